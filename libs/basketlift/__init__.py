@@ -1,0 +1,27 @@
+"""From warehouse extracts to a ranked list of customers, with evidence that the ranking holds."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that a saved model loads where PySpark is not installed.
+_HOMES = {
+    "run": "basketlift.pipeline",
+    "frequent_itemsets": "basketlift.baskets",
+    "association_rules": "basketlift.baskets",
+    "lift_table": "basketlift.training.evaluation",
+    "ProjectError": "basketlift.errors",
+    "DataRefused": "basketlift.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'basketlift' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

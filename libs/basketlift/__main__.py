@@ -1,0 +1,3 @@
+from basketlift.cli import app
+
+app(prog_name="basketlift")

@@ -1,0 +1,128 @@
+"""Runs stages in order: skips those that are up to date, and publishes each when it is whole."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast
+
+from basketlift.errors import ProjectError, suggest
+from basketlift.project.loading import load_project
+from basketlift.project.model import Project
+from basketlift.reports.pages import render_index
+from basketlift.stages import STAGES
+from basketlift.stages.contract import Context, Stage
+from basketlift.terminal import Terminal
+from basketlift.workspace.lock import sole_writer
+from basketlift.workspace.manifest import Entry, fingerprint
+
+
+def run(
+    project: str | Path | Project,
+    stages: Sequence[str] | None = None,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> dict[str, Entry]:
+    """Runs every configured stage that is not up to date or, without asking, the `stages` named.
+
+    `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
+    has published. Raises `ProjectError` or `DataRefused` where the command exits with 2 or 3.
+    """
+    if not isinstance(project, Project):
+        project = load_project(
+            project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
+        )
+    chosen = _chosen(project, stages)
+    terminal = Terminal()
+    with sole_writer(project.workspace), Context(project, terminal.step) as context:
+        for name in chosen:
+            with terminal.stage(name):
+                ran = _run_stage(context, name, force=stages is not None)
+            seconds = context.workspace.manifest.latest[name].seconds
+            terminal.done(name, f"done in {seconds:.0f} s" if ran else "up to date")
+            report = _write_report(context)
+        entries = {name: context.workspace.manifest.latest[name] for name in chosen}
+    rows = [(name, entry.summary, entry.warnings) for name, entry in entries.items()]
+    terminal.summary([*rows, ("report", [report], [])])
+    return entries
+
+
+def _configured(project: Project) -> list[str]:
+    return [name for name, listing in STAGES.items() if getattr(project, listing.needs)]
+
+
+def _chosen(project: Project, stages: Sequence[str] | None) -> list[str]:
+    if stages is None:
+        return [name for name in _configured(project) if STAGES[name].routine]
+    for name in stages or [""]:
+        if name not in STAGES:
+            raise ProjectError(f"There is no stage '{name}'.", suggest(name, STAGES))
+        if name not in _configured(project):
+            section = STAGES[name].needs
+            raise ProjectError(
+                f"{name} has nothing to do.", f"Add `{section}` to the project file."
+            )
+    return [name for name in STAGES if name in stages]
+
+
+def _run_stage(context: Context, name: str, force: bool) -> bool:
+    """Returns whether there was work to do."""
+    started = time.monotonic()
+    project, workspace = context.project, context.workspace
+    stage = cast(Stage, import_module(f"basketlift.stages.{name}"))
+    workspace.begin()
+    inputs = stage.inputs(context)
+    shared = (project.name, project.timezone, project.as_of)
+    current = None if inputs is None else fingerprint((shared, inputs))
+    if not force and _up_to_date(context, name, current):
+        return False
+    try:
+        outcome = stage.run(context)
+    except BaseException:
+        # If Spark itself has died this fails too; the manifest still names the good versions.
+        with suppress(Exception):
+            workspace.roll_back()
+        raise
+    workspace.manifest.publish(
+        Entry(
+            project=project.name,
+            stage=name,
+            finished=datetime.now(UTC),
+            seconds=time.monotonic() - started,
+            fingerprint=current,
+            read=workspace.versions_read,
+            tables=workspace.versions_written,
+            summary=outcome.summary,
+            warnings=outcome.warnings,
+            facts=outcome.facts,
+        )
+    )
+    return True
+
+
+def _up_to_date(context: Context, name: str, current: str | None) -> bool:
+    workspace = context.workspace
+    entry = workspace.manifest.latest.get(name)
+    if entry is None or current is None or entry.fingerprint != current:
+        return False
+    published = workspace.manifest.published()
+    read_from_others = {table: at for table, at in entry.read.items() if table not in entry.tables}
+    return all(published.get(table) == at for table, at in read_from_others.items()) and all(
+        workspace.holds(table, at) for table, at in entry.tables.items()
+    )
+
+
+def _write_report(context: Context) -> str:
+    """Returns the report's location. Projects may share a workspace, but never a report."""
+    project, workspace = context.project, context.workspace
+    entries = {
+        name: dict(entry)
+        for name in _configured(project)
+        if (entry := workspace.manifest.latest.get(name)) and entry.project == project.name
+    }
+    location = workspace.path("reports/index.html")
+    workspace.storage.write(location, render_index(project.name, entries).encode())
+    return location

@@ -1,0 +1,1 @@
+"""The project file, as frozen models that are checked before Spark starts."""

@@ -1,0 +1,62 @@
+"""The project file as a whole."""
+
+import re
+from datetime import date
+from typing import Literal
+from zoneinfo import available_timezones
+
+from pydantic import ConfigDict, Field, field_validator
+
+from basketlift.errors import suggest
+from basketlift.project.baskets import Baskets
+from basketlift.project.families import Models
+from basketlift.project.features import Group
+from basketlift.project.fields import Duration, Location, Name, Section
+from basketlift.project.tables import Table
+from basketlift.project.target import Target, Validation
+
+
+class Project(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str = Field(description="Names the MLflow experiment and the registered model.")
+    workspace: Location = Field(
+        "workspace", validate_default=True, description="Where tables and reports are kept."
+    )
+    tracking: str | None = Field(
+        None,
+        repr=False,
+        description="The MLflow URI; else MLFLOW_TRACKING_URI, else mlflow.db in the workspace.",
+    )
+    timezone: str = Field("UTC", description="The zone whose midnights dates stand for.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Decides every random choice.")
+    as_of: date | None = Field(None, description="The data is complete before this date.")
+    max_lag: Duration = Field(
+        Duration.parse("1d"), description="How far as_of may be past the target's newest event."
+    )
+    spark: dict[str, str | int | float | bool] = Field(
+        {}, repr=False, description="Spark settings, which outrank the automatic ones."
+    )
+    tables: dict[Name, Table] = Field(min_length=1, description="The tables of the mart.")
+    baskets: Baskets | None = Field(None, description="The baskets to mine.")
+    target: Target | None = Field(None, description="What to predict.")
+    features: dict[Name, Group] = Field({}, description="Named groups of model inputs.")
+    validation: Validation = Field(Validation(), description="How models are tested.")
+    models: Models | None = Field(None, description="The model families to compare.")
+    promote: Literal["better", "always", "never"] = Field(
+        "better", description="When a new model becomes the champion."
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _name_suits_mlflow(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w .-]{0,99}", name):
+            raise ValueError("Use up to 100 letters, digits, spaces, dots, dashes or underscores.")
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _timezone_exists(cls, zone: str) -> str:
+        if zone not in (known := available_timezones()):
+            raise ValueError(f"'{zone}' is no time zone. {suggest(zone, known)}")
+        return zone

@@ -1,0 +1,100 @@
+"""Mistakes that show only when one section of the project file is held against another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from basketlift.errors import suggest
+from basketlift.project.features import Columns, FromEvents, Lookup, Rollup, Rules, Transpose
+from basketlift.project.model import Project
+from basketlift.project.target import ColumnTarget, EventTarget
+
+Place = tuple[str | int, ...]
+
+
+class Mistake(NamedTuple):
+    place: Place
+    text: str
+
+
+def broken_references(project: Project) -> Iterator[Mistake]:
+    for place, name in _tables_named(project):
+        if name not in project.tables:
+            yield Mistake(place, f"There is no table '{name}'. {suggest(name, project.tables)}")
+    if project.target is None:
+        for section in sorted(project.model_fields_set & {"features", "validation", "models"}):
+            yield Mistake((section,), "This needs something to predict. Add a `target`.")
+        return
+    yield from _target_mistakes(project, project.target)
+    for name in project.features:
+        for text in _group_mistakes(project, project.target, name):
+            yield Mistake(("features", name), text)
+
+
+def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
+    for name, table in project.tables.items():
+        yield from ((("tables", name, "lookup", other), other) for other in table.lookup)
+    sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
+    sections |= {("features", name): group for name, group in project.features.items()}
+    for place, section in sections.items():
+        for key in ("table", "events", "lookup", "rollup", "transpose"):
+            if named := getattr(section, key, None):
+                yield (*place, key), named
+
+
+def _is_dated(target: ColumnTarget | EventTarget) -> bool:
+    return isinstance(target, EventTarget) or target.cutoff is not None
+
+
+def _lacks(project: Project, table: str, setting: str) -> bool:
+    return table in project.tables and not getattr(project.tables[table], setting)
+
+
+def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> Iterator[Mistake]:
+    test = project.validation.test
+    if test and test.since and not _is_dated(target):
+        yield Mistake(
+            ("validation", "test", "from"),
+            "The examples have no dates. Give the target a `cutoff`, or use `share`.",
+        )
+    if isinstance(target, ColumnTarget):
+        if _lacks(project, target.table, "key") and project.tables[target.table].sql:
+            yield Mistake(("target", "table"), f"Give table '{target.table}' a `key`.")
+        return
+    if _lacks(project, target.events, "time"):
+        yield Mistake(("target", "events"), f"Give table '{target.events}' a `time`.")
+    if target.rule and (project.baskets is None or project.baskets.table != target.events):
+        yield Mistake(("target", "rule"), f"Add `baskets` on table '{target.events}'.")
+    if not project.features:
+        yield Mistake(
+            ("target",),
+            f"Add `features`, such as `history: {{rollup: {target.events}, windows: [90d]}}`.",
+        )
+
+
+def _group_mistakes(
+    project: Project, target: ColumnTarget | EventTarget, name: str
+) -> Iterator[str]:
+    group = project.features[name]
+    if isinstance(group, Columns) and isinstance(target, EventTarget):
+        yield "Examples made from events have no columns of their own. Use `lookup` or `rollup`."
+    if isinstance(group, Lookup) and _lacks(project, group.lookup, "key"):
+        yield f"Give table '{group.lookup}' a `key` to look it up by."
+    if isinstance(group, Rules) and project.baskets is None:
+        yield "Rule flags need a `baskets` section that says what a basket and an item are."
+    if not isinstance(group, FromEvents):
+        return
+    if target.entity is None:
+        yield "Events are matched to examples by entity. Give the target an `entity`."
+    if not _is_dated(target) and not all(window.endless for window in group.windows):
+        yield "A window ends at a cutoff. Give the target a `cutoff`, or use `windows: all`."
+    if _is_dated(target) and _lacks(project, events := event_table(project, group), "time"):
+        yield f"Give table '{events}' a `time`, so that events after a cutoff stay out."
+
+
+def event_table(project: Project, group: FromEvents) -> str:
+    """The table whose events a feature group reads."""
+    if isinstance(group, Rollup):
+        return group.rollup
+    if isinstance(group, Transpose):
+        return group.transpose
+    return project.baskets.table if project.baskets else ""

@@ -1,0 +1,134 @@
+"""The `target` and `validation` sections: what is predicted, and how it is tested."""
+
+from datetime import date
+from itertools import count, takewhile
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+
+from basketlift.project.fields import (
+    ColumnName,
+    ColumnNames,
+    Day,
+    Duration,
+    Name,
+    OneOrMore,
+    Section,
+    snake_case,
+)
+
+
+def _with_an_end(duration: Duration) -> Duration:
+    if duration.count == 0:
+        raise ValueError("This needs a length, such as 28d.")
+    return duration
+
+
+def _duration_or_column(written: Any) -> Duration | str:
+    if isinstance(written, Duration) or str(written)[:1].isdigit():
+        return _with_an_end(Duration.parse(str(written)))
+    return snake_case(str(written))
+
+
+def _as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+Span = Annotated[Duration, AfterValidator(_with_an_end)]
+Texts = Annotated[tuple[Annotated[str, BeforeValidator(_as_text)], ...], OneOrMore]
+
+
+class ColumnTarget(Section):
+    """One example for each row of a table."""
+
+    table: Name = Field(description="The table with one row per example.")
+    column: ColumnName = Field(description="The outcome; null where it is not yet known.")
+    positive: Texts = Field((), description="The value or values of `column` that count as 1.")
+    entity: ColumnName | None = Field(None, description="The customer that a row is about.")
+    cutoff: ColumnName | None = Field(None, description="When the prediction would be made.")
+    until: Annotated[Any, PlainValidator(_duration_or_column)] = Field(
+        None, description="When the outcome is known: a column, or a duration after the cutoff."
+    )
+    exclude: ColumnNames = Field((), description="Columns that are no inputs.")
+
+    @model_validator(mode="after")
+    def _dated_rows_are_complete(self) -> Self:
+        if (self.cutoff is None) != (self.until is None):
+            raise ValueError(
+                "Dated rows need both `cutoff` and `until`, or training could see outcomes that "
+                "were not yet known. Add the other, such as `until: 28d`."
+            )
+        return self
+
+
+class Cutoffs(Section):
+    first: Day = Field(alias="from", description="The first cutoff.")
+    last: Day = Field(alias="to", description="No cutoff is later than this.")
+    every: Span = Field(description="The step between cutoffs.")
+
+    def days(self, as_of: date | None) -> list[date]:
+        first, last = self.first.resolve(as_of), self.last.resolve(as_of)
+        steps = (self.every.after(first, step) for step in count())
+        return list(takewhile(lambda day: day <= last, steps))
+
+
+class EventTarget(Section):
+    """One example for each eligible entity at each cutoff, labelled by the events that follow."""
+
+    events: Name = Field(description="The table of events; it needs a `time`.")
+    entity: ColumnName = Field(description="The customer that an event is about.")
+    cutoffs: Cutoffs = Field(description="The dates at which predictions would be made.")
+    active: Duration = Field(
+        Duration.parse("all"), description="An entity needs an event this long before a cutoff."
+    )
+    had: str | None = Field(None, description="A condition that one of those events meets.")
+    had_not: str | None = Field(None, description="A condition that none of them meets.")
+    horizon: Span = Field(description="How long after a cutoff events count for the label.")
+    any: str | None = Field(None, description="The label is 1 if an event meets this condition.")
+    none: str | None = Field(None, description="The label is 1 if no event meets this condition.")
+    sum: str | None = Field(None, description="The label is the total of this expression.")
+    rule: Texts | None = Field(None, description="The label is 1 if one basket holds these items.")
+    exclude: ColumnNames = Field((), description="Columns that are no inputs.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _conditions_are_sql(cls, given: Any) -> Any:
+        """YAML reads `none: true` as a boolean; it is also valid SQL."""
+        if not isinstance(given, dict):
+            return given
+        return {key: _as_text(v) if isinstance(v, bool) else v for key, v in given.items()}
+
+    @model_validator(mode="after")
+    def _one_label(self) -> Self:
+        if sum(label is not None for label in (self.any, self.none, self.sum, self.rule)) != 1:
+            raise ValueError("Define the label with exactly one of `any`, `none`, `sum`, `rule`.")
+        return self
+
+
+def _target(given: Any) -> ColumnTarget | EventTarget:
+    if isinstance(given, ColumnTarget | EventTarget):
+        return given
+    from_events = isinstance(given, dict) and given.keys() & {"events", "cutoffs", "horizon"}
+    return (EventTarget if from_events else ColumnTarget).model_validate(given)
+
+
+Target = Annotated[ColumnTarget | EventTarget, BeforeValidator(_target)]
+
+
+class Holdout(Section):
+    since: Day | None = Field(None, alias="from", description="Cutoffs from this date on.")
+    share: float | None = Field(None, gt=0, lt=1, description="This share of the entities.")
+    where: str | None = Field(None, description="Rows that meet this condition.")
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if sum(rule is not None for rule in (self.since, self.share, self.where)) != 1:
+            raise ValueError("Choose the test with exactly one of `from`, `share` and `where`.")
+        return self
+
+
+class Validation(Section):
+    test: Holdout | None = Field(
+        None, description="The examples kept back; by default the latest fifth, or a random one."
+    )
+    folds: int = Field(5, ge=2, le=50, description="The number of cross-validation folds.")

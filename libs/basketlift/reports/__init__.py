@@ -1,0 +1,1 @@
+"""Plain data to self-contained HTML pages and charts."""

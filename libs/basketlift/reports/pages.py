@@ -1,0 +1,40 @@
+"""Renders the templates. Everything that they are given is escaped."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import basketlift
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def render_index(project: str, entries: Mapping[str, Mapping[str, Any]]) -> str:
+    """The main report, with a section for each stage's manifest entry."""
+    return render("index.html", project=project, entries=entries)
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def percent(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:.{digits}%}"
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("basketlift.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"number": number, "percent": percent}
+    templates.globals["version"] = basketlift.__version__
+    return templates

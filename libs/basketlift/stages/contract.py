@@ -1,0 +1,88 @@
+"""What a stage is given, and what it gives back."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from basketlift.errors import ProjectError
+from basketlift.project.model import Project
+from basketlift.storage import is_local
+from basketlift.workspace.tables import Workspace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: list[str]
+    """A few lines for the closing summary."""
+    warnings: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Plain JSON for the manifest, from which reports and later stages read."""
+
+
+class Stage(Protocol):
+    """A module of this package. It imports Spark inside `run`, so that skipping it is quick."""
+
+    def inputs(self, context: Context) -> object:
+        """The settings and files that the result depends on, or None if it is never up to date.
+
+        The workspace's own tables need not be listed: it notes which ones were read.
+        """
+
+    def run(self, context: Context) -> Outcome: ...
+
+
+class Context(ExitStack):
+    """A project with its workspace, and a Spark session that starts when it is first needed."""
+
+    def __init__(self, project: Project, step: Callable[[str], None] = lambda text: None) -> None:
+        super().__init__()
+        self.project = project
+        self.step = step
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.project.workspace, lambda: self.spark)
+
+    @cached_property
+    def log(self) -> Path:
+        location = self.project.workspace
+        folder = location if is_local(location) else tempfile.mkdtemp(prefix="basketlift-")
+        return Path(folder, "logs", "spark.log")
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        from basketlift.workspace.session import project_settings, start_spark
+
+        self.step("starting Spark")
+        spark = start_spark(self.project.name, self.log, self.project.spark)
+        self.enter_context(project_settings(spark, self.project.timezone))
+        return spark
+
+    def mart(self, name: str) -> DataFrame:
+        """One row per row of a mart table, except timed rows from `as_of` on."""
+        from pyspark.sql import functions as F
+
+        rows = self.workspace.read(f"mart/{name}")
+        time, as_of = self.project.tables[name].time, self.project.as_of
+        if time is None or as_of is None:
+            return rows
+        return rows.where(F.col(time).isNull() | (F.col(time) < F.lit(as_of)))
+
+    def facts(self, stage: str) -> dict[str, Any]:
+        """What an earlier stage of this project published."""
+        entry = self.workspace.manifest.latest.get(stage)
+        if entry is None or entry.project != self.project.name:
+            raise ProjectError(
+                f"The {stage} stage has not run for this project.",
+                f"Use `basketlift {stage}` first, or `basketlift run` for every stage.",
+            )
+        return entry.facts

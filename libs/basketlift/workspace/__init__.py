@@ -1,0 +1,1 @@
+"""Where results live: the Spark session, Delta tables, the manifest and MLflow."""

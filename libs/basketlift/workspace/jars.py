@@ -1,0 +1,67 @@
+"""Fetches JARs from Maven once, so that later runs need no network."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+from pyspark.find_spark_home import _find_spark_home
+
+from basketlift.errors import ProjectError
+
+# Delta's POM also names libraries that Spark ships, some in older versions.
+_SHIPPED_WITH_SPARK = (
+    "org.apache.hadoop:hadoop-client-runtime",
+    "org.apache.hadoop:hadoop-client-api",
+    "org.apache.parquet:parquet-hadoop",
+    "org.apache.logging.log4j:log4j-api",
+    "org.apache.logging.log4j:log4j-core",
+    "org.apache.logging.log4j:log4j-slf4j2-impl",
+    "org.slf4j:slf4j-api",
+    "org.roaringbitmap:RoaringBitmap",
+    "com.fasterxml.jackson.core:jackson-annotations",
+    "com.fasterxml.jackson.core:jackson-core",
+    "com.fasterxml.jackson.core:jackson-databind",
+    "com.fasterxml.jackson.datatype:jackson-datatype-jdk8",
+    "com.google.code.findbugs:jsr305",
+)
+
+
+def delta_package() -> str:
+    spark_release = ".".join(version("pyspark").split(".")[:2])
+    return f"io.delta:delta-spark_{spark_release}_2.13:{version('delta-spark')}"
+
+
+def jars_of(package: str) -> list[Path]:
+    """The JARs of a Maven `group:artifact:version`, with those that it depends on."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "basketlift")
+    folder = cache / package.replace(":", "_")
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "fetch.lock"):
+        if not folder.exists():
+            _fetch(package, folder)
+    return sorted(folder.glob("*.jar"))
+
+
+def _fetch(package: str, folder: Path) -> None:
+    """Has Spark's own resolver do the work, so that a site's Ivy settings apply."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        nothing = Path(scratch, "nothing.py")
+        nothing.touch()
+        command = [
+            str(Path(_find_spark_home(), "bin", "spark-submit")),
+            *("--master", "local[1]", "--conf", f"spark.jars.ivy={scratch}"),
+            *("--packages", package, "--exclude-packages", ",".join(_SHIPPED_WITH_SPARK)),
+            str(nothing),
+        ]
+        environment = os.environ | {"PYSPARK_PYTHON": sys.executable}
+        done = subprocess.run(command, env=environment, capture_output=True, check=False)
+        if done.returncode != 0:
+            raise ProjectError(
+                f"Could not fetch {package} from Maven.",
+                f"Connect to the network once, or copy its JARs into {folder}.",
+            )
+        Path(scratch, "jars").rename(folder)

@@ -1,0 +1,33 @@
+"""Finds out whether this machine's Java suits Spark, and how much memory it may have."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from basketlift.errors import ProjectError
+
+SUITABLE = (17, 21, 25)
+REMEDY = "Install Java 17 or 21 (such as `apt install openjdk-17-jre-headless`) or set JAVA_HOME."
+
+# The rest is for Python workers, which hold training sets, and for the user's other programs.
+HEAP_PERCENT = 40
+
+
+def heap_megabytes() -> int:
+    """The heap for an embedded Spark. Java is asked, since it knows a container's limit."""
+    home = os.environ.get("JAVA_HOME")
+    java = str(Path(home, "bin", "java")) if home else "java"
+    command = [java, f"-XX:MaxRAMPercentage={HEAP_PERCENT}.0", "-XX:+PrintFlagsFinal", "-version"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    except OSError:
+        where = f"in JAVA_HOME ({home})" if home else "on the PATH"
+        raise ProjectError(f"Spark needs Java, and there is none {where}.", REMEDY) from None
+    version = re.search(r'version "(?:1\.)?(\d+)', answer.stderr)
+    if version is None:
+        raise ProjectError(f"Spark needs Java, and `{java}` does not run.", REMEDY)
+    if int(version[1]) not in SUITABLE:
+        raise ProjectError(f"Spark does not run on Java {version[1]}.", REMEDY)
+    (heap,) = re.findall(r"\bMaxHeapSize\s*:?= (\d+)", answer.stdout)
+    return max(int(heap) >> 20, 1024)

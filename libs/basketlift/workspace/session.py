@@ -1,0 +1,119 @@
+"""One Spark session with Delta: embedded and sized for this machine, or spark-submit's."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from py4j.java_gateway import JavaGateway
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from basketlift.errors import ProjectError
+from basketlift.workspace.jars import delta_package, jars_of
+from basketlift.workspace.java import heap_megabytes
+
+_DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+_DELTA = {
+    "spark.sql.extensions": _DELTA_EXTENSION,
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+
+
+def start_spark(
+    name: str,
+    log: Path,
+    settings: Mapping[str, object] | None = None,
+    packages: Sequence[str] = (),
+) -> SparkSession:
+    """The running session if there is one, else a new one whose log goes to a file.
+
+    `packages` are Maven coordinates needed besides Delta. Settings rank: the project's, then
+    spark-submit's, then those chosen here.
+    """
+    if running := SparkSession.getActiveSession():
+        if _DELTA_EXTENSION not in (running.conf.get("spark.sql.extensions", "") or ""):
+            raise ProjectError(
+                "The Spark session that is running lacks Delta.",
+                "Stop it, so that basketlift can start its own, or start it with Delta.",
+            )
+        return running
+    own = {key: str(value) for key, value in (settings or {}).items()}
+    log.parent.mkdir(parents=True, exist_ok=True)
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    gateway = SparkContext._gateway or (launch_gateway() if submitted else _embed(log, own))
+    SparkContext._ensure_initialized(gateway=gateway)
+    conf = SparkConf().setAll(list(own.items()))
+    conf.setIfMissing("spark.master", "local[*]").setAppName(f"basketlift {name}")
+    local = conf.get("spark.master", "").startswith("local")
+    if local:
+        _log_to_file(gateway, log)
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+    _add_jars(gateway, conf, packages, ship=not local)
+    for key, value in (_DELTA | (_one_machine() if local else {})).items():
+        conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+@contextmanager
+def project_settings(spark: SparkSession, timezone: str) -> Iterator[None]:
+    """Applies what results depend on, and leaves a borrowed session as it was."""
+    needed = {"spark.sql.session.timeZone": timezone, "spark.sql.ansi.enabled": "true"}
+    before = {key: str(spark.conf.get(key)) for key in needed}
+    for key, value in needed.items():
+        spark.conf.set(key, value)
+    yield
+    for key, value in before.items():
+        spark.conf.set(key, value)
+
+
+def _one_machine() -> dict[str, str]:
+    cores = os.cpu_count() or 1
+    return {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": str(2 * cores),
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.autoBroadcastJoinThreshold": "32m",
+    }
+
+
+def _embed(log: Path, own: Mapping[str, str]) -> JavaGateway:
+    """Starts the JVM. Heap size and class path cannot be changed later."""
+    launch = {
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.memory": f"{heap_megabytes()}m",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars_of(delta_package()))),
+    }
+    # Only what the launcher needs goes on its command line, where other users can read it.
+    launcher_keys = ("spark.driver.", "spark.jars", "spark.master")
+    launch |= {key: value for key, value in own.items() if key.startswith(launcher_keys)}
+    with log.open("ab") as file:
+        conf = SparkConf(loadDefaults=False).setAll(list(launch.items()))
+        return launch_gateway(conf, popen_kwargs={"stdout": file, "stderr": file})
+
+
+def _add_jars(gateway: JavaGateway, conf: SparkConf, packages: Sequence[str], ship: bool) -> None:
+    """Puts missing JARs within reach of a JVM that is already running, and of its executors."""
+    jvm: Any = gateway.jvm
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    has_delta = loader.getResource(_DELTA_EXTENSION.replace(".", "/") + ".class") is not None
+    embedded = "PYSPARK_GATEWAY_PORT" not in os.environ
+    wanted = [*packages, *([delta_package()] if not has_delta or (embedded and ship) else [])]
+    jars = [jar.as_uri() for package in wanted for jar in jars_of(package)]
+    for jar in jars:
+        loader.addURL(jvm.java.net.URL(jar))
+    if jars:
+        conf.set("spark.jars", ",".join(filter(None, [conf.get("spark.jars", ""), *jars])))
+
+
+def _log_to_file(gateway: JavaGateway, log: Path) -> None:
+    jvm: Any = gateway.jvm
+    jvm.System.setProperty("basketlift.log", str(log))
+    settings = Path(__file__).with_name("log4j2.properties").as_uri()
+    jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(settings))

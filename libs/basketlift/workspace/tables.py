@@ -1,0 +1,98 @@
+"""The Delta tables of a workspace, at the versions that the manifest has published."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from basketlift.errors import ProjectError, suggest
+from basketlift.storage import storage_for
+from basketlift.workspace.manifest import Manifest, TableVersion
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+# Delta refuses to read a version older than its retention, and manifests and models name old ones.
+_KEEP_HISTORY = {
+    "delta.logRetentionDuration": "interval 36500 days",
+    "delta.deletedFileRetentionDuration": "interval 36500 days",
+}
+
+
+class Workspace:
+    """Tables are named by their path, such as `mart/orders` or `results/rules`.
+
+    Delta has no transaction across tables. So what a stage reads and writes is noted here, and
+    is either published in one manifest entry or rolled back.
+    """
+
+    def __init__(self, location: str, spark: Callable[[], SparkSession]) -> None:
+        self.location = location
+        self.storage = storage_for(location, spark)
+        self.manifest = Manifest(location, self.storage)
+        self._spark = spark
+        self.begin()
+
+    def begin(self) -> None:
+        """Starts the notes for a stage."""
+        self.versions_read: dict[str, TableVersion] = {}
+        self.versions_written: dict[str, TableVersion] = {}
+
+    def path(self, name: str) -> str:
+        return f"{self.location}/{name}"
+
+    def read(self, name: str) -> DataFrame:
+        """The table as the stage under way wrote it, or else as it was published."""
+        at = self.versions_written.get(name)
+        if at is None:
+            at = self.versions_read[name] = self._published(name)
+        reader = self._spark().read.format("delta")
+        # Naming a version costs a second snapshot, so it is done only where it matters.
+        if at.version != self._newest_version(name):
+            reader = reader.option("versionAsOf", at.version)
+        return reader.load(self.path(name))
+
+    def write(self, name: str, rows: DataFrame) -> None:
+        """Replaces the table's rows and columns."""
+        writer = rows.write.format("delta").mode("overwrite")
+        writer.options(overwriteSchema="true", **_KEEP_HISTORY).save(self.path(name))
+        self.versions_written[name] = TableVersion(
+            version=self._newest_version(name), stamp=uuid.uuid4().hex
+        )
+
+    def keep(self, name: str) -> None:
+        """Publishes a table again as it stands, so that what reads it stays up to date."""
+        self.versions_written[name] = self._published(name)
+
+    def holds(self, name: str, at: TableVersion) -> bool:
+        return self.storage.exists(f"{self.path(name)}/_delta_log/{at.version:020}.json")
+
+    def roll_back(self) -> None:
+        """Undoes unpublished writes, for the sake of readers that know nothing of the manifest."""
+        from delta import DeltaTable
+
+        published = self.manifest.published()
+        for name, at in self.versions_written.items():
+            if at == published.get(name):
+                continue
+            if at.version == 0:
+                self.storage.delete(self.path(name))
+            else:
+                before = published[name].version if name in published else at.version - 1
+                DeltaTable.forPath(self._spark(), self.path(name)).restoreToVersion(before)
+
+    def _published(self, name: str) -> TableVersion:
+        published = self.manifest.published()
+        if name not in published or not self.holds(name, published[name]):
+            others = f" {suggest(name, published)}" if published and name not in published else ""
+            raise ProjectError(
+                f"The workspace has no table {name}.",
+                f"`basketlift run` builds what is missing.{others}",
+            )
+        return published[name]
+
+    def _newest_version(self, name: str) -> int:
+        commits = self.storage.find(f"{self.path(name)}/_delta_log", "[0-9]" * 20 + ".json")
+        return int(PurePosixPath(commits[-1].location).stem)
