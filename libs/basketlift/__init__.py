@@ -8,8 +8,8 @@ __version__ = "0.1.0"
 # Imported on first use, so that a saved model loads where PySpark is not installed.
 _HOMES = {
     "run": "basketlift.pipeline",
-    "frequent_itemsets": "basketlift.baskets",
-    "association_rules": "basketlift.baskets",
+    "frequent_itemsets": "basketlift.baskets.api",
+    "association_rules": "basketlift.baskets.api",
     "lift_table": "basketlift.training.evaluation",
     "ProjectError": "basketlift.errors",
     "DataRefused": "basketlift.errors",

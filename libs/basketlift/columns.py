@@ -4,9 +4,25 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import DoubleType, FloatType
 
 from basketlift.errors import ProjectError, suggest
+
+
+def named(name: str) -> Column:
+    """The column with exactly this name, in which a dot selects no field."""
+    return F.col(f"`{name.replace('`', '``')}`")
+
+
+def as_label(rows: DataFrame, name: str) -> Column:
+    """A column's values as text. An id that was stored as 13085.0 reads 13085."""
+    text = named(name).cast("string")
+    if not isinstance(rows.schema[name].dataType, DoubleType | FloatType):
+        return text
+    whole = named(name).try_cast("long")
+    return F.when(whole == named(name), whole.cast("string")).when(~F.isnan(named(name)), text)
 
 
 def require_columns(rows: DataFrame, names: Iterable[str], place: str) -> None:

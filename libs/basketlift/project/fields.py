@@ -22,6 +22,10 @@ __all__ = [
     "Name",
     "OneOrMore",
     "Section",
+    "Switch",
+    "Text",
+    "Texts",
+    "as_text",
     "snake_case",
 ]
 
@@ -67,6 +71,15 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def as_text(value: Any) -> str:
+    """A value of the file as it would stand in a table: YAML reads `1` and `true` as no text."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _switch(value: Any) -> Any:
+    return {} if value is True else None if value is False else value
+
+
 def _check_name(name: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         better = snake_case(name)
@@ -85,6 +98,10 @@ def _against_project_folder(location: str, info: ValidationInfo) -> str:
 
 
 OneOrMore = BeforeValidator(_as_list)
+Switch = BeforeValidator(_switch)
+"""Lets `true` stand for a section with its defaults, and `false` for none."""
+Text = Annotated[str, BeforeValidator(as_text)]
+Texts = Annotated[tuple[Text, ...], OneOrMore]
 Name = Annotated[str, AfterValidator(_check_name)]
 ColumnName = Annotated[str, AfterValidator(snake_case)]
 ColumnNames = Annotated[tuple[ColumnName, ...], OneOrMore]

@@ -12,8 +12,9 @@ from basketlift.project.fields import (
     Day,
     Duration,
     Name,
-    OneOrMore,
     Section,
+    Texts,
+    as_text,
     snake_case,
 )
 
@@ -30,12 +31,7 @@ def _duration_or_column(written: Any) -> Duration | str:
     return snake_case(str(written))
 
 
-def _as_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 Span = Annotated[Duration, AfterValidator(_with_an_end)]
-Texts = Annotated[tuple[Annotated[str, BeforeValidator(_as_text)], ...], OneOrMore]
 
 
 class ColumnTarget(Section):
@@ -96,7 +92,7 @@ class EventTarget(Section):
         """YAML reads `none: true` as a boolean; it is also valid SQL."""
         if not isinstance(given, dict):
             return given
-        return {key: _as_text(v) if isinstance(v, bool) else v for key, v in given.items()}
+        return {key: as_text(v) if isinstance(v, bool) else v for key, v in given.items()}
 
     @model_validator(mode="after")
     def _one_label(self) -> Self:

@@ -1,0 +1,1 @@
+"""Frequent itemsets, association rules, and what can be done with them."""

@@ -1,0 +1,1 @@
+"""The arithmetic of mining: NumPy arrays and Numba, with items as integers and no Spark."""

@@ -1,0 +1,163 @@
+"""Mines a table of lines, and holds what was found in compact form."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from itertools import combinations, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from basketlift import parcels
+from basketlift.baskets.kernel.families import Families, Itemsets
+from basketlift.baskets.kernel.lattice import Lattice, link
+from basketlift.baskets.kernel.rows import Array, Rows
+from basketlift.baskets.kernel.shard import Mined
+from basketlift.baskets.lines import gather, level_items, segment_of
+from basketlift.baskets.rules import Rules, derive_rules
+from basketlift.baskets.search import Search
+from basketlift.baskets.vocabulary import take_census
+from basketlift.project.baskets import Controls
+
+_ROWS_PER_PARCEL = 50_000
+
+
+@dataclass(frozen=True)
+class Found:
+    """Item numbers only. Spark tasks spell out the names when a table is written."""
+
+    spark: SparkSession
+    search: Search
+    mined: Mined
+    levels: Sequence[str] = ()
+    by: str | None = None
+    dated: bool = False
+
+    @cached_property
+    def itemsets(self) -> Families:
+        """The wanted itemsets."""
+        controls = self.search.controls
+        if controls.itemsets == "all" and not controls.required:
+            return self.mined.families
+        rows, weights, *_ = self._lattice
+        return Families(rows, rows.lengths.astype(np.int32), weights).take(
+            np.flatnonzero(self._wanted)
+        )
+
+    @cached_property
+    def rules(self) -> Rules:
+        return derive_rules(
+            self._lattice, self._wanted, self.search.vocabulary, self.search.controls
+        )
+
+    @property
+    def itemset_count(self) -> int:
+        return int(self.itemsets.sizes(*self._lengths)[0].sum())
+
+    def itemset_table(self) -> DataFrame:
+        """One row per itemset: `items`, `count` and `support`."""
+        vocabulary, lengths = self.search.vocabulary, self._lengths
+        segments = vocabulary.segments
+
+        def to_rows(families: Families) -> Iterator[pa.RecordBatch]:
+            rows, weights = families.expand(*lengths)
+            segment = vocabulary.segment_of[rows.items[rows.offsets[:-1]]]
+            counts = weights["count"].astype(np.int64)
+            yield pa.record_batch(
+                [segments.names.take(segment), vocabulary.decode(rows), counts]
+                + [counts / segments.baskets[segment]],
+                ["segment", "items", "count", "support"],
+            )
+
+        parts = map(self.itemsets.take, _runs(self.itemsets.sizes(*lengths)[0]))
+        schema = "segment string, items array<string>, count long, support double"
+        return self._segmented(parcels.spread(self.spark, parts, to_rows, schema))
+
+    def rule_table(self) -> DataFrame:
+        """One row per rule: `antecedent`, `consequent` and the measures."""
+        vocabulary, dated = self.search.vocabulary, self.dated
+
+        def to_rows(rules: Rules) -> list[pa.RecordBatch]:
+            return [pa.record_batch(rules.to_arrow(vocabulary, dated))]
+
+        (example,) = to_rows(self.rules.take(np.arange(0)))
+        parts = map(self.rules.take, _runs(np.ones(len(self.rules))))
+        schema = from_arrow_schema(example.schema)
+        return self._segmented(parcels.spread(self.spark, parts, to_rows, schema))
+
+    def _segmented(self, rows: DataFrame) -> DataFrame:
+        return rows if self.by else rows.drop("segment")
+
+    @property
+    def _lengths(self) -> tuple[int, int]:
+        return self.search.controls.min_length, self.search.longest
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        vocabulary, parents = self.search.vocabulary, self.search.parents
+        itemsets: Itemsets = self.mined.families.expand(1, self.search.longest)
+        depths = np.zeros(len(vocabulary), np.int64)
+        if parents is None:
+            parents = Rows(np.empty(0, np.int32), np.zeros(len(vocabulary) + 1, np.int64))
+        for depth, level in enumerate(reversed(self.levels) if len(self.levels) > 1 else ()):
+            depths[np.asarray(pc.starts_with(vocabulary.names, f"{level}="))] = depth
+        return link(itemsets, parents, depths)
+
+    @cached_property
+    def _wanted(self) -> Array:
+        """For each itemset of the lattice, which also has the subsets that rules need."""
+        rows, weights, subsets, _ = self._lattice
+        controls = self.search.controls
+        wanted = rows.lengths >= controls.min_length
+        for items in controls.required:
+            wanted &= rows.holds_any(self.search.vocabulary.marked(items))
+        if controls.itemsets != "all":
+            absorbed = subsets >= 0
+            if controls.itemsets == "closed":
+                absorbed &= weights["count"][subsets] == weights["count"][rows.row_of_item]
+            wanted[subsets[absorbed]] = False
+        return wanted
+
+
+def _runs(sizes: Array) -> Iterator[Array]:
+    """Positions, in runs whose sizes add up to about a parcel."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ROWS_PER_PARCEL)) + 1
+    return (np.arange(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)]))
+
+
+def mine(
+    lines: DataFrame,
+    basket: Sequence[str],
+    controls: Controls,
+    *,
+    levels: Sequence[str] = (),
+    by: str | None = None,
+    later: tuple[str, date] | None = None,
+    shards: int | None = None,
+) -> Found:
+    """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
+    baskets = gather(lines, basket, by, later)
+    if controls.max_basket_size:
+        baskets = baskets.where(F.size("items") <= controls.max_basket_size)
+    try:
+        vocabulary = take_census(baskets.persist(), controls)
+        parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
+        search = Search(vocabulary, controls, parents, shards=shards)
+        return Found(lines.sparkSession, search, search.run(baskets), levels, by, bool(later))
+    finally:
+        baskets.unpersist()
+
+
+def _hierarchy(lines: DataFrame, levels: Sequence[str], by: str | None) -> pa.Table:
+    """Each `item` with each coarser `other` on one of its lines: a few rows for each item."""
+    pairs = [
+        F.struct(finer.alias("item"), coarser.alias("other"))
+        for finer, coarser in combinations(level_items(lines, levels), 2)
+    ]
+    paired = lines.select(segment_of(lines, by).alias("segment"), F.inline(F.array(*pairs)))
+    return paired.dropna().distinct().toArrow()

@@ -1,0 +1,127 @@
+"""Rules and their measures, from frequent itemsets. docs/methods.md has the formulas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from basketlift.baskets.kernel.fisher import q_values
+from basketlift.baskets.kernel.lattice import Lattice
+from basketlift.baskets.kernel.rows import Array, Rows
+from basketlift.baskets.vocabulary import Vocabulary
+from basketlift.errors import DataRefused
+from basketlift.project.baskets import Controls
+
+SIGNIFICANT = 0.05
+_Z = 1.6448536269514722  # One-sided 95%.
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Arrays with a value for each rule. Items are numbers, and counts are `WEIGHT`s."""
+
+    antecedents: Rows
+    consequents: Array
+    joint: Array
+    antecedent_weights: Array
+    consequent_weights: Array
+    redundant: Array
+
+    def __len__(self) -> int:
+        return len(self.consequents)
+
+    def take(self, chosen: Array) -> "Rules":
+        arrays = [value[chosen] for name, value in vars(self).items() if name != "antecedents"]
+        return Rules(self.antecedents.take(chosen), *arrays)
+
+    def measures(self, vocabulary: Vocabulary) -> dict[str, Array]:
+        segments, segment = vocabulary.segments, vocabulary.segment_of[self.consequents]
+        baskets = segments.baskets[segment]
+        joint, antecedent, consequent = self._counts("count")
+        confidence, base = joint / antecedent, consequent / baskets
+        with np.errstate(divide="ignore", invalid="ignore"):
+            conviction = np.where(confidence < 1, (1 - base) / (1 - confidence), np.nan)
+        lengths, items = self.antecedents.lengths, segments.items[segment]
+        return {
+            "count": joint.astype(np.int64),
+            "support": joint / baskets,
+            "confidence": confidence,
+            "lift": joint * baskets / (antecedent * consequent),
+            "lift_lower": _wilson_lower(confidence, antecedent) / base,
+            "leverage": (joint - antecedent * base) / baskets,
+            "conviction": conviction,
+            "reverse_confidence": joint / consequent,
+            "redundant": self.redundant,
+            "q_value": q_values(joint, antecedent, consequent, baskets, lengths, items),
+        }
+
+    def over_time(self, vocabulary: Vocabulary) -> dict[str, Array]:
+        """Lift before and in the later period, and whether it is clearly above 1 there."""
+        segments, segment = vocabulary.segments, vocabulary.segment_of[self.consequents]
+        late = np.array([*self._counts("later"), segments.later_baskets[segment]])
+        early = np.array([*self._counts("count"), segments.baskets[segment]]) - late
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {
+                "earlier_lift": early[0] * early[3] / (early[1] * early[2]),
+                "later_lift": late[0] * late[3] / (late[1] * late[2]),
+                "holds_later": _wilson_lower(late[0] / late[1], late[1]) > late[2] / late[3],
+            }
+
+    def to_arrow(self, vocabulary: Vocabulary, dated: bool) -> dict[str, pa.Array]:
+        values = self.measures(vocabulary) | (self.over_time(vocabulary) if dated else {})
+        return {
+            "segment": vocabulary.segments.names.take(vocabulary.segment_of[self.consequents]),
+            "antecedent": vocabulary.decode(self.antecedents),
+            "consequent": vocabulary.names.take(self.consequents),
+        } | {name: pa.array(array, from_pandas=True) for name, array in values.items()}
+
+    def _counts(self, field: str) -> list[Array]:
+        weights = (self.joint, self.antecedent_weights, self.consequent_weights)
+        return [weight[field].astype(np.float64) for weight in weights]
+
+
+def _wilson_lower(share: Array, trials: Array) -> Array:
+    margin = _Z * np.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2))
+    return (share + _Z**2 / (2 * trials) - margin) / (1 + _Z**2 / trials)
+
+
+def derive_rules(
+    lattice: Lattice, wanted: Array, vocabulary: Vocabulary, controls: Controls
+) -> Rules:
+    """The rules of the `wanted` itemsets that meet the controls."""
+    rows, weights = lattice.rows, lattice.weights
+    singles = np.flatnonzero(rows.lengths == 1)
+    single_of = np.zeros(len(vocabulary), np.int64)
+    single_of[rows.items[rows.offsets[singles]]] = singles
+
+    at = np.flatnonzero(np.repeat(wanted & (rows.lengths > 1), rows.lengths))
+    itemset = np.searchsorted(rows.offsets, at, side="right") - 1
+    consequent, antecedent = rows.items[at], lattice.antecedents[at]
+    joint = weights["count"][itemset].astype(np.float64)
+    confidence = joint / weights["count"][antecedent]
+    kept = confidence >= controls.min_confidence
+    if controls.min_lift:
+        baskets = vocabulary.segments.baskets[vocabulary.segment_of[consequent]]
+        expected = weights["count"][antecedent] * vocabulary.counts[consequent]
+        kept &= joint * baskets / expected >= controls.min_lift
+    if controls.require_antecedent:
+        kept &= rows.holds_any(vocabulary.marked(controls.require_antecedent))[antecedent]
+    if controls.bar_antecedent:
+        kept &= ~rows.holds_any(vocabulary.marked(controls.bar_antecedent))[antecedent]
+    if controls.require_consequent:
+        kept &= vocabulary.marked(controls.require_consequent)[consequent]
+    kept &= ~vocabulary.marked(controls.bar_consequent)[consequent]
+    if kept.sum() > controls.max_rules:
+        least = int(np.partition(joint[kept], -controls.max_rules - 1)[-controls.max_rules - 1]) + 1
+        raise DataRefused(
+            f"There would be {kept.sum():,} rules, more than {controls.max_rules:,} (`max_rules`).",
+            f"Set `min_count: {least}`, or raise `min_confidence` or `min_lift`.",
+        )
+    return Rules(
+        rows.take(antecedent[kept]),
+        consequent[kept],
+        weights[itemset[kept]],
+        weights[antecedent[kept]],
+        weights[single_of[consequent[kept]]],
+        lattice.rivals[at[kept]] >= confidence[kept],
+    )

@@ -1,0 +1,136 @@
+"""Parallel FP-growth: basket prefixes go to shards, and each shard is mined in a Spark task."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift import parcels
+from basketlift.baskets.budget import too_many_itemsets
+from basketlift.baskets.kernel.families import Families, Scope, joined
+from basketlift.baskets.kernel.prefixes import ShardPlan, plan_shards, route
+from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, grouped
+from basketlift.baskets.kernel.shard import Mined, Quota, mine_shard
+from basketlift.baskets.vocabulary import Vocabulary
+from basketlift.project.baskets import Controls
+
+# A tree has at most a node of 24 bytes for each unit of work, and far fewer where prefixes agree.
+WORK_PER_SHARD = 100_000_000
+_BASKETS_PER_ROUTING = 200_000
+_ENDLESS = 2**30
+
+
+@dataclass(frozen=True)
+class Search:
+    vocabulary: Vocabulary
+    controls: Controls
+    parents: Rows | None = None
+    """For each item, the coarser items of the hierarchy that it belongs to."""
+    thresholds: Array | None = None
+    """For each item, a count for the itemsets whose rarest it is, in place of the segment's."""
+    shards: int | None = None
+
+    @property
+    def longest(self) -> int:
+        return self.controls.max_length or _ENDLESS
+
+    @property
+    def quota(self) -> Quota:
+        controls = self.controls
+        return Quota(self.vocabulary.segment_of, controls.wanted_itemsets, controls.max_itemsets)
+
+    def run(self, baskets: DataFrame) -> Mined:
+        """All frequent itemsets. The driver receives no more than the budget allows."""
+        if len(self.vocabulary) == 0:
+            return self.combine([])
+        plan = self.plan(parcels.cores(baskets.sparkSession))
+        routed = baskets.mapInArrow(
+            lambda batches: self.route(batches, plan), f"shard long, {parcels.PARCEL}"
+        )
+        placed = routed.repartitionById(plan.shards, F.col("shard").cast("int"))
+        shards = placed.mapInArrow(
+            lambda batches: self.mine(batches, plan), f"size double, {parcels.PARCEL}"
+        )
+        mined = self.combine(self._collect(shards, plan))
+        if mined.overflowed or self._size(mined.families) > self.quota.budget:
+            mined = mined.within(self.quota.comfortable, self.quota, self.longest)
+            raise too_many_itemsets(baskets, mined, self._size(mined.families), self.controls)
+        return mined
+
+    def combine(self, parts: list[Mined]) -> Mined:
+        floors = self.vocabulary.segments.thresholds
+        mined = Mined(
+            joined([part.families for part in parts]),
+            floors,
+            any(part.overflowed for part in parts),
+            max((part.widest for part in parts), default=(0, 0)),
+        ).above(np.max([floors, *(part.floors for part in parts)], axis=0), self.quota)
+        return mined.best(self.quota.top, self.quota, self.longest) if self.quota.top else mined
+
+    def _collect(self, shards: DataFrame, plan: ShardPlan) -> list[Mined]:
+        """Each shard keeps to the budget, but together many of them could pass it far."""
+        if plan.shards <= 4:
+            return parcels.collect(shards)
+        quota, longest = self.quota, self.longest
+
+        def cut(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for part in parcels.unwrap(batches):
+                part = part.within(quota.budget // plan.shards, quota, longest)
+                yield parcels.wrap(part._replace(overflowed=True))
+
+        try:
+            (total,) = shards.persist().agg(F.sum("size")).collect()[0]
+            fits = quota.top or (total or 0) <= quota.budget
+            return parcels.collect(shards if fits else shards.mapInArrow(cut, parcels.PARCEL))
+        finally:
+            shards.unpersist()
+
+    def _size(self, families: Families) -> float:
+        return float(families.sizes(1, self.longest)[0].sum())
+
+    def plan(self, cores: int) -> ShardPlan:
+        """An item's work is its count times the commoner items that a basket has on average."""
+        counts, segment_of = self.vocabulary.counts, self.vocabulary.segment_of
+        before = np.cumsum(counts) - counts
+        before -= before[np.searchsorted(segment_of, segment_of)]
+        work = counts * (1 + before / self.vocabulary.segments.baskets[segment_of])
+        if self.shards:
+            return plan_shards(work, self.shards, work.sum() / self.shards)
+        waves = math.ceil(work.sum() / WORK_PER_SHARD / cores)
+        return plan_shards(work, waves * cores, WORK_PER_SHARD)
+
+    def route(
+        self, batches: Iterable[pa.RecordBatch], plan: ShardPlan
+    ) -> Iterator[pa.RecordBatch]:
+        required = [self.vocabulary.marked(items) for items in self.controls.required]
+        for batch in parcels.rebatched(batches, _BASKETS_PER_ROUTING):
+            rows = self.vocabulary.encode(batch["segment"], batch["items"])
+            weights = np.ones(rows.size, WEIGHT)
+            weights["later"] = np.asarray(batch["later"])
+            for marked in required:
+                weights["focus"] &= rows.holds_any(marked)
+            for shard, prefixes in route(rows, weights, plan):
+                yield parcels.wrap((shard, prefixes), shard=shard)
+
+    def mine(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
+        """Mines the one shard whose prefixes these are, planting them as they arrive."""
+        arriving = parcels.unwrap(batches)
+        for shard, first in arriving:
+            prefixes = (part for _, part in chain([(shard, first)], arriving))
+            mined = mine_shard(prefixes, self._scope(), plan.share(shard), self.quota)
+            yield parcels.wrap(mined, size=self._size(mined.families))
+
+    def _scope(self) -> Scope:
+        vocabulary, thresholds = self.vocabulary, self.thresholds
+        if thresholds is None:
+            thresholds = vocabulary.segments.thresholds[vocabulary.segment_of]
+        pairs = np.empty((2, 0), np.int64)
+        if self.parents is not None:
+            pairs = np.sort([self.parents.row_of_item, self.parents.items], axis=0)
+        relatives = grouped(pairs[1], pairs[0], len(vocabulary))
+        return Scope(thresholds, relatives, np.isin(np.arange(len(vocabulary)), pairs), self.longest)

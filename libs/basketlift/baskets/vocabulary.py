@@ -1,0 +1,133 @@
+"""The items worth mining, numbered from the most frequent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift.baskets.kernel.rows import MAX_BASKETS, Array, Rows, grouped, offsets_of
+from basketlift.errors import DataRefused, ProjectError, suggest
+from basketlift.project.baskets import Controls
+
+MAX_ITEMS = 5_000_000
+_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The groups of baskets that are mined apart. Without `by` there is one, with no name."""
+
+    names: pa.Array
+    baskets: Array
+    later_baskets: Array
+    items: Array
+    """How many different items each has, frequent or not."""
+    thresholds: Array
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Arrays by item number. An item has a number of its own in each segment."""
+
+    names: pa.Array
+    counts: Array
+    segment_of: Array
+    segments: Segments
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def marked(self, names: Iterable[str]) -> Array:
+        return np.asarray(pc.is_in(self.names, pa.array(list(names), pa.string())))
+
+    def numbers(self, segments: pa.Array, names: pa.Array) -> Array:
+        """The number of each item, or -1."""
+        if len(self.segments.names) == 1:
+            return np.asarray(pc.index_in(names, self.names).fill_null(-1))
+        known = _joined(self.segments.names.take(self.segment_of), self.names)
+        return np.asarray(pc.index_in(_joined(segments, names), known).fill_null(-1))
+
+    def encode(self, segments: pa.Array, baskets: pa.ListArray) -> Rows:
+        """The baskets as sorted numbers, less the items that have none."""
+        lengths = np.asarray(baskets.value_lengths())
+        if len(self.segments.names) > 1:
+            segments = segments.take(np.repeat(np.arange(len(lengths)), lengths))
+        numbers = self.numbers(segments, baskets.flatten())
+        return Rows(numbers, offsets_of(lengths)).keep(numbers >= 0).sort()
+
+    def decode(self, rows: Rows) -> pa.ListArray:
+        """Each row's names, sorted."""
+        alphabet, position = self._alphabet
+        items = Rows(position[rows.items], rows.offsets).sort().items
+        return pa.ListArray.from_arrays(rows.offsets.astype(np.int32), alphabet.take(items))
+
+    def related(self, pairs: pa.Table) -> Rows:
+        """For each item, the `other`s that the table pairs with it as `item`."""
+        segments = pairs["segment"].combine_chunks()
+        item, other = (self.numbers(segments, pairs[c].combine_chunks()) for c in ("item", "other"))
+        both = (item >= 0) & (other >= 0)
+        return grouped(item[both], other[both], len(self))
+
+    @cached_property
+    def _alphabet(self) -> tuple[pa.Array, Array]:
+        order = np.asarray(pc.sort_indices(self.names))
+        return self.names.take(order), np.argsort(order).astype(np.int32)
+
+
+def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(segments, names, _SEPARATOR)
+
+
+def take_census(baskets: DataFrame, controls: Controls) -> Vocabulary:
+    """Counts items and baskets in one pass: a basket is counted as one more item, a null."""
+    with_null = F.concat("items", F.array(F.lit(None).cast("string")))
+    census = (
+        baskets.select("segment", "later", F.explode(with_null).alias("item"))
+        .groupBy("segment", "item")
+        .agg(F.count("*").alias("count"), F.count_if("later").alias("later"))
+        .limit(MAX_ITEMS + 1)
+    )
+    return vocabulary_of(census.toArrow(), controls)
+
+
+def vocabulary_of(census: pa.Table, controls: Controls) -> Vocabulary:
+    order = [("segment", "ascending"), ("count", "descending"), ("item", "ascending")]
+    census = census.sort_by(order)
+    totals, items = (census.filter(test(census["item"])) for test in (pc.is_null, pc.is_valid))
+    if len(census) > MAX_ITEMS or (pc.sum(totals["count"]).as_py() or 0) > MAX_BASKETS:
+        raise DataRefused(
+            f"Mining takes up to {MAX_ITEMS:,} different items and {MAX_BASKETS:,} baskets.",
+            "Check that `item` names products and not lines, or mine a part of the table.",
+        )
+    _refuse_unknown_items(items["item"], controls)
+    names, sizes = totals["segment"].combine_chunks(), totals["count"].to_numpy()
+    segment_of = np.asarray(pc.index_in(items["segment"], names), np.int32)
+    segments = Segments(
+        names,
+        sizes,
+        totals["later"].to_numpy(),
+        np.bincount(segment_of, minlength=len(names)),
+        np.array([controls.least_count(int(size)) for size in sizes], np.int64),
+    )
+    barred = np.asarray(pc.is_in(items["item"], pa.array(controls.bar, pa.string())), bool)
+    kept = (items["count"].to_numpy() >= segments.thresholds[segment_of]) & ~barred
+    items = items.filter(pa.array(kept, pa.bool_()))
+    return Vocabulary(
+        items["item"].combine_chunks(), items["count"].to_numpy(), segment_of[kept], segments
+    )
+
+
+def _refuse_unknown_items(known: pa.ChunkedArray, controls: Controls) -> None:
+    """A misspelt item would otherwise give no rules, or bar nothing, without a word."""
+    for setting, names in controls:
+        for name in names if setting.startswith(("require", "bar")) else ():
+            if pc.index(known, name).as_py() < 0:
+                raise ProjectError(
+                    f"baskets.{setting}: no basket holds '{name}'.",
+                    suggest(name, known[:20_000].to_pylist()),
+                )

@@ -1,0 +1,58 @@
+"""Python objects on their way to and from Spark tasks, one pickled object a row."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+PARCEL = "parcel binary"
+
+
+def wrap(content: object, **labels: object) -> pa.RecordBatch:
+    """One row: the `labels` as columns, then `parcel`."""
+    parcel = pa.array([pickle.dumps(content, pickle.HIGHEST_PROTOCOL)], pa.binary())
+    return pa.record_batch({name: [label] for name, label in labels.items()} | {"parcel": parcel})
+
+
+def unwrap(batches: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[Any]:
+    for batch in batches:
+        yield from (pickle.loads(parcel.as_buffer()) for parcel in batch["parcel"])
+
+
+def collect(parcels: DataFrame) -> list[Any]:
+    return list(unwrap([parcels.select("parcel").toArrow()]))
+
+
+def spread(
+    spark: SparkSession,
+    contents: Iterable[object],
+    to_rows: Callable[[Any], Iterable[pa.RecordBatch]],
+    schema: Any,
+) -> DataFrame:
+    """The rows that tasks make of `contents`, which reach them in compact form."""
+    table = pa.Table.from_batches(map(wrap, contents), pa.schema({"parcel": pa.binary()}))
+
+    def open_each(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for content in unwrap(batches):
+            yield from to_rows(content)
+
+    return spark.createDataFrame(table).mapInArrow(open_each, schema)
+
+
+def cores(spark: SparkSession) -> int:
+    """How many tasks can run at once."""
+    return spark.sparkContext.defaultParallelism
+
+
+def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+    """Spark's batches joined into ones of about `rows`, over which a set-up cost is spread."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= rows:
+            yield pa.concat_batches(held)
+            held = []
+    if held:
+        yield pa.concat_batches(held)

@@ -1,0 +1,152 @@
+"""The search and its controls against brute force, with the shuffle done by hand."""
+
+from collections import Counter, defaultdict
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import fisher_exact
+
+from basketlift import parcels
+from basketlift.baskets.kernel.fisher import q_values
+from basketlift.baskets.mining import Found
+from basketlift.baskets.search import Search
+from basketlift.baskets.vocabulary import vocabulary_of
+from basketlift.project.baskets import Controls
+from baskets import brute_force
+from baskets.brute_force import ITEMS, baskets_strategy
+
+
+def search(baskets, shards=1, **given):
+    controls = Controls(**given)
+    counts = {**Counter(item for basket in baskets for item in basket), None: len(baskets)}
+    counts |= {item: 0 for item in ITEMS if item not in counts}
+    census = [{"segment": "", "item": item, "count": n, "later": 0} for item, n in counts.items()]
+    search = Search(vocabulary_of(pa.Table.from_pylist(census), controls), controls, shards=shards)
+    parts = []
+    if len(search.vocabulary):
+        plan, shuffled = search.plan(1), defaultdict(list)
+        rows = [{"segment": "", "items": list(basket), "later": False} for basket in baskets]
+        for row in search.route([pa.RecordBatch.from_pylist(rows)], plan):
+            shuffled[row["shard"][0].as_py()].append(row)
+        parts = [p for own in shuffled.values() for p in parcels.unwrap(search.mine(own, plan))]
+    return Found(None, search, search.combine(parts))
+
+
+def itemsets_of(found):
+    rows, weights = found.itemsets.expand(found.search.controls.min_length, found.search.longest)
+    names = found.search.vocabulary.decode(rows).to_pylist()
+    assert len(names) == len(set(map(tuple, names))) == found.itemset_count
+    return dict(zip(map(tuple, names), weights["count"].tolist(), strict=True))
+
+
+def rules_of(found):
+    listed = pa.table(found.rules.to_arrow(found.search.vocabulary, False)).to_pylist()
+    return {(tuple(rule["antecedent"]), rule["consequent"]): rule for rule in listed}
+
+
+@given(baskets_strategy, st.integers(1, 4), st.none() | st.integers(1, 5), st.integers(1, 12))
+@settings(max_examples=300)
+def test_itemsets_equal_brute_force_for_any_number_of_shards(baskets, least, longest, shards):
+    found = search(baskets, shards, min_count=least, max_length=longest)
+    assert itemsets_of(found) == brute_force.itemsets(baskets, least, longest)
+
+
+some_items = st.lists(st.sampled_from(ITEMS), max_size=2)
+any_controls = st.fixed_dictionaries(
+    {"min_count": st.integers(1, 3), "min_confidence": st.sampled_from([0, 0.3, 0.5, 1])},
+    optional={
+        "min_length": st.integers(1, 3),
+        "max_length": st.integers(3, 5),
+        "min_lift": st.sampled_from([1, 1.5]),
+        "itemsets": st.sampled_from(["closed", "maximal"]),
+    }
+    | {
+        f"{verb}{side}": some_items
+        for verb in ("require", "bar")
+        for side in ("", "_antecedent", "_consequent")
+    },
+)
+
+
+@given(baskets_strategy, any_controls, st.integers(1, 6))
+@settings(max_examples=400)
+def test_every_control_equals_a_filter_on_brute_force(baskets, given, shards):
+    found, c = search(baskets, shards, **given), Controls(**given)
+    frequent = brute_force.itemsets([b - set(c.bar) for b in baskets], c.min_count, c.max_length)
+
+    def absorbed(items):
+        supersets = [n for other, n in frequent.items() if set(items) < set(other)]
+        return {"all": False, "maximal": supersets, "closed": frequent[items] in supersets}
+
+    lists = [c.require, c.require_antecedent, c.require_consequent]
+    wanted = {
+        items: count
+        for items, count in frequent.items()
+        if len(items) >= c.min_length
+        and all(set(items) & set(required) for required in lists if required)
+        and not absorbed(items)[c.itemsets]
+    }
+    assert itemsets_of(found) == wanted
+    assert rules_of(found).keys() == {
+        (left, right)
+        for (left, right), confidence in brute_force.rules(frequent).items()
+        if (count := wanted.get(tuple(sorted((*left, right)))))
+        and confidence >= c.min_confidence
+        and count * len(baskets) >= c.min_lift * frequent[left] * frequent[(right,)]
+        and set(left) & set(c.require_antecedent or ITEMS)
+        and not set(left) & set(c.bar_antecedent)
+        and right in set(c.require_consequent or ITEMS) - set(c.bar_consequent)
+    }
+
+
+@given(baskets_strategy, st.integers(1, 40), st.integers(1, 6))
+def test_top_k_keeps_the_commonest_itemsets_with_their_ties(baskets, top, shards):
+    frequent = brute_force.itemsets(baskets, 2)
+    counts = sorted((n for items, n in frequent.items() if len(items) > 1), reverse=True)
+    least = counts[top - 1] if len(counts) >= top else 2
+    assert itemsets_of(search(baskets, shards, top=top)) == brute_force.itemsets(baskets, least)
+
+
+@given(baskets_strategy)
+def test_measures_follow_their_definitions(baskets):
+    frequent = brute_force.itemsets(baskets)
+    confidences = brute_force.rules(frequent)
+    for (left, right), rule in rules_of(search(baskets, min_count=2, min_confidence=0)).items():
+        confidence, base = confidences[left, right], frequent[(right,)] / len(baskets)
+        general = [g for n in range(1, len(left)) for g in combinations(left, n)]
+        assert rule["redundant"] == any(confidences[g, right] >= confidence for g in general)
+        assert rule["lift"] == pytest.approx(confidence / base)
+        assert rule["lift_lower"] < rule["lift"]
+        assert rule["leverage"] == pytest.approx(rule["support"] * (1 - base / confidence))
+        assert rule["reverse_confidence"] == pytest.approx(rule["support"] / base)
+        conviction = (1 - base) / (1 - confidence) if confidence < 1 else None
+        assert rule["conviction"] == pytest.approx(conviction)
+
+
+def test_q_value_is_fishers_p_times_the_rules_that_could_have_been_met():
+    p = fisher_exact([[30, 20], [70, 880]], alternative="greater").pvalue
+    (q,) = q_values(*np.array([[30], [50], [100], [1000], [2], [20]]))
+    assert q == pytest.approx(p * 20 * (19 * 18 / 2) * 2**2, rel=1e-6, abs=0)
+
+
+def test_shuffled_baskets_have_next_to_no_significant_rules():
+    rules = rules_of(search(brute_force.random_baskets(1, 5000, 30), min_count=5, max_length=4))
+    assert len(rules) > 10_000
+    assert sum(rule["q_value"] <= 0.05 for rule in rules.values()) <= 2
+
+
+def test_support_is_exact_and_inclusive():
+    assert itemsets_of(search([{"a", "b"}] * 7 + [{"c"}] * 18, min_support=0.28))["a", "b"] == 7
+
+
+def test_there_is_no_hidden_length_cap():
+    assert search([{f"i{n}" for n in range(15)}] * 20, min_count=20).itemset_count == 32_767
+
+
+def test_top_k_is_not_drowned_by_two_giant_baskets():
+    giants = [{f"g{n}" for n in range(60)}] * 2
+    assert itemsets_of(search([*giants, *[{"a", "b"}] * 3])).keys() == {("a",), ("b",), ("a", "b")}
