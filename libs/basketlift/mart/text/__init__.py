@@ -1,0 +1,1 @@
+"""From the bytes of a text file to cells. Arrow only: runs on the driver or in a task."""

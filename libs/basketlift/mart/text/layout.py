@@ -1,0 +1,42 @@
+"""What every line-based format has in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from basketlift.mart.text.records import Records, split_lines
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A batch of data rows, as text."""
+
+    columns: dict[str, pa.Array]
+    text: pa.Array
+    """Each row as it stands in the file."""
+    faults: pa.Array
+    """Why a row could not be taken apart, or null."""
+    skipped: list[str] = field(default_factory=list)
+    """Records that hold no data, such as totals."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(ABC):
+    """How the text of one file falls into rows and cells."""
+
+    encoding: str = "utf-8"
+    newline: str = "\n"
+    separator: str = ","
+    preamble: int = 0
+    """The number of records, blank ones aside, that come before the data."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about the file that a user should know."""
+
+    def records(self, text: str) -> Records:
+        """The records of text that starts at the start of one."""
+        return Records(split_lines(text))
+
+    @abstractmethod
+    def cells(self, records: pa.Array, *, first: int, final: bool) -> Cells:
+        """The rows of some records, none blank. `first` of the file's records came before."""

@@ -1,0 +1,88 @@
+"""Reading one split of a file, which for a small file is all of it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketlift.mart.text.layout import Cells, Layout
+from basketlift.mart.values.cleaning import matches
+
+MAX_RECORD_CHARACTERS = 8_000_000
+# So many records wait for the next block, so that the file's last rows are seen together.
+_HELD_BACK = 8
+
+
+@dataclass(frozen=True)
+class Split:
+    """A stretch of a file's lines, and what came before it."""
+
+    file: int
+    start: int = 0
+    is_last: bool = True
+    carried: str = ""
+    """The beginning of a record that the split before left unfinished."""
+    records_before: int = 0
+    rows_before: int = 0
+
+
+@dataclass
+class Remains:
+    """What a scan leaves besides rows."""
+
+    records: int = 0
+    unfinished: str = ""
+    undecodable: str | None = None
+    """The text around the first bytes that the encoding does not have."""
+    runaway: str | None = None
+    """A record with a quote that is never closed, or closed by another field's."""
+
+
+@dataclass
+class Scan:
+    """One pass over a split. Faults are noted, not raised: the split may begin inside a quote."""
+
+    layout: Layout
+    split: Split
+    remains: Remains = field(default_factory=Remains)
+
+    def cells(self, blocks: Iterable[bytes]) -> Iterator[Cells]:
+        """The rows in these blocks of whole lines."""
+        self.remains.unfinished = self.split.carried
+        preamble = self.layout.preamble if self.split.start == 0 else 0
+        waiting = pa.array([], pa.string())
+        for block in blocks:
+            if len(waiting) > _HELD_BACK:
+                yield self._cells(waiting[:-_HELD_BACK], final=False)
+                waiting = waiting[-_HELD_BACK:]
+            records = self._records(block)
+            waiting = pa.concat_arrays([waiting, records[preamble:]])
+            preamble = max(0, preamble - len(records))
+        yield self._cells(waiting, final=self.split.is_last)
+
+    def _cells(self, records: pa.Array, *, final: bool) -> Cells:
+        first = self.split.records_before + self.remains.records
+        self.remains.records += len(records)
+        return self.layout.cells(records, first=first, final=final)
+
+    def _records(self, block: bytes) -> pa.Array:
+        remains = self.remains
+        try:
+            text = block.decode(self.layout.encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            around = block[max(0, error.start - 24) : error.start + 24]
+            remains.undecodable = remains.undecodable or around.decode(error.encoding, "replace")
+            return pa.array([], pa.string())
+        found = self.layout.records(remains.unfinished + text)
+        remains.unfinished, remains.runaway = found.unfinished, remains.runaway or found.runaway
+        if len(found.unfinished) > MAX_RECORD_CHARACTERS:
+            remains.unfinished, remains.runaway = "", found.unfinished[:200]
+        return without_blanks(found.complete, self.layout.separator)
+
+
+def without_blanks(records: pa.Array, separator: str) -> pa.Array:
+    """The records that hold more than spaces, separators and empty quotes."""
+    blank = matches(records, rf'(?:[\s\x00\x1a\x{{a0}}]|{re.escape(separator)}|"")*')
+    return records.filter(pc.invert(blank)) if pc.any(blank).as_py() else records

@@ -1,0 +1,135 @@
+"""Dates as people write them, with or without a time of day and an offset.
+
+Arrow's own `strptime` turns 30 February into 2 March and knows no fractions of a second, so a
+format is matched as a regular expression and its parts are checked against the calendar.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from basketlift.mart.values.cleaning import keep_matches, matches
+from basketlift.project.date_formats import COUNTED_FORMATS, date_pattern
+
+ISO, DIGITS = "yyyy-MM-dd", "yyyyMMdd"
+WRITTEN_FORMATS = (
+    *(ISO, "yyyy/MM/dd", "yyyy.MM.dd", "yyyy-MMM-dd", "yyyy-MM", "yy-MM-dd"),
+    *("dd/MM/yyyy", "MM/dd/yyyy", "dd-MM-yyyy", "MM-dd-yyyy", "dd.MM.yyyy"),
+    *("dd/MM/yy", "MM/dd/yy", "dd-MM-yy", "MM-dd-yy", "dd.MM.yy"),
+    *("dd MMM yyyy", "dd-MMM-yyyy", "dd/MMM/yyyy", "ddMMMyyyy", "MMM dd yyyy", "MMM yyyy"),
+    *("dd MMM yy", "dd-MMM-yy"),
+)
+# Dates that look like numbers, each with the digits that it has between about 1927 and 2100.
+NUMERIC_FORMATS = {
+    DIGITS: r"(?:19|20)\d{6}",
+    "spreadsheet": r"[1-7]\d{4}(?:\.\d+)?",
+    "epoch_seconds": r"\d{9,10}(?:\.\d+)?",
+    "epoch_millis": r"\d{12,13}",
+}
+
+INSTANT = pa.timestamp("us", "UTC")
+_CLOCK = pa.timestamp("us")
+_SECOND, _DAY = 1_000_000, 86_400_000_000
+_MONTHS = pa.array("jan feb mar apr may jun jul aug sep oct nov dec".split())
+_ISO_CLOCK = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
+_LAST_YEAR_OF_THIS_CENTURY = 49
+
+Whole = NDArray[np.int64]
+
+
+def to_instants(texts: pa.Array, date_format: str, timezone: str) -> pa.Array:
+    """The moment that each text names, or null. Without an offset it is read in `timezone`."""
+    clock, offset = read_clock(texts, date_format)
+    local = pc.assume_timezone(clock, timezone, ambiguous="earliest", nonexistent="latest")
+    stated = pc.subtract(clock.cast(pa.int64()), offset).cast(INSTANT)
+    return pc.coalesce(stated, local.cast(INSTANT))
+
+
+def to_dates(texts: pa.Array, date_format: str) -> pa.Array:
+    """The day that each text names, as it is written, or null."""
+    clock, _ = read_clock(texts, date_format)
+    return pc.floor_temporal(clock, unit="day").cast(pa.date32())
+
+
+def has_time_of_day(texts: pa.Array) -> bool:
+    """Whether any of these dates is written with a time."""
+    return bool(pc.any(pc.match_substring_regex(texts, r":|^\d+\.\d+$|^\d{9,}$")).as_py())
+
+
+def read_clock(texts: pa.Array, date_format: str) -> tuple[pa.Array, pa.Array]:
+    """What calendar and clock show in each text, and its offset from UTC in microseconds.
+
+    The first is null where the text does not fit, the second where it states no offset.
+    """
+    if date_format in COUNTED_FORMATS:
+        return _counted(texts, date_format)
+    if date_format == ISO and pc.all(matches(texts, _ISO_CLOCK)).as_py():
+        try:
+            return texts.cast(_CLOCK), pa.nulls(len(texts), pa.int64())
+        except pa.ArrowInvalid:
+            pass  # One of them is not in the calendar, and the general reading finds which.
+    found = pc.extract_regex(texts, date_pattern(date_format))
+    parts = {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
+    day, is_day = _day(parts)
+    time, is_time = _time_of_day(parts)
+    fits = found.is_valid().to_numpy(zero_copy_only=False) & is_day & is_time
+    return pa.array(day * _DAY + time, mask=~fits).cast(_CLOCK), _offset(parts)
+
+
+def _counted(texts: pa.Array, date_format: str) -> tuple[pa.Array, pa.Array]:
+    """Dates that count days or seconds from a starting point."""
+    counts = keep_matches(texts, r"-?\d{1,13}(?:\.\d+)?").cast(pa.float64())
+    offset = pa.repeat(0, len(texts))
+    if date_format == "spreadsheet":  # Days from 30 December 1899, on the local clock.
+        seconds = pc.round(pc.multiply(pc.subtract(counts, 25569), 86400))
+        offset = pa.nulls(len(texts), pa.int64())
+    else:
+        seconds = pc.divide(counts, 1000 if date_format == "epoch_millis" else 1)
+    before_year_9000 = pc.less(pc.abs(seconds), 2e11)
+    micros = pc.round(pc.multiply(pc.if_else(before_year_9000, seconds, None), _SECOND))
+    return micros.cast(pa.int64()).cast(_CLOCK), offset
+
+
+def _part(parts: dict[str, pa.Array], name: str, default: int = 0) -> Whole:
+    if name not in parts:
+        return np.full(len(next(iter(parts.values()))), default)
+    digits = parts[name].fill_null("")
+    return np.asarray(pc.if_else(pc.equal(digits, ""), str(default), digits).cast(pa.int64()))
+
+
+def _day(parts: dict[str, pa.Array]) -> tuple[Whole, NDArray[np.bool_]]:
+    """Days from 1970, and whether the calendar has such a day."""
+    year, month, day = _part(parts, "year"), _part(parts, "month", 1), _part(parts, "day", 1)
+    if "short_year" in parts:
+        short = _part(parts, "short_year")
+        year = short + np.where(short <= _LAST_YEAR_OF_THIS_CENTURY, 2000, 1900)
+    if "month_name" in parts:
+        month = np.asarray(pc.index_in(pc.ascii_lower(parts["month_name"]), _MONTHS).fill_null(-1))
+        month = month + 1
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    real = (year >= 1) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    return days.astype(np.int64), real
+
+
+def _time_of_day(parts: dict[str, pa.Array]) -> tuple[Whole, NDArray[np.bool_]]:
+    """Microseconds from midnight, and whether a clock shows such a time."""
+    hour, minute, second = (_part(parts, name) for name in ("hour", "minute", "second"))
+    if "half" in parts:
+        half = pc.ascii_lower(parts["half"].fill_null(""))
+        am, pm = (np.asarray(pc.equal(half, word)) for word in ("am", "pm"))
+        hour = np.where(am & (hour == 12), 0, np.where(pm & (hour < 12), hour + 12, hour))
+    if "fraction" in parts:
+        parts = {**parts, "micros": pc.utf8_rpad(parts["fraction"], 6, "0")}
+    micros = ((hour * 60 + minute) * 60 + second) * _SECOND + _part(parts, "micros")
+    return micros, (hour < 24) & (minute < 60) & (second < 60)
+
+
+def _offset(parts: dict[str, pa.Array]) -> pa.Array:
+    size = (_part(parts, "zone_hours") * 60 + _part(parts, "zone_minutes")) * 60 * _SECOND
+    if "zone" not in parts:
+        return pa.nulls(len(size), pa.int64())
+    zone = parts["zone"].fill_null("")
+    west = np.asarray(pc.match_substring(zone, "-"))
+    return pa.array(np.where(west, -size, size), mask=np.asarray(pc.equal(zone, "")))

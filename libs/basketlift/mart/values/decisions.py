@@ -1,0 +1,194 @@
+"""From the evidence of a table's files to a type for each column and a format for each file."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from basketlift.errors import DataRefused
+from basketlift.mart.values import dates
+from basketlift.mart.values.conversion import TEXT_TYPES, Reading
+from basketlift.mart.values.evidence import TRUE_OR_FALSE, Evidence
+from basketlift.mart.values.numbers import COMMA, NUMBER_FORMATS, POINT
+from basketlift.project.tables import Table
+
+# A column keeps its type through this share of unreadable values, whose rows are then rejected.
+STRAY_SHARE = 0.01
+
+_DATE_FORMATS = (*dates.WRITTEN_FORMATS, *dates.NUMERIC_FORMATS)
+_IDENTIFIER = re.compile(
+    r"(^|_)(id|key|code|no|nr|number|sku|upc|ean|zip|postcode|invoice|order|account|phone)$"
+)
+_TIME = re.compile(r"date|datum|(^|_)(day|dt|time|timestamp|ts|at|on)$")
+
+
+@dataclass(frozen=True)
+class FileEvidence:
+    """The evidence of one file's columns, in the file's order."""
+
+    name: str
+    columns: dict[str, Evidence]
+    separator: str = ","
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What an earlier load decided for a column."""
+
+    type: str
+    format: str = ""
+    na_is_missing: bool = True
+
+
+def is_identifier(name: str, table: Table) -> bool:
+    """Whether a column names things, to judge by its own name or by its use."""
+    joined = [column for columns in table.lookup.values() for column in columns]
+    return name != table.time and bool(_IDENTIFIER.search(name) or name in (*table.key, *joined))
+
+
+@dataclass
+class Typist:
+    """Decides how one table's columns are read, and keeps notes on what a user should know."""
+
+    name: str
+    table: Table
+    timezone: str
+    files: list[FileEvidence]
+    settled: Mapping[str, Settled] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def readings(self, column: str, known: str | None = None) -> list[Reading]:
+        """A reading of the column for each file. `known` is a type that the source vouches for."""
+        declared, earlier = self.table.column(column), self.settled.get(column)
+        evidence = self.evidence(column)
+        kind = declared.type or (earlier and earlier.type) or known or self.infer(column)
+        among_regions = evidence.values > 0 and "no region code" not in evidence.traits
+        na_is_missing = "NA" not in declared.map.values() and (
+            earlier.na_is_missing if earlier else not among_regions
+        )
+        identifier = is_identifier(column, self.table)
+        return [
+            Reading(kind, spelling, declared, self.timezone, na_is_missing, identifier)
+            for spelling in self._formats(column, kind)
+        ]
+
+    def evidence(self, column: str) -> Evidence:
+        """The column's evidence over all files."""
+        return sum((file.columns.get(column, Evidence()) for file in self.files), Evidence())
+
+    def infer(self, column: str, *, dates_only: bool = False) -> str:
+        """The type that the column's texts speak for."""
+        evidence, declared = self.evidence(column), self.table.column(column).format
+        strays = 0 if is_identifier(column, self.table) else STRAY_SHARE
+        enough = max(1.0, evidence.values * (1 - strays))
+        is_time = column == self.table.time or (declared and declared not in NUMBER_FORMATS)
+        if is_time or evidence.dated >= enough or self._fitting(column, self._hinted(column)) >= enough:
+            return "timestamp" if "time of day" in evidence.traits else "date"
+        if dates_only:
+            return "string"
+        if declared or self._fitting(column, NUMBER_FORMATS) >= enough:
+            return self._kind_of_number(column, evidence)
+        if evidence.fits[TRUE_OR_FALSE] >= enough:
+            return "boolean"
+        if strays:
+            self._note_mixture(column, evidence)
+        return "string"
+
+    def _hinted(self, column: str) -> Collection[str]:
+        """The date formats that look like numbers, as far as the column's name allows them."""
+        if _TIME.search(column) and not column.endswith("time"):
+            return dates.NUMERIC_FORMATS
+        return () if is_identifier(column, self.table) else (dates.DIGITS,)
+
+    def _kind_of_number(self, column: str, evidence: Evidence) -> str:
+        if "code" in evidence.traits and not self.table.column(column).format:
+            return "string"
+        if len(evidence.units) > 1:
+            self.notes.append(
+                f"{column} mixes {' and '.join(sorted(evidence.units))}, so it stays text: "
+                "convert it in a derived table."
+            )
+            return "string"
+        fractional = any(
+            f"fraction in {spelling}" in file.columns[column].traits
+            for file, spelling in zip(self.files, self._formats(column, "number"), strict=True)
+            if column in file.columns
+        )
+        # 14.00 is a price that happens to be whole, while 14.0 is how programs write 14.
+        money = "cents" in evidence.traits or evidence.units
+        return "number" if fractional or (money and not is_identifier(column, self.table)) else "integer"
+
+    def _note_mixture(self, column: str, evidence: Evidence) -> None:
+        for spelling, fits in evidence.fits.most_common(1):
+            if 2 * fits >= evidence.values and spelling in evidence.misfits:
+                self.notes.append(
+                    f"{column} stays text, since {evidence.values - fits:,} of its "
+                    f"{evidence.values:,} values, such as '{evidence.misfits[spelling]}', are "
+                    f"unlike the rest. To type it, set `type` and `missing` in {self._place(column)}."
+                )
+
+    def _fitting(self, column: str, formats: Collection[str]) -> int:
+        """How many values fit, if each file may use the format that suits it best."""
+        tallies = [file.columns[column].fits for file in self.files if column in file.columns]
+        return sum(max((fits[name] for name in formats), default=0) for fits in tallies)
+
+    def _formats(self, column: str, kind: str) -> list[str]:
+        """The format of the column in each file."""
+        declared = self.table.column(column).format
+        if declared or kind in (*TEXT_TYPES, "boolean"):
+            return [declared or ""] * len(self.files)
+        formats = _DATE_FORMATS if kind in ("date", "timestamp") else NUMBER_FORMATS
+        options = [_best(file.columns.get(column, Evidence()), formats) for file in self.files]
+        proven = {best[0] for best in options if len(best) == 1}
+        proven |= {self.settled[column].format} if column in self.settled else set()
+        return [
+            self._choose(column, file, [name for name in best if name in proven] or best)
+            if best
+            else formats[0]
+            for file, best in zip(self.files, options, strict=True)
+        ]
+
+    def _choose(self, column: str, file: FileEvidence, options: list[str]) -> str:
+        evidence = file.columns[column]
+        if options[0] in NUMBER_FORMATS:
+            if len(options) == 1 or "two readings" not in evidence.traits:
+                return options[0]
+            if habit := _number_habit(file):
+                return habit
+        elif evidence.dated - evidence.fits[options[0]] > STRAY_SHARE * evidence.values:
+            raise DataRefused(
+                f"{file.name}: column {column} mixes date formats. Most values are like "
+                f"{options[0]}, but '{evidence.misfits[options[0]]}' is not.",
+                f"Have it exported in one format, or keep it as text with `type: string` in "
+                f"{self._place(column)}. With `format` there, the other rows are rejected.",
+            )
+        elif len(options) == 1:
+            return options[0]
+        example = evidence.traits.get("two readings", evidence.example)
+        raise DataRefused(
+            f"{file.name}: column {column} is ambiguous. Values such as '{example}' can be read "
+            f"like {' or like '.join(options)}.",
+            f"Say which, as in {self._place(column)}: {{format: \"{options[0]}\"}}.",
+        )
+
+    def _place(self, column: str) -> str:
+        return f"tables.{self.name}.columns.{column}"
+
+
+def _best(evidence: Evidence, formats: Iterable[str]) -> list[str]:
+    """The formats that the most values fit."""
+    most = max(evidence.fits[name] for name in formats)
+    return [name for name in formats if most and evidence.fits[name] == most]
+
+
+def _number_habit(file: FileEvidence) -> str | None:
+    """How a file writes numbers, to judge by its other columns or else by its separator."""
+    clear = [
+        best[0]
+        for evidence in file.columns.values()
+        if len(best := _best(evidence, NUMBER_FORMATS)) == 1
+        and evidence.fits[best[0]] == evidence.values
+    ]
+    if len(set(clear)) == 1:
+        return clear[0]
+    # Where the comma is the decimal mark, it does not separate fields.
+    return POINT if file.separator == "," and COMMA not in clear else None

@@ -1,0 +1,150 @@
+"""What a column's texts could be, as counts that add up across batches, tasks and files."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basketlift.mart.values import dates, numbers
+from basketlift.mart.values.cleaning import clean, matches, without_missing_words
+from basketlift.project.date_formats import date_pattern
+from basketlift.project.tables import Column
+
+TRUE_OR_FALSE = "true/false"
+
+_DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\pL.*\d\d"
+_TRAITS = {
+    # Reading these as numbers would drop a zero, the plus of a telephone number, or digits.
+    "code": r"0\d+|\+\d{8,}|\d{19,}",
+    "cents": r".*[.,]00\D*",
+}
+
+
+@dataclass
+class Evidence:
+    """The tally of one column."""
+
+    filled: int = 0
+    """Cells with any text that is not plainly missing."""
+    values: int = 0
+    """Those that are not words such as NA either."""
+    fits: Counter[str] = field(default_factory=Counter)
+    """For each format, the number of values that can be read in it."""
+    misfits: dict[str, str] = field(default_factory=dict)
+    """For each format, a value that cannot."""
+    traits: dict[str, str] = field(default_factory=dict)
+    """Things seen at least once, such as "code" or "time of day", each with an example."""
+    units: set[str] = field(default_factory=set)
+    dated: int = 0
+    """Values that fit at least one written date format."""
+    example: str = ""
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        # A side that never tried a format, since nothing looked like it, is all misfits.
+        misfits = {name: other.example for name in self.fits if name not in other.fits}
+        misfits |= {name: self.example for name in other.fits if name not in self.fits}
+        return Evidence(
+            self.filled + other.filled,
+            self.values + other.values,
+            self.fits + other.fits,
+            {name: text for name, text in misfits.items() if text} | other.misfits | self.misfits,
+            other.traits | self.traits,
+            self.units | other.units,
+            self.dated + other.dated,
+            self.example or other.example,
+        )
+
+
+def weigh(cells: pa.Array, column: Column) -> Evidence:
+    """The evidence of one batch of a column's cells."""
+    counted = pc.value_counts(cells)
+    texts, counts = clean(counted.field("values"), column), counted.field("counts")
+    evidence = Evidence(filled=_total(counts, texts.is_valid()))
+    is_value = without_missing_words(texts).is_valid()
+    texts, counts = texts.filter(is_value), counts.filter(is_value)
+    if len(texts) == 0:
+        return evidence
+    evidence.values, evidence.example = pc.sum(counts).as_py(), texts[0].as_py()[:80]
+    _note(evidence, "no region code", texts, pc.invert(matches(texts, "[A-Z]{2,5}")))
+    if column.type in ("string", "category"):
+        return evidence
+    _weigh_numbers(evidence, texts, counts)
+    _weigh_dates(evidence, texts, counts, column)
+    _count(evidence, TRUE_OR_FALSE, texts, counts, matches(texts, "(?i)true|false"))
+    return evidence
+
+
+def _weigh_numbers(evidence: Evidence, texts: pa.Array, counts: pa.Array) -> None:
+    if pc.all(matches(texts, r"0|-?[1-9]\d{0,17}")).as_py():
+        evidence.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, evidence.values))
+        return
+    if not pc.any(matches(texts, r"\PL*|.{0,4}\PL*(?:[eE]\PL+)?.{0,4}")).as_py():
+        return
+    read = {name: numbers.plain_numbers(texts, name) for name in numbers.NUMBER_FORMATS}
+    for name, plain in read.items():
+        _count(evidence, name, texts, counts, plain.is_valid())
+        value = plain.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(value), value), pc.less(pc.abs(value), 1e18))
+        _note(evidence, f"fraction in {name}", texts, pc.invert(whole))
+    point, comma = read.values()
+    _note(evidence, "two readings", texts, pc.not_equal(point, comma))
+    texts = texts.filter(pc.or_(point.is_valid(), comma.is_valid()))
+    evidence.units = numbers.units(texts)
+    for trait, pattern in _TRAITS.items():
+        _note(evidence, trait, texts, matches(texts, pattern))
+
+
+def _weigh_dates(evidence: Evidence, texts: pa.Array, counts: pa.Array, column: Column) -> None:
+    if column.format in numbers.NUMBER_FORMATS:
+        return
+    formats = [column.format] if column.format else _date_formats_in_sight(texts)
+    dated = pa.repeat(False, len(texts))
+    for name in formats:
+        fitting = dates.read_clock(texts, name)[0].is_valid()
+        if not column.format and name in dates.NUMERIC_FORMATS:
+            fitting = pc.and_(fitting, matches(texts, dates.NUMERIC_FORMATS[name]))
+        else:
+            dated = pc.or_(dated, fitting)
+        _count(evidence, name, texts, counts, fitting)
+        if dates.has_time_of_day(texts.filter(fitting)):
+            evidence.traits["time of day"] = name
+    evidence.dated = _total(counts, dated)
+
+
+def _date_formats_in_sight(texts: pa.Array) -> list[str]:
+    """The formats that some of a spread of the texts look like: only those are worth a pass."""
+    spread = texts[:: len(texts) // 200 + 1]
+    shaped = spread.filter(pc.match_substring_regex(spread, _DATE_SHAPE)).to_pylist()
+    written = [
+        name
+        for name in dates.WRITTEN_FORMATS
+        if any(re.match(date_pattern(name), text) for text in shaped)
+    ]
+    numeric = [
+        name
+        for name, pattern in dates.NUMERIC_FORMATS.items()
+        if 2 * pc.sum(matches(spread, pattern)).as_py() > len(spread)
+    ]
+    return written + numeric
+
+
+def _count(
+    evidence: Evidence, name: str, texts: pa.Array, counts: pa.Array, fitting: pa.Array
+) -> None:
+    fits = _total(counts, fitting)
+    if fits:
+        evidence.fits[name] = fits
+    if 0 < fits < evidence.values:
+        evidence.misfits[name] = texts.filter(pc.invert(fitting))[0].as_py()[:80]
+
+
+def _note(evidence: Evidence, trait: str, texts: pa.Array, showing: pa.Array) -> None:
+    position = pc.index(showing, True).as_py()
+    if position >= 0:
+        evidence.traits[trait] = texts[position].as_py()[:80]
+
+
+def _total(counts: pa.Array, wanted: pa.Array) -> int:
+    return int(pc.sum(counts.filter(wanted), min_count=0).as_py())
