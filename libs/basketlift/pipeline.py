@@ -123,6 +123,4 @@ def _write_report(context: Context) -> str:
         for name in _configured(project)
         if (entry := workspace.manifest.latest.get(name)) and entry.project == project.name
     }
-    location = workspace.path("reports/index.html")
-    workspace.storage.write(location, render_index(project.name, entries).encode())
-    return location
+    return workspace.write_report("index.html", render_index(project.name, entries))

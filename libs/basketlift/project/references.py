@@ -6,6 +6,7 @@ from typing import NamedTuple
 from basketlift.errors import suggest
 from basketlift.project.features import Columns, FromEvents, Lookup, Rollup, Rules, Transpose
 from basketlift.project.model import Project
+from basketlift.project.tables import Table
 from basketlift.project.target import ColumnTarget, EventTarget
 
 Place = tuple[str | int, ...]
@@ -20,6 +21,7 @@ def broken_references(project: Project) -> Iterator[Mistake]:
     for place, name in _tables_named(project):
         if name not in project.tables:
             yield Mistake(place, f"There is no table '{name}'. {suggest(name, project.tables)}")
+    yield from _lookup_mistakes(project)
     if project.target is None:
         for section in sorted(project.model_fields_set & {"features", "validation", "models"}):
             yield Mistake((section,), "This needs something to predict. Add a `target`.")
@@ -41,6 +43,33 @@ def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
                 yield (*place, key), named
 
 
+def _lookup_mistakes(project: Project) -> Iterator[Mistake]:
+    for name, table in project.tables.items():
+        for other, on in table.lookup.items():
+            if other in project.tables and len(key := lookup_key(project.tables[other])) != len(on):
+                text = f"Name one column for each of {', '.join(key)}, the key of '{other}'."
+                place = ("tables", name, "lookup", other)
+                yield Mistake(place, text if key else f"Give table '{other}' a `key`.")
+
+
+def lookup_key(table: Table) -> tuple[str, ...]:
+    """The columns by which other tables find a row, or the versions of a row."""
+    return tuple(column for column in table.key if column != table.time) or table.key
+
+
+def is_looked_up(project: Project, name: str) -> bool:
+    by_features = [group.lookup for group in project.features.values() if isinstance(group, Lookup)]
+    return name in by_features or any(name in table.lookup for table in project.tables.values())
+
+
+def identity_of(project: Project, name: str) -> tuple[str, ...]:
+    """The columns that no two rows share. A dated table that is looked up has a row a version."""
+    table = project.tables[name]
+    if table.key and table.time and is_looked_up(project, name):
+        return tuple(dict.fromkeys((*table.key, table.time)))
+    return table.key
+
+
 def _is_dated(target: ColumnTarget | EventTarget) -> bool:
     return isinstance(target, EventTarget) or target.cutoff is not None
 
@@ -57,7 +86,8 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
             "The examples have no dates. Give the target a `cutoff`, or use `share`.",
         )
     if isinstance(target, ColumnTarget):
-        if _lacks(project, target.table, "key") and project.tables[target.table].sql:
+        table = project.tables.get(target.table)
+        if table and not table.key and (not table.source or table.is_jdbc):
             yield Mistake(("target", "table"), f"Give table '{target.table}' a `key`.")
         return
     if _lacks(project, target.events, "time"):

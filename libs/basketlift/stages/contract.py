@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
-from basketlift.storage import is_local
+from basketlift.storage import Storage, is_local, storage_for
 from basketlift.workspace.tables import Workspace
 
 if TYPE_CHECKING:
@@ -63,9 +63,14 @@ class Context(ExitStack):
         from basketlift.workspace.session import project_settings, start_spark
 
         self.step("starting Spark")
-        spark = start_spark(self.project.name, self.log, self.project.spark)
+        drivers = [table.jdbc_driver for table in self.project.tables.values()]
+        packages = sorted({driver for driver in drivers if driver})
+        spark = start_spark(self.project.name, self.log, self.project.spark, packages)
         self.enter_context(project_settings(spark, self.project.timezone))
         return spark
+
+    def storage(self, location: str) -> Storage:
+        return storage_for(location, lambda: self.spark)
 
     def mart(self, name: str) -> DataFrame:
         """One row per row of a mart table, except timed rows from `as_of` on."""

@@ -75,13 +75,16 @@ class Manifest:
 
 def fingerprint(inputs: object) -> str:
     """Changes when the inputs do, or the code that works on them."""
-    text = json.dumps(to_jsonable_python(inputs))
-    return hashlib.sha256((_code_digest() + text).encode()).hexdigest()
+    return digest((_code_digest(), inputs))
+
+
+def digest(inputs: object) -> str:
+    return hashlib.sha256(json.dumps(to_jsonable_python(inputs)).encode()).hexdigest()
 
 
 @cache
 def _code_digest() -> str:
-    digest = hashlib.sha256(basketlift.__version__.encode())
+    code = hashlib.sha256(basketlift.__version__.encode())
     for source in sorted(Path(basketlift.__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
+        code.update(source.read_bytes())
+    return code.hexdigest()

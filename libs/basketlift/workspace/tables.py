@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -54,13 +55,32 @@ class Workspace:
             reader = reader.option("versionAsOf", at.version)
         return reader.load(self.path(name))
 
-    def write(self, name: str, rows: DataFrame) -> None:
-        """Replaces the table's rows and columns."""
-        writer = rows.write.format("delta").mode("overwrite")
-        writer.options(overwriteSchema="true", **_KEEP_HISTORY).save(self.path(name))
+    def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
+        """Replaces the table's rows and columns, or adds rows."""
+        writer = rows.write.format("delta").mode("append" if append else "overwrite")
+        writer.options(overwriteSchema=not append, **_KEEP_HISTORY).save(self.path(name))
         self.versions_written[name] = TableVersion(
             version=self._newest_version(name), stamp=uuid.uuid4().hex
         )
+
+    def write_all(self, tables: Mapping[str, DataFrame]) -> None:
+        """Writes several tables at once, since planning and committing overlap well."""
+        with ThreadPoolExecutor(len(tables)) as threads:
+            list(threads.map(self.write, tables, tables.values()))
+
+    def write_report(self, name: str, html: str) -> str:
+        """Returns the page's location."""
+        location = self.path(f"reports/{name}")
+        self.storage.write(location, html.encode())
+        return location
+
+    def has(self, name: str) -> bool:
+        at = self.manifest.published().get(name)
+        return at is not None and self.holds(name, at)
+
+    def is_as_published(self, name: str) -> bool:
+        """False where a run was killed between writing the table and publishing it."""
+        return self._published(name).version == self._newest_version(name)
 
     def keep(self, name: str) -> None:
         """Publishes a table again as it stands, so that what reads it stays up to date."""

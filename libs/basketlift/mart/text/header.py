@@ -41,7 +41,7 @@ def find_header(
         width = Counter(len(row) for row in rows[start:]).most_common(1)[0][0]
         names = tuple(f"c{position + 1}" for position in range(width))
         return Header(names, start, start, guessed_absent=setting is None)
-    names = _unique_names(row)
+    names = unique_names(row)
     unnamed = frozenset(name for name, cell in zip(names, row, strict=True) if not cell)
     return Header(names, start + 1 + _has_units_row(below), start, unnamed)
 
@@ -117,7 +117,7 @@ def _has_units_row(below: list[list[str]]) -> bool:
     return all(_UNIT.fullmatch(unit) and _VALUE.fullmatch(value) for unit, value in pairs)
 
 
-def _unique_names(row: list[str]) -> tuple[str, ...]:
+def unique_names(row: list[str]) -> tuple[str, ...]:
     names: list[str] = []
     for position, cell in enumerate(row):
         names.append(free_name(snake_case(cell) if cell else "", position, names))

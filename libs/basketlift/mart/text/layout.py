@@ -10,7 +10,7 @@ from basketlift.mart.text.records import Records, split_lines
 
 @dataclass(frozen=True)
 class Cells:
-    """A batch of data rows, as text."""
+    """A batch of data rows."""
 
     columns: dict[str, pa.Array]
     text: pa.Array
@@ -19,6 +19,8 @@ class Cells:
     """Why a row could not be taken apart, or null."""
     skipped: list[str] = field(default_factory=list)
     """Records that hold no data, such as totals."""
+    typed: bool = False
+    """Whether the columns have the types of their source, and no text."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,103 @@
+"""Sources that Spark reads itself: JDBC, Delta and catalog tables."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from basketlift import parcels
+from basketlift.errors import DataRefused, redact
+from basketlift.mart.files import Arrival
+from basketlift.mart.schema import decide_schema
+from basketlift.mart.survey import Survey, survey
+from basketlift.mart.values.decisions import FileEvidence, Settled
+from basketlift.mart.values.native import native_cells
+from basketlift.project.fields import snake_case
+from basketlift.project.tables import Table
+
+_BATCH_ROWS = 200_000
+
+
+def read_database(spark: SparkSession, name: str, table: Table) -> DataFrame:
+    """The source's rows, read once and held, so that both passes see the same ones."""
+    try:
+        if table.catalog:
+            rows = spark.table(table.catalog)
+        elif table.is_jdbc:
+            rows = _read_jdbc(spark, name, table)
+        else:
+            rows = spark.read.format("delta").load(table.source[0])
+        return rows.localCheckpoint()
+    except (Py4JJavaError, PySparkException) as error:
+        causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", str(error), re.MULTILINE)
+        cause = " ".join(dict.fromkeys(causes)) or str(error).split("SQLSTATE")[0].strip()
+        if table.jdbc.password:
+            cause = cause.replace(table.jdbc.password, "***")
+        raise DataRefused(
+            f"tables.{name}: the source cannot be read. {redact(cause)[:500]}",
+            "Check its address, its name and the credentials.",
+        ) from None
+
+
+def _read_jdbc(spark: SparkSession, name: str, table: Table) -> DataFrame:
+    settings = table.jdbc
+    relation = f"({settings.query}) source_rows" if settings.query else settings.table or name
+    given = {"url": table.source[0], "user": settings.user, "password": settings.password}
+    options = {key: value for key, value in given.items() if value} | {"fetchsize": "10000"}
+
+    def read(relation: str, **more: str) -> DataFrame:
+        zoneless = {"preferTimestampNTZ": "true"}
+        return spark.read.format("jdbc").options(dbtable=relation, **options, **zoneless, **more).load()
+
+    rows = read(relation)
+    wanted = snake_case(settings.partition_by or next(iter(table.key), ""))
+    column = next((column for column in rows.columns if snake_case(column) == wanted), None)
+    if column is None or settings.partitions == 1:
+        return rows
+    dialect = spark._jvm.org.apache.spark.sql.jdbc.JdbcDialects.get(table.source[0])  # type: ignore[union-attr]
+    quoted = dialect.quoteIdentifier(column)
+    bounds = f"(SELECT MIN({quoted}) AS low, MAX({quoted}) AS high FROM {relation}) bounds"
+    low, high = read(bounds).collect()[0]
+    if not isinstance(low, int | date):
+        return rows
+    return read(
+        relation,
+        partitionColumn=column,
+        lowerBound=str(low),
+        upperBound=str(high),
+        numPartitions=str(settings.partitions),
+    )
+
+
+def typed_table(
+    rows: DataFrame, name: str, table: Table, timezone: str, earlier: Mapping[str, Settled]
+) -> Arrival:
+    """A DataFrame's rows, cleaned and typed as those of a file are."""
+
+    def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield parcels.wrap(survey(map(native_cells, parcels.rebatched(batches, _BATCH_ROWS)), table))
+
+    whole = Survey()
+    for found in parcels.collect(rows.mapInArrow(survey_task, parcels.PARCEL)):
+        whole.add(found)
+    if not whole.rows:
+        if not (table.allow_empty or table.sql):
+            raise DataRefused(
+                f"The source of table {name} is empty.",
+                f"If it is meant to be, set tables.{name}.allow_empty: true.",
+            )
+        no_rows = pa.RecordBatch.from_pylist([], to_arrow_schema(rows.schema, timezone="UTC"))
+        whole = survey([native_cells(no_rows)], table)
+    schema = decide_schema(name, table, timezone, [(FileEvidence(name, whole.columns), whole)], earlier)
+
+    def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        cells = map(native_cells, parcels.rebatched(batches, _BATCH_ROWS))
+        return schema.rows(cells, 0, name, rows_before=None)
+
+    typed = rows.mapInArrow(typing_task, from_arrow_schema(schema.arrow))
+    return Arrival(typed, schema, {name: whole.rows})

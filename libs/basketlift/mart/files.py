@@ -1,0 +1,158 @@
+"""Files read by Spark tasks in two passes: a survey, then typed rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from basketlift import parcels
+from basketlift.errors import DataRefused
+from basketlift.mart.extracts import Extract
+from basketlift.mart.parts import PART_BYTES, Part, TextPart, parts_of, unreadable
+from basketlift.mart.schema import Schema, decide_schema
+from basketlift.mart.survey import Survey, survey
+from basketlift.mart.text.delimited import Delimited
+from basketlift.mart.values.decisions import FileEvidence, Settled
+from basketlift.project.tables import Table
+
+# Below this size, starting tasks takes longer than the survey itself.
+_SURVEYED_IN_PLACE = 16 << 20
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A source's rows with `_file`, `_row`, `_reason` (why one is unreadable) and `_text`."""
+
+    rows: DataFrame
+    schema: Schema
+    read: dict[str, int]
+    """The number of data rows in each file."""
+
+
+def read_files(
+    spark: SparkSession,
+    name: str,
+    table: Table,
+    extracts: list[Extract],
+    timezone: str,
+    earlier: Mapping[str, Settled],
+) -> Arrival:
+    parts = [part for file, extract in enumerate(extracts) for part in parts_of(extract, file, table)]
+    placed: list[Part] = []
+    files, notes = [], []
+    for _, group in groupby(_surveyed(spark, parts, table), lambda pair: pair[0].split.file):
+        whole, records = Survey(), 0
+        for part, found in group:
+            split = replace(part.split, rows_before=whole.rows, records_before=records)
+            placed.append(replace(part, split=split))
+            whole.add(found)
+            if isinstance(part, TextPart):
+                _require_sound_text(name, part, whole)
+                records += part.remains.records
+        notes += _file_notes(name, table, placed[-1], whole)
+        files.append((_evidence(placed[-1], whole), whole))
+    schema = decide_schema(name, table, timezone, files, earlier)
+    schema.notes.extend(notes)
+
+    def typed_rows(part: Part) -> Iterator[pa.RecordBatch]:
+        return schema.rows(part.cells(), part.split.file, part.extract.name, part.split.rows_before)
+
+    rows = _in_tasks(spark, placed, typed_rows, from_arrow_schema(schema.arrow))
+    return Arrival(rows, schema, {file.name: found.rows for file, found in files})
+
+
+def _size(parts: list[Part]) -> int:
+    extracts = {part.extract for part in parts}
+    return sum(extract.size * (5 if extract.compression else 1) for extract in extracts)
+
+
+def _in_tasks(
+    spark: SparkSession,
+    parts: list[Part],
+    work: Callable[[Part], Iterable[pa.RecordBatch]],
+    schema: object,
+) -> DataFrame:
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for index in batch["id"].to_pylist():
+                yield from work(parts[index])
+
+    tasks = min(len(parts), 1 + 4 * _size(parts) // PART_BYTES)
+    return spark.range(len(parts), numPartitions=tasks).mapInArrow(run, schema)  # type: ignore[arg-type]
+
+
+def _survey_part(part: Part, table: Table) -> tuple[Part, Survey | DataRefused]:
+    try:
+        return part, survey(part.cells(), table)
+    except (OSError, pa.ArrowInvalid) as error:
+        return part, unreadable(part.extract, error)
+
+
+def _surveyed(spark: SparkSession, parts: list[Part], table: Table) -> list[tuple[Part, Survey]]:
+    """Each part with its survey. One that turns out to start inside quotes is surveyed again."""
+    done: dict[int, tuple[Part, Survey]] = {}
+    due = dict(enumerate(parts))
+    while due:
+        todo = list(due.values())
+        if _size(todo) < _SURVEYED_IN_PLACE or len(todo) == 1:
+            results = [_survey_part(part, table) for part in todo]
+        else:
+            wrapped = _in_tasks(spark, todo, lambda p: [parcels.wrap(_survey_part(p, table))], parcels.PARCEL)
+            results = parcels.collect(wrapped)
+        for index, (part, found) in zip(due, results, strict=True):
+            if isinstance(found, DataRefused):
+                raise found
+            done[index] = part, found
+        due = {}
+        for index in range(1, len(parts)):
+            before, part = done[index - 1][0], done[index][0]
+            if part.split.start and isinstance(before, TextPart):
+                carried = before.remains.unfinished
+                if carried != part.split.carried:
+                    due[index] = replace(part, split=replace(part.split, carried=carried))
+    return [done[index] for index in range(len(parts))]
+
+
+def _require_sound_text(name: str, part: TextPart, so_far: Survey) -> None:
+    file, remains = part.extract.name, part.remains
+    if remains.undecodable is not None:
+        raise DataRefused(
+            f"{file} is not {part.layout.encoding} throughout, as at {remains.undecodable!r}.",
+            f"Name its encoding, as in tables.{name}.encoding: cp1252, or have it saved as UTF-8.",
+        )
+    if open_quote := remains.runaway or (part.split.is_last and remains.unfinished):
+        raise DataRefused(
+            f"{file} has a quote that is never closed, in the row {str(open_quote)[:80]!r}.",
+            "The file may be truncated. Fetch it again, or mend that row.",
+        )
+    if so_far.last_fault and not part.ends_with_newline:
+        raise DataRefused(
+            f"{file} looks truncated: it stops inside row {so_far.rows:,} ({so_far.last_fault}).",
+            "Fetch it again. If it is whole, end its last line with a line break.",
+        )
+
+
+def _file_notes(name: str, table: Table, last: Part, found: Survey) -> list[str]:
+    file = last.extract.name
+    if not found.rows and not table.allow_empty:
+        raise DataRefused(
+            f"{file} is empty: it has no data rows.",
+            f"Fetch it again. If it is meant to be, set tables.{name}.allow_empty: true.",
+        )
+    notes = list(last.layout.notes) if isinstance(last, TextPart) else []
+    notes += [f"skipped the line '{line.strip()[:60]}', which is no data" for line in found.skipped[:3]]
+    return [f"{file}: {note}" for note in notes]
+
+
+def _evidence(last: Part, found: Survey) -> FileEvidence:
+    if not isinstance(last, TextPart):
+        return FileEvidence(last.extract.name, found.columns)
+    if isinstance(last.layout, Delimited):
+        # Trailing separators make columns with neither a name nor a value.
+        for column in last.layout.header.unnamed:
+            if column in found.columns and not found.columns[column].filled:
+                del found.columns[column]
+    return FileEvidence(last.extract.name, found.columns, last.layout.separator)

@@ -1,0 +1,42 @@
+"""What is recorded about each table of the mart: its audit, and what later loads must know."""
+
+from pydantic import BaseModel
+
+from basketlift.mart.values.decisions import Settled
+
+
+class FileAudit(BaseModel):
+    """Rows read = kept + filtered + rejected, as counted when the file was loaded."""
+
+    read: int
+    kept: int = 0
+    filtered: int = 0
+    rejected: int = 0
+    size: int = 0
+    modified_ns: int = 0
+    recency: tuple[str, int, str] = ("", 0, "")
+
+
+class TableRecord(BaseModel):
+    fingerprint: str | None = None
+    """Of everything that the table depends on; None if that cannot be known."""
+    settings: str = ""
+    """Of the settings under which its files were read."""
+    lookups: str = ""
+    """Of the tables that it looked up."""
+    origin: str = ""
+    rows: int = 0
+    files: dict[str, FileAudit] = {}
+    settled: dict[str, Settled] = {}
+    looked_up: dict[str, str] = {}
+    """For each column that a lookup brought, the table that it came from."""
+    needs: list[str] = []
+    reasons: dict[str, int] = {}
+    orphans: dict[str, int] = {}
+    """For each lookup, the rows that found no match."""
+    nulls: dict[str, int] = {}
+    """For each looked-up column, the rows without a value."""
+    notes: list[str] = []
+
+    def total(self, count: str) -> int:
+        return sum(getattr(audit, count) for audit in self.files.values())

@@ -1,0 +1,65 @@
+"""Left joins to another table's key, at a point in time where that table has a history."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from basketlift.columns import as_label, named
+
+
+def look_up(
+    rows: DataFrame,
+    other: DataFrame,
+    *,
+    on: Sequence[str],
+    key: Sequence[str],
+    prefix: str,
+    valid_from: str | None = None,
+    at: Column | None = None,
+    strictly_before: bool = False,
+) -> DataFrame:
+    """One row per row, with the other table's columns and `_matched`.
+
+    With `valid_from`, the other table has several rows a key. The one taken is the latest that
+    had begun `at` the row's time, or the latest of all where rows have no time.
+    """
+    brought = [column for column in other.columns if column not in (*key, "_file", "_row")]
+    names, taken = {}, {*rows.columns}
+    for column in brought:
+        names[column] = column
+        while names[column] in taken or (names[column] != column and names[column] in brought):
+            names[column] = f"{prefix}_{names[column]}"
+        taken.add(names[column])
+    left, right = zip(*(_comparable(rows, a, other, b) for a, b in zip(on, key, strict=True)), strict=True)
+    helpers = {f"_key{position}": column for position, column in enumerate(right)}
+    conditions = [column == F.col(helper) for column, helper in zip(left, helpers, strict=True)]
+    if valid_from:
+        helpers["_from"] = named(valid_from)
+        helpers["_to"] = F.lead(named(valid_from)).over(Window.partitionBy(*right).orderBy(named(valid_from)))
+        conditions.append(_is_valid(at, strictly_before))
+    side = other.select(
+        *(named(column).alias(name) for column, name in names.items()),
+        *(column.alias(name) for name, column in helpers.items()),
+    )
+    joined = rows.join(side, reduce(and_, conditions), "left")
+    return joined.withColumn("_matched", F.col("_key0").isNotNull()).drop(*helpers)
+
+
+def _is_valid(at: Column | None, strictly_before: bool) -> Column:
+    start, end = F.col("_from"), F.col("_to")
+    if at is None:
+        return end.isNull()
+    if strictly_before:
+        return (start < at) & (end.isNull() | (end >= at))
+    return (start <= at) & (end.isNull() | (end > at))
+
+
+def _comparable(rows: DataFrame, own: str, other: DataFrame, key: str) -> tuple[Column, Column]:
+    """An id that is text in one table and a number in the other is compared as text."""
+    types = {rows.schema[own].dataType.typeName(), other.schema[key].dataType.typeName()}
+    if "string" in types and len(types) > 1:
+        return as_label(rows, own), as_label(other, key)
+    return named(own), named(key)
