@@ -45,3 +45,10 @@ def users_sql(place: str) -> Iterator[None]:
         raise ProjectError(
             f"{place}: {explanation}", "Correct the SQL; column names are in lower snake case."
         ) from None
+
+
+def condition(rows: DataFrame, sql: str, place: str) -> Column:
+    """A user's condition, checked against the rows. Null does not match."""
+    with users_sql(place):
+        rows.where(F.expr(sql))
+    return F.coalesce(F.expr(sql), F.lit(False))

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.columns import named, users_sql
+from basketlift.columns import condition, named
 from basketlift.errors import DataRefused
 from basketlift.mart.ledger import FileAudit
 from basketlift.project.tables import Table
@@ -13,13 +13,6 @@ from basketlift.project.tables import Table
 CONFLICT = "key: rows with the same key differ"
 _REPEAT = "key: repeats an earlier row"
 HELPERS = ("_reason", "_text", "_fate")
-
-
-def condition(rows: DataFrame, sql: str, place: str) -> Column:
-    """A user's condition. Null does not match."""
-    with users_sql(place):
-        rows.where(F.expr(sql))
-    return F.coalesce(F.expr(sql), F.lit(False))
 
 
 def with_fates(rows: DataFrame, name: str, table: Table, identity: Sequence[str]) -> DataFrame:

@@ -2,9 +2,9 @@
 
 from datetime import date
 from itertools import count, takewhile
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from basketlift.project.fields import (
     ColumnName,
@@ -42,7 +42,9 @@ class ColumnTarget(Section):
     positive: Texts = Field((), description="The value or values of `column` that count as 1.")
     entity: ColumnName | None = Field(None, description="The customer that a row is about.")
     cutoff: ColumnName | None = Field(None, description="When the prediction would be made.")
-    until: Annotated[Any, PlainValidator(_duration_or_column)] = Field(
+    until: Annotated[
+        Any, PlainValidator(_duration_or_column), PlainSerializer(str, when_used="unless-none")
+    ] = Field(
         None, description="When the outcome is known: a column, or a duration after the cutoff."
     )
     exclude: ColumnNames = Field((), description="Columns that are no inputs.")
@@ -128,3 +130,13 @@ class Validation(Section):
         None, description="The examples kept back; by default the latest fifth, or a random one."
     )
     folds: int = Field(5, ge=2, le=50, description="The number of cross-validation folds.")
+    method: Literal["auto", "stratified", "holdout", "bootstrap"] = Field(
+        "auto", description="`auto` is forward folds for dated examples, else stratified ones."
+    )
+    share: float = Field(0.25, gt=0, lt=1, description="The share that `holdout` validates on.")
+    repeats: int = Field(1, ge=1, le=50, description="How often stratified folds are redrawn.")
+    metric: Literal["auc", "lift_top10", "log_loss", "accuracy", "rmse", "mae", "r2"] | None = Field(
+        None, description="Chooses the winner; default: auc, for many classes log_loss, or rmse."
+    )
+    by: ColumnName | None = Field(None, description="A column to break test results down by.")
+    ladder: bool = Field(True, description="Whether to measure what each feature group adds.")

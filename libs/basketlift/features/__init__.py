@@ -1,0 +1,1 @@
+"""Examples, their splits, and features that cannot see past the cutoff."""

@@ -1,0 +1,91 @@
+"""Examples of either kind of target, with the columns that the later steps work from."""
+
+from collections.abc import Callable
+from datetime import date
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift.columns import as_label
+from basketlift.errors import DataRefused
+from basketlift.features.clock import complete_before
+from basketlift.features.column_targets import column_examples, find_task
+from basketlift.features.event_targets import event_examples
+from basketlift.features.plan import FeaturePlan
+from basketlift.project.features import FromEvents
+from basketlift.project.model import Project
+from basketlift.project.references import event_table
+from basketlift.project.target import EventTarget
+
+Tables = Callable[[str], DataFrame]
+
+
+def plan_target(project: Project, tables: Tables) -> FeaturePlan:
+    """A plan that has no feature groups yet."""
+    target, baskets = project.target, project.baskets
+    assert target is not None
+    plan = FeaturePlan(timezone=project.timezone, target=target, key=())
+    if baskets:
+        plan.basket, plan.item_levels = baskets.basket, (baskets.item, *baskets.hierarchy)
+    plan.time = project.tables[plan.table].time
+    if isinstance(target, EventTarget):
+        plan.key, plan.task = (target.entity, "cutoff"), "number" if target.sum else "binary"
+    else:
+        plan.key = project.tables[target.table].key or ("_file", "_row")
+        plan.task, plan.classes, plan.positive = find_task(tables(target.table), target)
+    return plan
+
+
+def resolve_as_of(project: Project, plan: FeaturePlan, stored: Tables) -> date | None:
+    """The date before which the data is complete. `stored` tables still have their later rows."""
+    from_events = isinstance(plan.target, EventTarget)
+    if not plan.dated or (project.as_of and not from_events):
+        return project.as_of
+    groups = [group for group in project.features.values() if isinstance(group, FromEvents)]
+    names = {plan.table} if from_events else {event_table(project, group) for group in groups}
+    ends = [complete_before(stored(n), time) for n in sorted(names) if (time := project.tables[n].time)]
+    newest, complete = max((end for end in ends if end), default=(None, None))
+    if from_events and complete is None:
+        raise DataRefused(f"Table {plan.table} has no dated events.", "Check its `time` and `where`.")
+    if project.as_of and newest and project.as_of > project.max_lag.after(newest) and not project.max_lag.endless:
+        raise DataRefused(
+            f"as_of is {project.as_of}, but the newest event in {plan.table} is of {newest}. "
+            "The days between would read as days on which nobody did anything.",
+            "Load the late extract, or choose an earlier as_of. If those days were truly quiet, "
+            f"raise max_lag, now {project.max_lag}.",
+        )
+    return project.as_of or complete
+
+
+def examples_of(
+    plan: FeaturePlan, tables: Tables, as_of: date | None, seed: int, cutoffs: list[date] | None = None
+) -> DataFrame:
+    """One row per example. It has the key, any columns of the target's table, and:
+
+    - `_label`, null while the example is open, and `_entity` as text;
+    - `_unit` and `_order`, hashes of the entity and of the key that stand in for chance;
+    - if dated, `_cutoff`, `_until`, and `_at`, the moment from which no event may be seen.
+    """
+    target = plan.target
+    if isinstance(target, EventTarget):
+        days = cutoffs or [day for day in target.cutoffs.days(as_of) if as_of and day <= as_of]
+        if not days:
+            raise DataRefused(
+                f"No cutoff lies between `from` and `to` and on or before as_of, {as_of}.",
+                "Change target.cutoffs.",
+            )
+        rows = event_examples(tables(target.events), plan, days).withColumn("_cutoff", F.col("cutoff"))
+    else:
+        rows = column_examples(tables(target.table), plan)
+    key = F.concat_ws("\x1f", *(as_label(rows, column) for column in plan.key))
+    entity = as_label(rows, target.entity) if target.entity else key
+    rows = rows.withColumns(
+        {"_entity": entity, "_unit": F.xxhash64(entity, F.lit(seed)), "_order": F.xxhash64(F.lit(seed), key)}
+    )
+    if not plan.dated:
+        return rows
+    end = F.lit(as_of).cast("timestamp")
+    closed = F.col("_until").isNotNull() if as_of is None else F.col("_until") <= end
+    return rows.withColumns(
+        {"_label": F.when(closed, F.col("_label")), "_at": F.least(F.col("_cutoff").cast("timestamp"), end)}
+    )

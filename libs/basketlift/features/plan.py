@@ -1,0 +1,56 @@
+"""Everything needed to build the same features again. It is stored with each model."""
+
+from pydantic import BaseModel
+
+from basketlift.inputs import Input, Task
+from basketlift.project.features import Group
+from basketlift.project.target import EventTarget, Target
+
+FORMAT = 1
+
+
+class GroupPlan(BaseModel):
+    settings: Group
+    table: str = ""
+    time: str | None = None
+    key: tuple[str, ...] = ()
+    """Of the table that is looked up."""
+    on: tuple[str, ...] = ()
+    sources: dict[str, str] = {}
+    """For each input that is a plain column, the column that it is taken from."""
+    history_start: int | None = None
+    """The midnight before the table's first event, in microseconds."""
+    itemsets: list[list[str]] = []
+    inputs: list[Input] = []
+
+
+class FeaturePlan(BaseModel):
+    format: int = FORMAT
+    timezone: str
+    target: Target
+    key: tuple[str, ...]
+    time: str | None = None
+    """That of the target's events."""
+    basket: tuple[str, ...] = ()
+    item_levels: tuple[str, ...] = ()
+    task: Task = "binary"
+    classes: tuple[str, ...] = ()
+    positive: tuple[str, ...] = ()
+    groups: dict[str, GroupPlan] = {}
+    left_out: dict[str, str] = {}
+    """Columns that are no inputs, with the reason."""
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [each for group in self.groups.values() for each in group.inputs]
+
+    @property
+    def dated(self) -> bool:
+        return isinstance(self.target, EventTarget) or self.target.cutoff is not None
+
+    @property
+    def table(self) -> str:
+        return self.target.events if isinstance(self.target, EventTarget) else self.target.table
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)

@@ -1,0 +1,81 @@
+"""Which columns of a table become inputs when the project file does not list them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, IntegralType, NumericType, StringType
+
+from basketlift.columns import named
+
+_IDENTIFIER = re.compile(r"(^|_)(id|key|uuid|guid)$")
+_NEAR_UNIQUE = 0.8
+_ENOUGH_TO_TELL = 20
+
+
+def kind_of(rows: DataFrame, column: str) -> str | None:
+    kind = rows.schema[column].dataType
+    if isinstance(kind, StringType):
+        return "category"
+    return "number" if isinstance(kind, NumericType | BooleanType) else None
+
+
+def screen(rows: DataFrame, barred: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The columns that suit, and why each of the others does not. `barred` holds known reasons."""
+    columns = [column for column in rows.columns if not column.startswith("_")]
+    reasons = {column: barred[column] for column in columns if column in barred}
+    for column, kind in rows.dtypes:
+        if column in columns and kind_of(rows, column) is None:
+            reasons.setdefault(column, "a raw date" if kind.startswith(("date", "time")) else f"of type {kind}")
+        elif _IDENTIFIER.search(column):
+            reasons.setdefault(column, "an identifier")
+    reasons |= _near_unique(rows, [column for column in columns if column not in reasons])
+    return [column for column in columns if column not in reasons], reasons
+
+
+def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
+    countable = [c for c in columns if isinstance(rows.schema[c].dataType, StringType | IntegralType)]
+    if not countable:
+        return {}
+    cells = F.explode(F.array(*(F.struct(F.lit(c).alias("name"), named(c).cast("string").alias("value")) for c in countable)))
+    values = rows.select(cells.alias("cell")).select("cell.*").dropna().groupBy("name", "value").count()
+    number = F.col("value").try_cast("double")
+    found = values.groupBy("name").agg(F.sum("count"), F.count("*"), F.max(number) - F.min(number) + 1)
+    reasons = {}
+    for name, filled, distinct, span in found.collect():
+        if filled < _ENOUGH_TO_TELL:
+            continue
+        if kind_of(rows, name) == "category" and distinct >= _NEAR_UNIQUE * filled:
+            reasons[name] = "near-unique text"
+        elif distinct == filled == span:
+            reasons[name] = "a running number"
+    return reasons
+
+
+def label_sources(spark: SparkSession, sql: str, label: str) -> set[str]:
+    """The columns from which a derived table's SQL works out its label."""
+    query = spark._jsparkSession.sessionState().sqlParser().parseQuery(sql.strip().rstrip(";"))
+    definitions: dict[str, set[str]] = {}
+    for node in _nodes(query):
+        for expression in _each(node.expressions()):
+            if expression.nodeName() == "Alias":
+                names = {a.name().rpartition(".")[2].lower() for a in _each(expression.references().toSeq())}
+                definitions.setdefault(expression.name().lower(), set()).update(names)
+    sources, todo = set(), [label]
+    while todo:
+        new = definitions.get(todo.pop(), set()) - sources
+        sources |= new
+        todo += new
+    return sources - {label}
+
+
+def _each(scala_sequence: Any) -> list[Any]:
+    return [scala_sequence.apply(position) for position in range(scala_sequence.size())]
+
+
+def _nodes(plan: Any) -> Iterator[Any]:
+    yield plan
+    for child in _each(plan.children()) + _each(plan.innerChildren()):
+        yield from _nodes(child)

@@ -1,0 +1,81 @@
+"""Which examples train, which test, and which may do neither."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from basketlift.columns import condition
+from basketlift.features.clock import micros
+from basketlift.features.plan import FeaturePlan
+from basketlift.features.timeline import Cohort, fold_starts
+from basketlift.project.target import Validation
+
+DEFAULT_SHARE = 0.2
+_GRAINS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Moments in microseconds; all absent for undated examples."""
+
+    fold_starts: list[int]
+    first_validation: int | None
+    last_training: int | None
+
+
+def with_split(examples: DataFrame, plan: FeaturePlan, validation: Validation, as_of: date | None) -> tuple[DataFrame, str]:
+    """The examples with `_split`, and the test rule in words."""
+    rule, closed = validation.test, F.col("_label").isNotNull()
+    cutoff = micros(F.col("_cutoff"))
+    is_test: Column | None = None
+    if rule and rule.where:
+        is_test, words = condition(examples, rule.where, "validation.test.where"), f"rows where {rule.where}"
+    elif rule and rule.since:
+        day = rule.since.resolve(as_of)
+        is_test, words = F.col("_cutoff") >= F.lit(day), f"cutoffs from {day}"
+    elif plan.dated and not rule and (latest := _latest_fifth(examples.where(closed))):
+        is_test, words = cutoff >= latest[0], f"cutoffs from {latest[1]}"
+    purged = F.lit(False)
+    if is_test is None:
+        share = rule.share if rule and rule.share else DEFAULT_SHARE
+        is_test = F.pmod("_unit", F.lit(_GRAINS)) < share * _GRAINS
+        words = f"a random {share:.0%} of the {'entities' if plan.target.entity else 'rows'}"
+    elif plan.dated:
+        first = examples.where(closed & is_test).agg(F.min(cutoff)).collect()[0][0]
+        purged = micros(F.col("_until")) > F.lit(first)
+    split = F.when(~closed, "open").when(is_test, "test").when(purged, "purged").otherwise("train")
+    return examples.withColumn("_split", split), words
+
+
+def _latest_fifth(closed: DataFrame) -> tuple[int, date] | None:
+    """The first of the fewest latest cutoffs that hold a fifth, unless none would be left to train."""
+    cutoffs = closed.groupBy("_cutoff").agg(F.count("*").alias("rows"), F.min("_until").alias("closes"))
+    everything = Window.partitionBy()
+    marked = cutoffs.select(
+        "_cutoff",
+        (5 * F.sum("rows").over(Window.orderBy(F.desc("_cutoff"))) >= F.sum("rows").over(everything)).alias("enough"),
+        (F.min("closes").over(everything) <= F.col("_cutoff")).alias("trainable"),
+    )
+    first = marked.where("enough AND trainable").agg(F.max("_cutoff").alias("first"))
+    moment, day = first.select(micros(F.col("first")), F.col("first").cast("date")).collect()[0]
+    return None if moment is None else (moment, day)
+
+
+def timeline_of(examples: DataFrame, plan: FeaturePlan, validation: Validation) -> Timeline:
+    if not plan.dated:
+        return Timeline([], None, None)
+    binary = plan.task == "binary"
+    just_before = F.timestamp_micros(micros(F.col("_until")) - 1).cast("date")
+    days = (micros(F.col("_cutoff").cast("date")), micros(F.date_add(just_before, 1)))
+    counts = (F.count("*"), F.sum("_label") if binary else F.min(F.lit(0)), F.max(micros(F.col("_at"))))
+    rows = examples.where("_split = 'train'").groupBy(*days).agg(*counts).collect()
+    cohorts = [Cohort(*row[:4]) for row in rows]
+    starts = []
+    if validation.method in ("auto", "holdout"):
+        starts = fold_starts(cohorts, validation.folds, binary=binary)
+    if validation.method == "holdout" and starts:
+        starts = [starts[-max(1, round(validation.share * len(starts)))]]
+    first = starts[0] if starts else min((cohort.day for cohort in cohorts), default=None)
+    return Timeline(starts, first, max((row[4] for row in rows), default=None))
