@@ -1,16 +1,16 @@
 """The `models` section: model families, and the values to search for each setting."""
 
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from basketlift.project.fields import OneOrMore, Section
 
+Value = TypeVar("Value")
+Tried = Annotated[tuple[Value, ...], Field(min_length=1), OneOrMore]
 Share = Annotated[float, Field(gt=0, le=1)]
-_Some = Field(min_length=1)
-Counts = Annotated[tuple[PositiveInt, ...], _Some, OneOrMore]
-Shares = Annotated[tuple[Share, ...], _Some, OneOrMore]
+_DEPTH, _LEAF = "The most splits from the root to a leaf.", "The fewest examples in a leaf."
 
 
 class Search(Section):
@@ -22,40 +22,106 @@ class Search(Section):
 
 
 class Linear(Search):
-    penalty: Annotated[tuple[NonNegativeFloat, ...], _Some, OneOrMore] = Field(
-        (1.0, 30.0, 1000.0), description="The strength of the ridge penalty; 0 is none."
+    penalty: Tried[NonNegativeFloat] = Field(
+        (1.0, 30.0, 1000.0), description="The ridge penalty, 1/C; 0 gives standard errors."
     )
+
+
+class Glm(Search):
+    distribution: Tried[Literal["gaussian", "poisson", "gamma", "tweedie"]] = Field(
+        ("tweedie",), description="That of the target; all but gaussian have a log link."
+    )
+
+
+class Stepwise(Search):
+    criterion: Tried[Literal["aic", "bic", "cp"]] = Field(("aic",), description="What is minimised.")
+    max_terms: Tried[PositiveInt] = Field((30,), description="The most columns in the model.")
+
+
+class Discriminant(Search):
+    shrinkage: Tried[Annotated[float, Field(ge=0, le=1)]] = Field(
+        (0.001, 0.3), description="How far the covariance is drawn towards a sphere."
+    )
+
+
+class NaiveBayes(Search):
+    smoothing: Tried[PositiveFloat] = Field((1.0,), description="Added to every count.")
+
+
+class Neighbours(Search):
+    k: Tried[PositiveInt] = Field((5, 50), description="The number of neighbours.")
+
+
+class Neural(Search):
+    units: Tried[PositiveInt] = Field((64,), description="The width of each hidden layer.")
+    layers: Tried[PositiveInt] = Field((1,), description="The number of hidden layers.")
+    penalty: Tried[NonNegativeFloat] = Field((0.001, 1.0), description="The weight decay.")
 
 
 class Tree(Search):
-    max_depth: Counts = Field((4, 8), description="The most splits from the root to a leaf.")
-    min_leaf: Counts = Field((50,), description="The fewest examples in a leaf.")
+    max_depth: Tried[PositiveInt] = Field((12,), description=_DEPTH)
+    min_leaf: Tried[PositiveInt] = Field((5, 50), description=_LEAF)
+    prune: Tried[Literal["min_error", "one_se", "none"]] = Field(
+        ("min_error",), description="`one_se` takes the smallest tree about as good as the best."
+    )
 
 
-class Forest(Search):
-    trees: Counts = Field((200,), description="The number of trees.")
-    max_depth: Counts = Field((20,), description="The most splits from the root to a leaf.")
-    min_leaf: Counts = Field((3, 15), description="The fewest examples in a leaf.")
+class Chaid(Search):
+    max_depth: Tried[PositiveInt] = Field((4,), description=_DEPTH)
+    min_leaf: Tried[PositiveInt] = Field((30,), description=_LEAF)
+    alpha: Tried[Share] = Field((0.05,), description="The p-value at which levels differ.")
+
+
+class Bagging(Search):
+    trees: Tried[PositiveInt] = Field((100,), description="The number of trees.")
+    max_depth: Tried[PositiveInt] = Field((30,), description=_DEPTH)
+    min_leaf: Tried[PositiveInt] = Field((5,), description=_LEAF)
+
+
+class Forest(Bagging):
+    trees: Tried[PositiveInt] = Field((150,), description="The number of trees.")
+    min_leaf: Tried[PositiveInt] = Field((1, 10), description=_LEAF)
+
+
+class AdaBoost(Search):
+    trees: Tried[PositiveInt] = Field((100,), description="The number of rounds.")
+    max_depth: Tried[PositiveInt] = Field((2,), description=_DEPTH)
+    learning_rate: Tried[PositiveFloat] = Field((0.5,), description="The weight of each round.")
 
 
 class Boosting(Search):
-    trees: Counts = Field((250,), description="The number of boosting rounds.")
-    learning_rate: Annotated[tuple[PositiveFloat, ...], _Some, OneOrMore] = Field(
-        (0.03,), description="The share of each tree's correction that is applied."
+    trees: Tried[PositiveInt] = Field((1000,), description="The most boosting rounds.")
+    early_stopping: Tried[bool] = Field(
+        (True,), description="Whether a held-out part of the training rows decides when to stop."
     )
-    leaves: Annotated[tuple[Annotated[int, Field(ge=2)], ...], _Some, OneOrMore] = Field(
-        (6, 24), description="The most leaves in a tree."
+    learning_rate: Tried[PositiveFloat] = Field(
+        (0.05,), description="The share of each tree's correction that is applied."
     )
-    min_leaf: Counts = Field((20,), description="The fewest examples in a leaf.")
-    feature_share: Shares = Field((0.5,), description="The share of features that a tree sees.")
+    leaves: Tried[Annotated[int, Field(ge=2)]] = Field((6, 31), description="The most leaves in a tree.")
+    min_leaf: Tried[PositiveInt] = Field((20,), description=_LEAF)
+    feature_share: Tried[Share] = Field((0.4,), description="The share of features that a split sees.")
+
+
+class Average(Search):
+    best: Tried[Annotated[int, Field(ge=2)]] = Field((3,), description="How many families' best.")
 
 
 class Families(Section):
     logistic: Linear | None = Field(None, description="Logistic regression, for classes.")
     linear: Linear | None = Field(None, description="Linear regression, for numbers.")
-    tree: Tree | None = Field(None, description="One classification or regression tree.")
+    glm: Glm | None = Field(None, description="A generalised linear model, for numbers.")
+    stepwise: Stepwise | None = Field(None, description="Regression on a subset of the columns.")
+    discriminant: Discriminant | None = Field(None, description="Linear discriminant analysis.")
+    naive_bayes: NaiveBayes | None = Field(None, description="Naive Bayes on binned inputs.")
+    knn: Neighbours | None = Field(None, description="k-nearest neighbours.")
+    neural: Neural | None = Field(None, description="A neural network.")
+    tree: Tree | None = Field(None, description="One pruned CART tree.")
+    chaid: Chaid | None = Field(None, description="One tree with multiway chi-squared splits.")
+    bagging: Bagging | None = Field(None, description="Trees grown on bootstrap samples.")
     forest: Forest | None = Field(None, description="A random forest.")
+    adaboost: AdaBoost | None = Field(None, description="AdaBoost.")
     boosting: Boosting | None = Field(None, description="Gradient-boosted trees.")
+    average: Average | None = Field(None, description="The mean score of the best others.")
 
     def searches(self) -> dict[str, Search]:
         return {family: search for family, search in self if search is not None}

@@ -14,6 +14,7 @@ from basketlift.project.features import Group
 from basketlift.project.fields import Duration, Location, Name, Section
 from basketlift.project.tables import Table
 from basketlift.project.target import Target, Validation
+from basketlift.project.training import Effort, Preparation, Profit
 
 
 class Project(Section):
@@ -43,6 +44,10 @@ class Project(Section):
     features: dict[Name, Group] = Field({}, description="Named groups of model inputs.")
     validation: Validation = Field(Validation(), description="How models are tested.")
     models: Models | None = Field(None, description="The model families to compare.")
+    preparation: Preparation = Field(Preparation(), description="How inputs are readied.")
+    search: Effort = Field(Effort(), description="Limits on the search for a model.")
+    profit: Profit | None = Field(None, description="What contacts cost and responses earn.")
+    retrain: Duration | None = Field(None, description="How long a model counts as up to date.")
     promote: Literal["better", "always", "never"] = Field(
         "better", description="When a new model becomes the champion."
     )

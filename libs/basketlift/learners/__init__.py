@@ -1,0 +1,1 @@
+"""Models that need no JVM: preparation, the families, and the saved form."""

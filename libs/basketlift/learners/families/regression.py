@@ -1,0 +1,135 @@
+"""Logistic, linear and generalised linear models."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import linalg, sparse, special, stats
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.preparation.contract import Feature
+from basketlift.learners.rows import Array, Matrix, dense
+
+Link = Literal["identity", "log", "logit", "softmax"]
+_SHOWN = 40
+_NEWTON_WIDTH = 300
+
+
+@dataclass
+class Coefficients(Predictor):
+    link: Link
+    slopes: Array
+    """A row for each column of the matrix, and a column for each output."""
+    intercepts: Array
+    spreads: Array
+    covariance: Array | None = None
+    """Of the intercept and the slopes, where standard errors are valid."""
+
+    def predict(self, x: Matrix) -> Array:
+        return self.mean(np.asarray(x @ self.slopes) + self.intercepts)
+
+    def mean(self, margins: Array) -> Array:
+        if self.link == "softmax":
+            return np.asarray(special.softmax(margins, axis=1))
+        inverse = {"identity": np.asarray, "logit": special.expit, "log": lambda m: np.exp(np.minimum(m, 50))}
+        return np.asarray(inverse[self.link](margins[:, 0]))  # type: ignore[operator]
+
+    def strengths(self) -> Array:
+        return np.asarray(np.abs(self.slopes).mean(1) * self.spreads)
+
+    def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:
+        """The strongest terms, per unit of the input rather than of its scaled form."""
+        if self.link == "softmax":
+            return {}
+        spreads, centres = (np.array([getattr(f, part) for f in features]) for part in ("spread", "centre"))
+        to_intercept = np.append(1.0, -centres / spreads)
+        values = np.append(to_intercept @ np.append(self.intercepts, self.slopes[:, 0]), self.slopes[:, 0] / spreads)
+        errors = np.full(len(values), np.nan)
+        if self.covariance is not None:
+            variances = np.diag(self.covariance)[1:] / spreads**2
+            errors = np.sqrt(np.append(to_intercept @ self.covariance @ to_intercept, variances))
+        strongest = [at + 1 for at in np.argsort(-self.strengths(), kind="stable")[:_SHOWN] if values[at + 1]]
+        terms = [
+            {
+                "term": features[at - 1].title if at else "(intercept)",
+                "coefficient": values[at],
+                "ratio": None if self.link == "identity" else np.exp(min(values[at], 50)),
+                "standard_error": errors[at],
+                "p_value": 2 * stats.norm.sf(abs(values[at] / errors[at])),
+            }
+            for at in [0, *strongest]
+        ]
+        return {"terms": terms, "link": self.link, "term_count": int(np.count_nonzero(values[1:]))}
+
+
+def _spreads(x: Matrix) -> Array:
+    squares = x.multiply(x) if sparse.issparse(x) else x**2
+    return np.sqrt(np.maximum(np.asarray(squares.mean(0)) - np.asarray(x.mean(0)) ** 2, 0)).ravel()
+
+
+def fit_penalised(problem: Problem, settings: Settings) -> Predictor:
+    penalty, x = settings["penalty"], problem.x.astype(float)
+    if not penalty and problem.task != "classes":
+        return fit_unpenalised(problem, "binomial" if problem.task == "binary" else "gaussian")
+    if problem.task == "number":
+        ridge = Ridge(penalty, random_state=0).fit(x, problem.y, problem.weights)
+        return Coefficients("identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x))
+    is_narrow = problem.task == "binary" and x.shape[1] <= _NEWTON_WIDTH
+    solver = "newton-cholesky" if is_narrow else "lbfgs"
+    fitted = LogisticRegression(C=1 / penalty if penalty else np.inf, solver=solver, max_iter=500)
+    fitted.fit(x, problem.y, problem.weights)
+    if problem.task == "binary":
+        return Coefficients("logit", fitted.coef_.T, fitted.intercept_, _spreads(x))
+    slopes, intercepts = np.zeros((x.shape[1], problem.classes)), np.full(problem.classes, -30.0)
+    seen = fitted.classes_[-len(fitted.coef_) :]
+    intercepts[fitted.classes_] = 0
+    slopes[:, seen], intercepts[seen] = fitted.coef_.T, fitted.intercept_
+    return Coefficients("softmax", slopes, intercepts, _spreads(x))
+
+
+def fit_glm(problem: Problem, settings: Settings) -> Predictor:
+    distribution, least = settings["distribution"], problem.y.min()
+    if distribution != "gaussian" and (least < 0 or (least == 0 and distribution == "gamma")):
+        raise ValueError(f"A {distribution} model cannot have a target of {least:g}.")
+    return fit_unpenalised(problem, distribution)
+
+
+def independent_columns(x: Array) -> Array:
+    """The columns that are no linear combination of the others and a constant."""
+    centred = (x - x.mean(0)) / np.maximum(x.std(0), 1e-12)
+    _, triangle, order = linalg.qr(centred.T @ centred, pivoting=True)
+    return np.sort(order[np.abs(np.diag(triangle)) > 1e-7 * abs(triangle[0, 0])])
+
+
+def fit_unpenalised(problem: Problem, distribution: str, columns: Array | None = None) -> Coefficients:
+    """By maximum likelihood. Standard errors need unweighted rows, and a fit that converged."""
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    log = families.links.Log()
+    family, link = {
+        "binomial": (families.Binomial(), "logit"),
+        "gaussian": (families.Gaussian(), "identity"),
+        "poisson": (families.Poisson(), "log"),
+        "gamma": (families.Gamma(log), "log"),
+        "tweedie": (families.Tweedie(log, var_power=1.5), "log"),
+    }[distribution]
+    x = dense(problem.x).astype(float)
+    used = independent_columns(x) if columns is None else columns
+    design = np.column_stack([np.ones(len(x)), x[:, used]])
+    with warnings.catch_warnings(action="ignore"):
+        model = GLM(problem.y, design, family, var_weights=problem.weights)
+        result = model.fit(maxiter=30)
+        covariance = None
+        if result.converged and problem.weights is None and columns is None:
+            repeated = len(np.unique(problem.units)) < len(x)
+            if repeated:  # One entity's examples are not independent.
+                clusters = {"groups": np.unique(problem.units, return_inverse=True)[1]}
+                result = model.fit(result.params, cov_type="cluster", cov_kwds=clusters)
+            covariance = np.zeros((x.shape[1] + 1,) * 2)
+            covariance[np.ix_(*[np.append(0, used + 1)] * 2)] = result.cov_params()
+    slopes = np.zeros((x.shape[1], 1))
+    slopes[used, 0] = result.params[1:]
+    return Coefficients(link, slopes, result.params[:1], _spreads(x), covariance)  # type: ignore[arg-type]

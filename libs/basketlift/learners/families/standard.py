@@ -1,0 +1,93 @@
+"""Families that scikit-learn supplies as they are."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, neighbors, neural_network, tree
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.naive_bayes import BernoulliNB
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
+
+from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
+
+# These bound a tree's time and size, however many rows there are.
+_ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
+_ROWS_TO_STOP_EARLY = 2000
+
+
+def _fitted(estimator: Any, problem: Problem) -> Predictor:
+    """A learner that takes no weights gets rows drawn in proportion to them."""
+    weighting = {}
+    if problem.weights is not None and has_fit_parameter(estimator, "sample_weight"):
+        weighting["sample_weight"] = problem.weights
+    elif problem.weights is not None:
+        chances = problem.weights / problem.weights.sum()
+        problem = problem.take(np.random.default_rng(problem.seed).choice(len(chances), len(chances), p=chances))
+    return Estimator(estimator.fit(problem.x, problem.y, **weighting), problem.task, problem.classes)
+
+
+def _of_task(problem: Problem, module: Any, name: str) -> Any:
+    return getattr(module, name + ("Regressor" if problem.task == "number" else "Classifier"))
+
+
+def _trees(problem: Problem, settings: Settings, features: float | str) -> Predictor:
+    rows = len(problem.y)
+    may_outgrow = min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
+    forest = _of_task(problem, ensemble, "RandomForest")(
+        settings["trees"],
+        max_depth=settings["max_depth"],
+        min_samples_leaf=settings["min_leaf"],
+        max_features=features,
+        max_samples=_ROWS_PER_TREE if rows > _ROWS_PER_TREE else None,
+        max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
+        random_state=problem.seed,
+    )
+    return _fitted(forest, problem)
+
+
+def fit_forest(problem: Problem, settings: Settings) -> Predictor:
+    is_narrow = problem.x.shape[1] <= 100
+    return _trees(problem, settings, 1 / 3 if problem.task == "number" and is_narrow else "sqrt")
+
+
+def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
+    """A forest whose every split may use every column."""
+    return _trees(problem, settings, 1.0)
+
+
+def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
+    stump = _of_task(problem, tree, "DecisionTree")(max_depth=settings["max_depth"])
+    boosted = _of_task(problem, ensemble, "AdaBoost")(
+        stump, n_estimators=settings["trees"], learning_rate=settings["learning_rate"], random_state=problem.seed
+    )
+    return _fitted(boosted, problem)
+
+
+def fit_discriminant(problem: Problem, settings: Settings) -> Predictor:
+    return _fitted(LinearDiscriminantAnalysis("lsqr", settings["shrinkage"]), problem)
+
+
+def fit_naive_bayes(problem: Problem, settings: Settings) -> Predictor:
+    return _fitted(BernoulliNB(alpha=settings["smoothing"]), problem)
+
+
+def fit_neighbours(problem: Problem, settings: Settings) -> Predictor:
+    return _fitted(_of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem)
+
+
+def fit_neural(problem: Problem, settings: Settings) -> Predictor:
+    is_large = len(problem.y) >= _ROWS_TO_STOP_EARLY
+    network = _of_task(problem, neural_network, "MLP")(
+        (settings["units"],) * settings["layers"],
+        alpha=settings["penalty"],
+        learning_rate_init=0.003,
+        # Its early stopping watches accuracy, which says nothing where one class is rare.
+        early_stopping=is_large and problem.task == "number",
+        max_iter=40 if is_large else 200,
+        random_state=problem.seed,
+    )
+    if problem.task == "number":
+        network = TransformedTargetRegressor(network, transformer=StandardScaler())
+    return _fitted(network, problem)

@@ -1,0 +1,80 @@
+"""All inputs' columns side by side, in the form that a family wants."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from basketlift.inputs import Input
+from basketlift.learners.preparation.categories import ONE_HOT_LEVELS, OneHot, TargetMeans
+from basketlift.learners.preparation.contract import Encoder, Feature, Style
+from basketlift.learners.preparation.numbers import Numbers, Ranges
+from basketlift.learners.preparation.reduction import Reduced
+from basketlift.learners.preparation.selection import informative, select
+from basketlift.learners.rows import Array, Labelled, Matrix, Rows, dense
+from basketlift.project.features import Selection
+from basketlift.project.training import Preparation
+
+_DENSE_WIDTH, _DENSE_CELLS = 2000, 60_000_000
+
+
+@dataclass
+class Preparer:
+    encoders: list[Encoder]
+    kept: Array
+    features: list[Feature]
+    is_dense: bool
+
+    def transform(self, rows: Rows) -> Matrix:
+        return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
+
+    def finished(self, matrix: Matrix) -> Matrix:
+        matrix = matrix[:, self.kept]
+        return np.ascontiguousarray(dense(matrix)) if self.is_dense else matrix
+
+
+def prepare(data: Labelled, settings: Preparation, style: Style, seed: int) -> tuple[Preparer, Matrix]:
+    """The fitted steps, and the training matrix."""
+    encoders = [_encoder(each, data, settings, style, seed) for each in data.inputs]
+    blocks = [e.training_columns() if isinstance(e, TargetMeans) else e.transform(data.rows) for e in encoders]
+    matrix = _side_by_side(blocks)
+    kept = informative(matrix)
+    if not len(kept):
+        raise ValueError("Every input is constant in the training rows.")
+    limit = Selection(keep=style.max_width) if style.max_width else None
+    for selection in filter(None, (settings.select, limit)):
+        kept = kept[_selected(matrix[:, kept], data, selection)]
+    is_small = len(kept) <= _DENSE_WIDTH and len(kept) * len(data) <= _DENSE_CELLS
+    is_dense = not sparse.issparse(matrix) or style.form == "dense" or (style.form == "either" and is_small)
+    features = [feature for encoder in encoders for feature in encoder.features]
+    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense)
+    return preparer, preparer.finished(matrix)
+
+
+def _selected(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
+    """In a sparse matrix only presence is tested, so full columns are split at their median."""
+    if sparse.issparse(matrix) and selection.method != "l1" and matrix.shape[1] > selection.keep:
+        full = matrix.getnnz(0) > len(data) / 2
+        values = np.nan_to_num(matrix[:, full].toarray())
+        both = sparse.hstack([sparse.csr_matrix(values > np.median(values, 0)), matrix[:, ~full]], "csr")
+        matrix = both[:, np.argsort(np.argsort(~full, kind="stable"))]
+    elif sparse.issparse(matrix):
+        matrix.data = np.nan_to_num(matrix.data)
+    return select(matrix, data, selection)
+
+
+def _encoder(source: Input, data: Labelled, settings: Preparation, style: Style, seed: int) -> Encoder:
+    treatment = settings.of(source.column)
+    if source.kind == "sparse":
+        return Reduced(source, data, style, seed)
+    if source.kind == "number":
+        return (Ranges if treatment.bin or style.ranges else Numbers)(source, data, treatment, style)
+    levels = len(np.unique(data.rows[source.column].codes))
+    by_target = treatment.encode == "target" or (not treatment.encode and levels > ONE_HOT_LEVELS)
+    return (TargetMeans if by_target and not style.ranges else OneHot)(source, data, treatment, style)
+
+
+def _side_by_side(blocks: list[Matrix]) -> Matrix:
+    if any(map(sparse.issparse, blocks)):
+        return sparse.hstack([sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr")
+    return np.hstack(blocks, dtype=np.float32)

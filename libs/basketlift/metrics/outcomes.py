@@ -1,0 +1,100 @@
+"""Scored examples of any task, their metrics, and intervals that resample entities."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketlift.inputs import Task
+from basketlift.metrics.ranking import LEAST_PROBABILITY, Numbers, ScoreTable, ratio
+
+LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
+RESAMPLES = 200
+METRICS: dict[Task, tuple[str, ...]] = {
+    "binary": ("auc", "lift_top10", "log_loss", "accuracy", "ks", "average_precision"),
+    "classes": ("log_loss", "accuracy", "auc", "lift_top10"),
+    "number": ("rmse", "r2", "mae", "mean_error", "lift_top10"),
+}
+"""The first of each chooses the winner by default."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """With many classes, labels are their positions and scores have a column for each."""
+
+    task: Task
+    labels: NDArray[Any]
+    scores: Numbers
+    weights: Numbers
+    units: NDArray[np.int64]
+    """Examples of one entity share a unit."""
+
+    def take(self, rows: NDArray[Any]) -> "Outcomes":
+        return Outcomes(self.task, self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows])
+
+    @cached_property
+    def _ranks(self) -> list[tuple[Numbers, NDArray[np.intp]]]:
+        columns = self.scores.T if self.task == "classes" else [self.scores]
+        return [np.unique(-np.asarray(column, float), return_inverse=True) for column in columns]
+
+    def tables(self, weights: Numbers | None = None) -> list[ScoreTable]:
+        """One for two classes, or one for each class against the rest. Numbers add up as positives."""
+        weights = self.weights if weights is None else weights
+        return [
+            ScoreTable.counted(-scores, row, 1.0 * (self.labels == at if self.task == "classes" else self.labels), weights)
+            for at, (scores, row) in enumerate(self._ranks)
+        ]
+
+    def metrics(self) -> dict[str, float]:
+        return {name: self.metric(name) for name in METRICS[self.task]}
+
+    def metric(self, name: str, weights: Numbers | None = None) -> float:
+        """NaN where it is undefined, as AUC is for one class."""
+        weights = self.weights if weights is None else weights
+
+        def mean(values: NDArray[Any]) -> float:
+            return float(ratio(weights @ values, weights.sum()))
+
+        if name in ("rmse", "r2", "mae", "mean_error"):
+            errors = self.labels - self.scores
+            if name == "r2":
+                return float(1 - ratio(mean(errors**2), mean((self.labels - mean(self.labels)) ** 2)))
+            return mean(errors**2) ** 0.5 if name == "rmse" else mean(abs(errors) if name == "mae" else errors)
+        if name == "accuracy":
+            return mean(self.labels == (self.scores.argmax(1) if self.task == "classes" else self.scores >= 0.5))
+        if name == "log_loss" and self.task == "classes":
+            chosen = self.scores[np.arange(len(self.labels)), self.labels]
+            return mean(-np.log(np.maximum(chosen, LEAST_PROBABILITY)))
+        return mean_of([t.lift(0.1) if name == "lift_top10" else getattr(t, name)() for t in self.tables(weights)])
+
+    def confusion_matrix(self, predicted: NDArray[np.intp], classes: int) -> Numbers:
+        """Rows are the actual classes."""
+        cells = np.bincount(self.labels.astype(int) * classes + predicted, self.weights, classes**2)
+        return np.asarray(cells, float).reshape(classes, classes)
+
+    def interval(self, statistic: Callable[[Numbers], float], seed: int) -> tuple[float, float]:
+        """95% for a statistic of the weights."""
+        return middle_95([statistic(self.weights * draw) for draw in resamples(self.units, seed)])
+
+
+def mean_of(values: Sequence[float]) -> float:
+    defined = [value for value in values if not np.isnan(value)]
+    return float(np.mean(defined)) if defined else float("nan")
+
+
+def resamples(units: NDArray[np.int64], seed: int) -> Iterator[Numbers]:
+    """How often each example is drawn, when whole entities are drawn with replacement."""
+    distinct, unit = np.unique(units, return_inverse=True)
+    random = np.random.default_rng(seed)
+    for _ in range(RESAMPLES):
+        draws = np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))
+        yield draws[unit].astype(float)
+
+
+def middle_95(values: Sequence[float]) -> tuple[float, float]:
+    defined = [value for value in values if not np.isnan(value)] or [np.nan]
+    low, high = np.quantile(defined, [0.025, 0.975])
+    return float(low), float(high)
