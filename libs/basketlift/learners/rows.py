@@ -63,6 +63,12 @@ class Labelled:
         return replace(self, rows=take(self.rows, positions), labels=self.labels[positions], units=self.units[positions])
 
     @property
+    def targets(self) -> Array:
+        """One column or, for many classes, a flag for each."""
+        labels = self.labels[:, None]
+        return labels == np.arange(self.classes) if self.task == "classes" else labels
+
+    @property
     def weights(self) -> Array:
         """How many examples each stands for."""
         return np.ones(len(self)) if self.kept is None else 1 / self.kept[self.labels]

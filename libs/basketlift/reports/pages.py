@@ -1,5 +1,6 @@
 """Renders the templates. Everything that they are given is escaped."""
 
+from base64 import b64encode
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -26,6 +27,15 @@ def percent(value: float | None, digits: int = 0) -> str:
     return "–" if value is None else f"{value:.{digits}%}"
 
 
+def figure(value: float | None) -> str:
+    """About four digits, whatever the size."""
+    return number(value) if value is None or abs(value) >= 1000 else f"{value:.4g}"
+
+
+def image(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -35,6 +45,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": number, "percent": percent}
+    templates.filters |= {"number": number, "percent": percent, "figure": figure, "image": image}
     templates.globals["version"] = basketlift.__version__
     return templates

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -26,6 +27,12 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     """Plain JSON for the manifest, from which reports and later stages read."""
+
+
+def plain(facts: dict[str, Any]) -> dict[str, Any]:
+    """NumPy values as JSON has them, with None for whatever is not finite."""
+    text = json.dumps(facts, default=lambda value: value.tolist())
+    return dict(json.loads(text, parse_constant=lambda _: None))
 
 
 class Stage(Protocol):
@@ -76,6 +83,8 @@ class Context(ExitStack):
         """One row per row of a mart table, except timed rows from `as_of` on."""
         from pyspark.sql import functions as F
 
+        if name not in self.project.tables:
+            raise ProjectError(f"The project has no table {name}.", "Add it under `tables`.")
         rows = self.workspace.read(f"mart/{name}")
         time, as_of = self.project.tables[name].time, self.project.as_of
         if time is None or as_of is None:

@@ -65,18 +65,14 @@ class TargetMeans(_Levels):
 
     def __init__(self, source: Input, data: Labelled, treatment: Treatment, style: Style) -> None:
         super().__init__(source, data, treatment, None)
-        codes = self.codes(data.rows)
-        targets = data.labels[:, None] == np.arange(data.classes) if data.task == "classes" else data.labels[:, None]
+        codes, targets, part = self.codes(data.rows), data.targets, self._part(data)
         self.table = self._means(codes, targets)
-        self.cross_fitted = np.empty((len(codes), self.table.shape[1]))
-        part = (chance(data.units, 1) * _CROSS_FITS).astype(int)
-        for held_out in (part == each for each in np.unique(part)):
-            others = ~held_out if not held_out.all() else held_out
-            self.cross_fitted[held_out] = self._means(codes[others], targets[others])[codes[held_out]]
+        self.without_part = np.array([self._means(codes[part != p], targets[part != p]) for p in range(_CROSS_FITS)])
+        seen = self.training_columns(data)
         titles = [f"mean outcome for its {source.title}"] * targets.shape[1] + [f"commonness of its {source.title}"]
-        centres = self.cross_fitted.mean(0) if style.scaled else np.zeros(len(titles))
-        spreads = np.where(self.cross_fitted.std(0) > 0, self.cross_fitted.std(0), 1) if style.scaled else np.ones(len(titles))
-        self.table, self.cross_fitted = (self.table - centres) / spreads, (self.cross_fitted - centres) / spreads
+        centres = seen.mean(0) if style.scaled else np.zeros(len(titles))
+        spreads = np.where(seen.std(0) > 0, seen.std(0), 1) if style.scaled else np.ones(len(titles))
+        self.table, self.without_part = (self.table - centres) / spreads, (self.without_part - centres) / spreads
         self.features = [
             Feature(title, self.column, source.group, centre=centre, spread=spread)
             for title, centre, spread in zip(titles, centres, spreads, strict=True)
@@ -91,6 +87,9 @@ class TargetMeans(_Levels):
     def transform(self, rows: Rows) -> Array:
         return np.asarray(self.table[self.codes(rows)])
 
-    def training_columns(self) -> Array:
-        """To be called once: the fitted encoder keeps nothing about single rows."""
-        return np.asarray(self.__dict__.pop("cross_fitted"))
+    def training_columns(self, data: Labelled) -> Array:
+        return np.asarray(self.without_part[self._part(data), self.codes(data.rows)])
+
+    @staticmethod
+    def _part(data: Labelled) -> Array:
+        return (chance(data.units, 1) * _CROSS_FITS).astype(int) % _CROSS_FITS

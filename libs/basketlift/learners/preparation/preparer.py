@@ -28,6 +28,9 @@ class Preparer:
     def transform(self, rows: Rows) -> Matrix:
         return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
 
+    def training_matrix(self, data: Labelled) -> Matrix:
+        return self.finished(_training_columns(self.encoders, data))
+
     def finished(self, matrix: Matrix) -> Matrix:
         matrix = matrix[:, self.kept]
         return np.ascontiguousarray(dense(matrix)) if self.is_dense else matrix
@@ -36,8 +39,7 @@ class Preparer:
 def prepare(data: Labelled, settings: Preparation, style: Style, seed: int) -> tuple[Preparer, Matrix]:
     """The fitted steps, and the training matrix."""
     encoders = [_encoder(each, data, settings, style, seed) for each in data.inputs]
-    blocks = [e.training_columns() if isinstance(e, TargetMeans) else e.transform(data.rows) for e in encoders]
-    matrix = _side_by_side(blocks)
+    matrix = _training_columns(encoders, data)
     kept = informative(matrix)
     if not len(kept):
         raise ValueError("Every input is constant in the training rows.")
@@ -49,6 +51,10 @@ def prepare(data: Labelled, settings: Preparation, style: Style, seed: int) -> t
     features = [feature for encoder in encoders for feature in encoder.features]
     preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense)
     return preparer, preparer.finished(matrix)
+
+
+def _training_columns(encoders: list[Encoder], data: Labelled) -> Matrix:
+    return _side_by_side([e.training_columns(data) if isinstance(e, TargetMeans) else e.transform(data.rows) for e in encoders])
 
 
 def _selected(matrix: Matrix, data: Labelled, selection: Selection) -> Array:

@@ -93,7 +93,7 @@ def _l1_weights(matrix: Matrix, data: Labelled, keep: int) -> Array:
     """The coefficients at the strongest penalty that leaves `keep` of them."""
     scaled = StandardScaler(with_mean=not sparse.issparse(matrix)).fit_transform(matrix.astype(float))
     scaled = scaled if sparse.issparse(scaled) else np.nan_to_num(scaled)
-    targets = data.labels[:, None] == np.unique(data.labels) if data.task == "classes" else data.labels[:, None]
+    targets = data.targets
     penalty = np.abs(scaled.T @ (targets - targets.mean(0))).max()
     weights = np.zeros(matrix.shape[1])
     for _ in range(12):

@@ -1,0 +1,98 @@
+"""Charts as SVG text, for the reports and for MLflow."""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+ACCENT, MUTED = "#0b6e8a", "#8b98a5"
+_LOOK: Any = {
+    "axes.prop_cycle": mpl.cycler(color=[ACCENT, "#d9822b", "#5c9e5c", "#8a5aa8", "#c0504d", "#5d6b7a"]),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8edf2",
+    "legend.frameon": False,
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "svg.fonttype": "none",
+    "svg.hashsalt": "basketlift",
+    "text.parse_math": False,
+}
+
+
+class Charts(dict[str, str]):
+    @contextmanager
+    def draw(self, name: str, across: str, up: str, percent: str = "", width: float = 5.2) -> Iterator[Axes]:
+        """Axes to draw on. `percent` names those that show shares, such as "xy"."""
+        with mpl.rc_context(_LOOK):
+            figure = Figure((width, 3.3), layout="constrained")
+            axes = figure.add_subplot(xlabel=across, ylabel=up)
+            yield axes
+            for axis in percent:
+                getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1))
+            if axes.get_legend_handles_labels()[0]:
+                axes.legend()
+            text = io.StringIO()
+            figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+        self[name] = text.getvalue()
+
+
+def evidence_charts(task: str, test: Mapping[str, Any]) -> Charts:
+    charts = Charts()
+    if task == "classes":
+        return charts
+    curves, deciles = test["curves"], test["deciles"]
+    lifts = np.array([row["lift"] for row in deciles], float)
+    found = "Responders reached" if task == "binary" else "Share of the total reached"
+    with charts.draw("gains", "Share contacted, best scores first", found, "xy") as axes:
+        axes.plot(curves["share"], curves["gain"], linewidth=2.2, label="with the model")
+        axes.plot([0, 1], [0, 1], "--", color=MUTED, label="at random")
+    with charts.draw("lift", "Decile, best scores first", "Lift: times the average") as axes:
+        axes.bar_label(axes.bar(range(1, 11), np.nan_to_num(lifts)), fmt="%.1f", padding=2)
+        axes.axhline(1, linestyle="--", color=MUTED)
+        axes.set_xticks(range(1, 11))
+        axes.margins(y=0.1)
+    expected, seen = ([row[name] for row in deciles] for name in ("mean_score", "rate"))
+    with charts.draw("calibration", "Mean score of each decile", "Mean outcome") as axes:
+        axes.axline((0, 0), slope=1, linestyle="--", color=MUTED)
+        axes.plot(expected, seen, "o-")
+    if task == "binary":
+        _two_classes(charts, curves)
+    else:
+        with charts.draw("residuals", "Predicted", "Actual less predicted") as axes:
+            axes.axhline(0, linestyle="--", color=MUTED)
+            axes.plot(curves["predicted"], curves["residual"], ".", alpha=0.35, markersize=4)
+    return charts
+
+
+def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
+    with charts.draw("roc", "False positive rate", "True positive rate", "xy") as axes:
+        axes.plot(np.append(0, 1 - curves["specificity"]), np.append(0, curves["sensitivity"]))
+        axes.plot([0, 1], [0, 1], "--", color=MUTED)
+    with charts.draw("precision_recall", "Recall", "Precision", "xy") as axes:
+        axes.plot(curves["sensitivity"], curves["precision"])
+        axes.set_ylim(0, 1.02)
+    with charts.draw("cutoffs", "Cutoff", "", "y") as axes:
+        for rate in ("sensitivity", "specificity", "precision", "f1", "error_rate"):
+            axes.plot(curves["cutoff"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1"))
+    for name, title, percent in (("profit", "Profit", "x"), ("roi", "Return on the cost of contacts", "xy")):
+        if name in curves:
+            with charts.draw(name, "Share contacted, best scores first", title, percent) as axes:
+                axes.axhline(0, linestyle="--", color=MUTED)
+                axes.plot(curves["share"], curves[name], linewidth=2.2)
+
+
+def add_pruning_chart(charts: Charts, steps: list[dict[str, Any]]) -> None:
+    with charts.draw("pruning", "Leaves", "Mean squared error") as axes:
+        for part in ("training", "validation"):
+            axes.plot([step["leaves"] for step in steps], [step[f"{part}_error"] for step in steps], label=part)
+        axes.axvline(next(step["leaves"] for step in steps if step["chosen"]), linestyle="--", color=MUTED, label="chosen")

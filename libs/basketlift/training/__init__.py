@@ -1,0 +1,1 @@
+"""Choosing a model with Spark tasks, and gathering the evidence for it."""

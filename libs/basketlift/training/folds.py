@@ -1,0 +1,51 @@
+"""Which examples each fit learns from, and which it is judged on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basketlift.errors import DataRefused
+from basketlift.learners.rows import Array, Labelled, chance
+from basketlift.project.target import Validation
+
+
+class Fold(NamedTuple):
+    train: Array
+    check: Array
+
+
+def forward_folds(cutoffs: Array, untils: Array, starts: list[int]) -> list[Fold]:
+    """Each block of cutoffs is judged by a model of the examples that had closed when it began."""
+    stops = [*starts[1:], np.iinfo(np.int64).max]
+    return [
+        Fold(np.flatnonzero((untils <= start) & (cutoffs < start)), np.flatnonzero((cutoffs >= start) & (cutoffs < stop)))
+        for start, stop in zip(starts, stops, strict=True)
+    ]
+
+
+def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold]:
+    """Folds that keep each entity's examples together."""
+    units, unit = np.unique(data.units, return_inverse=True)
+    if len(units) < validation.folds:
+        raise DataRefused(
+            f"The training examples are of {len(units)} entities, too few for {validation.folds} folds.",
+            "Lower `validation.folds`, or check `target.entity`.",
+        )
+    if validation.method == "bootstrap":
+        random = np.random.default_rng(seed)
+        draws = (random.integers(len(units), size=len(units)) for _ in range(validation.folds * validation.repeats))
+        counts = (np.bincount(drawn, minlength=len(units))[unit] for drawn in draws)
+        return [Fold(np.repeat(np.arange(len(data)), times), np.flatnonzero(times == 0)) for times in counts]
+    outcome = np.bincount(unit, data.labels) / np.bincount(unit)
+    if data.task == "number":
+        outcome = np.searchsorted(np.quantile(outcome, np.linspace(0, 1, 11)), outcome)
+    folds = []
+    for repeat in range(validation.repeats):
+        # Entities are lined up by outcome, at random within it, and dealt out like cards.
+        place = np.argsort(np.lexsort((chance(units, 100 + repeat), outcome)))[unit]
+        if validation.method == "holdout":
+            held = [np.floor((place + 1) * validation.share) > np.floor(place * validation.share)]
+        else:
+            held = [place % validation.folds == fold for fold in range(validation.folds)]
+        folds += [Fold(np.flatnonzero(~check), np.flatnonzero(check)) for check in held]
+    return folds

@@ -1,0 +1,56 @@
+"""Whether a new model should replace the champion."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift.errors import ProjectError
+from basketlift.features.building import as_inputs, with_features
+from basketlift.features.examples import Tables, examples_of
+from basketlift.features.plan import FeaturePlan
+from basketlift.learners.saved import Saved
+from basketlift.metrics.outcomes import LOWER_IS_BETTER
+from basketlift.training.evaluation import collect_outcomes, with_scores
+
+_NOT_THE_QUESTION = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The new model's scored test examples, and what is needed to put them to the champion."""
+
+    predictions: DataFrame
+    plan: FeaturePlan
+    tables: Tables
+    as_of: date | None
+    seed: int
+    metric: str
+
+    def decide(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
+        """The decision and its reason. `its_examples` is the champion's snapshot, if still there."""
+        theirs = FeaturePlan.model_validate(champion.card["plan"])
+        if _question(theirs) != _question(self.plan):
+            return True, "the champion predicts something else"
+        key, fair = list(self.plan.key), self.predictions
+        if its_examples is not None and theirs.key == self.plan.key:
+            fair = fair.join(its_examples.where("split = 'train'").select(*key), key, "anti")
+        elif self.plan.dated:
+            fair = fair.where(F.col("_start") > champion.card["last_training"])
+        if not (rows := fair.count()):
+            return False, "the champion was trained on all the new test examples, so the two cannot be compared"
+        examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(fair.select(*key), key, "semi")
+        try:
+            built = with_features(examples, theirs, self.tables)
+        except ProjectError as error:
+            return True, f"the champion's features can no longer be built ({error.cause})"
+        built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
+        rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
+        new, old = (collect_outcomes(scored, self.plan, rows)[0].metric(self.metric) for scored in (fair, rescored))
+        lead = old - new if self.metric in LOWER_IS_BETTER else new - old
+        return lead >= -1e-9, f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that neither was trained on"
+
+
+def _question(plan: FeaturePlan) -> object:
+    return plan.task, plan.classes, plan.target.model_dump(exclude=_NOT_THE_QUESTION)

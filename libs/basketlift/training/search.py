@@ -1,0 +1,183 @@
+"""Cross-validation: every (candidate, fold) fit is a Spark task of its own."""
+
+import random
+import time
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from basketlift.errors import DataRefused, ProjectError
+from basketlift.inputs import Task
+from basketlift.learners.calibration import Calibration, calibrate
+from basketlift.learners.families import FAMILIES, style_of
+from basketlift.learners.families.contract import Settings
+from basketlift.learners.model import Prepared
+from basketlift.learners.preparation.contract import Style
+from basketlift.learners.rows import Array, Labelled, Matrix, take
+from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
+from basketlift.project.families import Families
+from basketlift.project.training import Preparation
+from basketlift.training.folds import Fold
+from basketlift.training.tasks import Crew
+
+_TASK_WORDS = {"binary": "two classes", "classes": "many classes", "number": "a number"}
+_OUT_OF_TIME = "not tried within search.minutes"
+
+
+@dataclass
+class Study:
+    """What every task needs."""
+
+    data: Labelled
+    folds: list[Fold]
+    preparation: Preparation
+    seed: int
+    _last: dict[tuple[int, Style], tuple[Prepared, Matrix]] = field(default_factory=dict)
+
+    def prepared(self, fold: int, style: Style) -> tuple[Prepared, Matrix]:
+        """A fold's training and validation rows. A worker keeps the last for its next task."""
+        if (fold, style) not in self._last:
+            self._last.clear()
+            train, check = self.folds[fold]
+            ready = Prepared.of(self.data.take(train), self.preparation, style, self.seed)
+            self._last[fold, style] = ready, ready.preparer.transform(take(self.data.rows, check))
+        return self._last[fold, style]
+
+    def outcomes(self, scores: list[Array], folds: list[Fold] | None = None) -> Outcomes:
+        """Validation scores, fold after fold, beside their labels."""
+        rows, data = np.concatenate([fold.check for fold in folds or self.folds]), self.data
+        return Outcomes(data.task, data.labels[rows], np.concatenate(scores), data.weights[rows], data.units[rows])
+
+
+class Candidate(NamedTuple):
+    family: str
+    settings: Settings
+
+
+@dataclass
+class Trial:
+    """How one candidate did."""
+
+    family: str
+    settings: Settings
+    scores: list[Array] = field(default_factory=list)
+    by_fold: list[dict[str, float]] = field(default_factory=list)
+    tuned: Settings = field(default_factory=dict)
+    seconds: float = 0.0
+    failure: str | None = None
+    calibration: Calibration | None = None
+    members: list["Trial"] = field(default_factory=list)
+
+    def mean(self, metric: str) -> float:
+        return mean_of([fold[metric] for fold in self.by_fold])
+
+    def judge(self, study: Study) -> None:
+        pairs = zip(self.scores, study.folds, strict=True)
+        self.by_fold = [study.outcomes([scores], [fold]).metrics() for scores, fold in pairs]
+
+
+class _Fit(NamedTuple):
+    scores: Array | None
+    tuned: Settings
+    seconds: float
+    failure: str | None
+
+
+def candidates_of(models: Families | None, task: Task, trials: int | None, seed: int) -> list[Candidate]:
+    usual = ["linear" if task == "number" else "logistic", "tree", "forest", "boosting"]
+    searches = (models or Families.model_validate({family: {} for family in usual})).searches()
+    candidates = []
+    for family, search in searches.items():
+        if family == "average":
+            continue
+        if task not in FAMILIES[family].tasks:
+            suitable = ", ".join(name for name, each in FAMILIES.items() if task in each.tasks)
+            raise ProjectError(f"models: {family} cannot predict {_TASK_WORDS[task]}.", f"Choose from {suitable}.")
+        grid = search.grid()
+        if trials and trials < len(grid):
+            grid = random.Random(seed).sample(grid, trials)
+        candidates += [Candidate(family, settings) for settings in grid]
+    if not candidates:
+        raise ProjectError("models: `average` has nothing to average.", "Name other families too.")
+    return candidates
+
+
+def cross_validate(crew: Crew[Study], candidates: list[Candidate], minutes: float | None = None) -> list[Trial]:
+    study = crew.shared
+    deadline = time.time() + 60 * minutes if minutes else None
+    folds = sorted(range(len(study.folds)), key=lambda fold: -len(study.folds[fold].train))
+    jobs = [(at, fold) for at in range(len(candidates)) for fold in folds]
+    families = [candidate.family for candidate in candidates]
+    if deadline:  # Whole candidates, each family's first before any second, and the quick ones first.
+        jobs.sort(key=lambda job: (families[: job[0]].count(families[job[0]]), FAMILIES[families[job[0]]].cost, job[0]))
+    else:
+        jobs.sort(key=lambda job: (-FAMILIES[families[job[0]]].cost, folds.index(job[1])))
+    always = jobs[0][0]
+
+    def work(study: Study, job: tuple[int, int]) -> _Fit:
+        if deadline and job[0] != always and time.time() > deadline:
+            return _Fit(None, {}, 0.0, _OUT_OF_TIME)
+        return _fit(study, candidates[job[0]], job[1])
+
+    fits = dict(zip(jobs, crew.map(work, jobs), strict=True))
+    trials = [_trial(study, candidate, [fits[at, fold] for fold in sorted(folds)]) for at, candidate in enumerate(candidates)]
+    if all(trial.failure for trial in trials):
+        causes = dict.fromkeys(f"{trial.family}: {trial.failure}" for trial in trials)
+        raise DataRefused("\n".join(["No model could be fitted.", *causes]), "Check the inputs, or use fewer folds.")
+    return trials
+
+
+def _fit(study: Study, candidate: Candidate, fold: int) -> _Fit:
+    started = time.monotonic()
+    try:
+        prepared, check = study.prepared(fold, style_of(*candidate))
+        member = prepared.fit(*candidate)
+        scores = member.predict_prepared(check)
+        if not np.isfinite(scores).all():
+            raise ArithmeticError("some scores are not finite")
+    except Exception as error:  # One family's failure must not end the search.
+        return _Fit(None, {}, time.monotonic() - started, f"{type(error).__name__}: {error}"[:300])
+    return _Fit(scores, member.predictor.tuned, time.monotonic() - started, None)
+
+
+def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
+    trial = Trial(*candidate, seconds=sum(fit.seconds for fit in fits))
+    trial.failure = next((fit.failure for fit in fits if fit.failure), None)
+    if trial.failure:
+        return trial
+    trial.scores = [fit.scores for fit in fits if fit.scores is not None]
+    if fits[0].tuned:  # Forward folds grow, and the larger ones are most like the final fit.
+        largest = max(len(fold.train) for fold in study.folds)
+        rounds = [fit.tuned["trees"] for fit, fold in zip(fits, study.folds, strict=True) if 2 * len(fold.train) > largest]
+        trial.tuned = {"trees": round(median(rounds)), "early_stopping": False}
+    is_distorted = study.preparation.balance or not FAMILIES[candidate.family].calibrated
+    if is_distorted and study.data.task != "number":
+        pooled = study.outcomes(trial.scores)
+        trial.calibration = calibrate(pooled.scores, pooled.labels, pooled.weights)
+        trial.scores = [trial.calibration.apply(scores) for scores in trial.scores]
+    trial.judge(study)
+    return trial
+
+
+def ranked(trials: list[Trial], metric: str) -> list[Trial]:
+    """The best first and the failed last. Of equals, the one listed first wins."""
+    sign = 1 if metric in LOWER_IS_BETTER else -1
+    return sorted(trials, key=lambda trial: np.inf if trial.failure else np.nan_to_num(sign * trial.mean(metric), nan=1e300))
+
+
+def best_of_each_family(trials: list[Trial], metric: str) -> list[Trial]:
+    best: dict[str, Trial] = {}
+    for trial in ranked(trials, metric):
+        if not trial.failure:
+            best.setdefault(trial.family, trial)
+    return list(best.values())
+
+
+def averaged(study: Study, trials: list[Trial], metric: str, count: int) -> Trial:
+    members = best_of_each_family(trials, metric)[:count]
+    trial = Trial("average", {"of": " + ".join(member.family for member in members)}, members=members)
+    trial.scores = [np.mean(scores, axis=0) for scores in zip(*(member.scores for member in members), strict=True)]
+    trial.judge(study)
+    return trial

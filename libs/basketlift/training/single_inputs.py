@@ -1,0 +1,64 @@
+"""How well each input predicts on its own: the baseline to beat, and a sign of leaks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from basketlift.inputs import Input
+from basketlift.learners.preparation.binning import bin_of, equal_frequency
+from basketlift.learners.preparation.selection import select
+from basketlift.learners.rows import Array, Labelled, chance, dense
+from basketlift.metrics.outcomes import Outcomes, mean_of
+from basketlift.project.features import Selection
+from basketlift.training.folds import Fold
+
+_RANGES, _PRIOR_EXAMPLES, _MAX_ROWS = 20, 2, 50_000
+# Features of past events cannot see the future, so only near-perfection is suspect in them.
+_SUSPECT, _SUSPECT_POINT_IN_TIME = 0.9, 0.98
+
+
+class Single(NamedTuple):
+    title: str
+    column: str
+    group: str
+    merit: float
+    """AUC or R² of the mean outcome by level or range, on the folds."""
+    suspect: bool
+
+
+def single_inputs(data: Labelled, folds: list[Fold]) -> list[Single]:
+    """The best first."""
+    thin = chance(data.units, 6) < _MAX_ROWS / len(data)
+    folds = [Fold(*(rows[thin[rows]] for rows in fold)) for fold in folds[:10]]
+    found = []
+    for each in data.inputs:
+        results = [_on_fold(each, data, fold) for fold in folds]
+        merit = mean_of([merit for _, merit in results])
+        limit = _SUSPECT_POINT_IN_TIME if each.point_in_time else _SUSPECT
+        found.append(Single(results[-1][0], each.column, each.group, merit, merit >= limit))
+    return sorted(found, key=lambda single: -np.nan_to_num(single.merit))
+
+
+def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
+    title, values = source.title, data.rows[source.column]
+    if sparse.issparse(values):
+        labels_only = Labelled((), {}, data.labels[fold.train], data.units[fold.train], data.task)
+        (best,) = select(values[fold.train], labels_only, Selection(keep=1))
+        level, measure = divmod(best, len(source.measures))
+        title, values = f"{source.levels[level]}: {source.measures[measure]}", dense(values[:, best]).ravel()
+    codes = _codes(values, fold.train)
+    many = data.task == "classes"
+    seen, size = codes[fold.train], codes.max() + 1
+    counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES
+    means = np.column_stack([(np.bincount(seen, t, size) + _PRIOR_EXAMPLES * t.mean()) / counts for t in data.targets[fold.train].T])
+    scores = means[codes[fold.check]]
+    outcomes = Outcomes(data.task, data.labels[fold.check], scores if many else scores[:, 0], data.weights[fold.check], data.units[fold.check])
+    return title, outcomes.metric("r2" if data.task == "number" else "auc")
+
+
+def _codes(values: Any, train: Array) -> Array:
+    if not isinstance(values, np.ndarray):
+        return np.asarray(values.codes.astype(int) + 1)
+    known = values[train][~np.isnan(values[train])]
+    return np.where(np.isnan(values), _RANGES, bin_of(values, equal_frequency(known, _RANGES)))
