@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 import pytest
+from baskets import brute_force
+from baskets.brute_force import ITEMS, baskets_strategy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact
@@ -16,8 +18,6 @@ from basketlift.baskets.mining import Found
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import vocabulary_of
 from basketlift.project.baskets import Controls
-from baskets import brute_force
-from baskets.brute_force import ITEMS, baskets_strategy
 
 
 def search(baskets, shards=1, **given):

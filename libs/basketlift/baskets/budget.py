@@ -31,7 +31,8 @@ def too_many_itemsets(
     if shared >= _GIANT:
         remedy += " `max_basket_size` leaves giant baskets out."
     return DataRefused(
-        f"The search would pass {controls.max_itemsets:,} itemsets (`max_itemsets`). {cause}", remedy
+        f"The search would pass {controls.max_itemsets:,} itemsets (`max_itemsets`). {cause}",
+        remedy,
     )
 
 

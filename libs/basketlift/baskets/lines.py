@@ -48,7 +48,9 @@ def gather(
     `later` is the column of times and the day on which the later period starts.
     """
     keys = [f"key{position}" for position in range(len(basket))]
-    is_later = F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False)) if later else F.lit(False)
+    is_later = (
+        F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False)) if later else F.lit(False)
+    )
     narrow = lines.where(in_a_basket(basket)).select(
         *(named(column).alias(key) for column, key in zip(basket, keys, strict=True)),
         segment_of(lines, by).alias("segment"),

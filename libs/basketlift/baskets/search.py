@@ -104,9 +104,7 @@ class Search:
         waves = math.ceil(work.sum() / WORK_PER_SHARD / cores)
         return plan_shards(work, waves * cores, WORK_PER_SHARD)
 
-    def route(
-        self, batches: Iterable[pa.RecordBatch], plan: ShardPlan
-    ) -> Iterator[pa.RecordBatch]:
+    def route(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
         required = [self.vocabulary.marked(items) for items in self.controls.required]
         for batch in parcels.rebatched(batches, _BASKETS_PER_ROUTING):
             rows = self.vocabulary.encode(batch["segment"], batch["items"])
@@ -133,4 +131,6 @@ class Search:
         if self.parents is not None:
             pairs = np.sort([self.parents.row_of_item, self.parents.items], axis=0)
         relatives = grouped(pairs[1], pairs[0], len(vocabulary))
-        return Scope(thresholds, relatives, np.isin(np.arange(len(vocabulary)), pairs), self.longest)
+        return Scope(
+            thresholds, relatives, np.isin(np.arange(len(vocabulary)), pairs), self.longest
+        )

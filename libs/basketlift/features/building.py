@@ -17,7 +17,15 @@ from basketlift.features.examples import Tables
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.windows import EARLIEST, LATEST, History, bound_column
 from basketlift.mart.lookups import look_up
-from basketlift.project.features import Columns, Constructed, FromEvents, Lookup, Rollup, Rules, Transpose
+from basketlift.project.features import (
+    Columns,
+    Constructed,
+    FromEvents,
+    Lookup,
+    Rollup,
+    Rules,
+    Transpose,
+)
 
 # A task takes its entities a bucket at a time, which bounds its memory.
 _BUCKETS_PER_PARTITION = 4
@@ -28,10 +36,14 @@ def with_features(examples: DataFrame, plan: FeaturePlan, tables: Tables) -> Dat
     for name, group in plan.groups.items():
         if isinstance(group.settings, Columns):
             require_columns(examples, group.sources.values(), f"features.{name}")
-            examples = examples.withColumns({column: named(source) for column, source in group.sources.items()})
+            examples = examples.withColumns(
+                {column: named(source) for column, source in group.sources.items()}
+            )
         elif isinstance(group.settings, Lookup):
             examples = _looked_up(examples, name, group, tables(group.table), plan.dated)
-    swept = {n: g for n, g in plan.groups.items() if isinstance(g.settings, FromEvents) and g.inputs}
+    swept = {
+        n: g for n, g in plan.groups.items() if isinstance(g.settings, FromEvents) and g.inputs
+    }
     if swept:
         examples = _with_histories(examples, swept, plan, tables)
     for name, group in plan.groups.items():
@@ -43,14 +55,18 @@ def with_features(examples: DataFrame, plan: FeaturePlan, tables: Tables) -> Dat
 def as_inputs(examples: DataFrame, plan: FeaturePlan) -> list[Column]:
     """The inputs in the types that models read."""
     return [
-        as_label(examples, each.column).alias(each.column) if each.kind == "category"
-        else named(each.column).try_cast("double").alias(each.column) if each.kind == "number"
+        as_label(examples, each.column).alias(each.column)
+        if each.kind == "category"
+        else named(each.column).try_cast("double").alias(each.column)
+        if each.kind == "number"
         else named(each.column)
         for each in plan.inputs
     ]
 
 
-def _looked_up(examples: DataFrame, name: str, group: GroupPlan, table: DataFrame, dated: bool) -> DataFrame:
+def _looked_up(
+    examples: DataFrame, name: str, group: GroupPlan, table: DataFrame, dated: bool
+) -> DataFrame:
     require_columns(table, group.sources.values(), f"features.{name}")
     key = {f"_wanted{position}": column for position, column in enumerate(group.key)}
     columns = key | group.sources | ({"_since": group.time} if group.time else {})
@@ -67,7 +83,9 @@ def _looked_up(examples: DataFrame, name: str, group: GroupPlan, table: DataFram
     return joined.drop("_matched", "_since")
 
 
-def _with_histories(examples: DataFrame, groups: dict[str, GroupPlan], plan: FeaturePlan, tables: Tables) -> DataFrame:
+def _with_histories(
+    examples: DataFrame, groups: dict[str, GroupPlan], plan: FeaturePlan, tables: Tables
+) -> DataFrame:
     """All groups' events meet their examples in one shuffle."""
     streams, bounds, added = [], {}, []
     for position, (name, group) in enumerate(groups.items()):
@@ -75,7 +93,11 @@ def _with_histories(examples: DataFrame, groups: dict[str, GroupPlan], plan: Fea
         events = narrow_events(wanted_events(table, name, group, plan), group, plan)
         streams.append(events.withColumn("_group", F.lit(position)))
         bounds |= _bounds(name, group, table, plan.dated)
-        kind = DoubleType() if isinstance(group.settings, Rollup) else DataType.fromDDL(transposition.SPARSE)
+        kind = (
+            DoubleType()
+            if isinstance(group.settings, Rollup)
+            else DataType.fromDDL(transposition.SPARSE)
+        )
         added += [StructField(each.column, kind) for each in group.inputs]
     examples = examples.drop(*(field.name for field in added))
     events = reduce(lambda a, b: a.unionByName(b, True), streams)
@@ -90,8 +112,10 @@ def _with_histories(examples: DataFrame, groups: dict[str, GroupPlan], plan: Fea
             columns |= features_of(group, History(name, group, own, these), dated)
         return pa.table(columns)
 
-    sides = [rows.withColumn("_bucket", bucket).repartition(partitions, "_bucket").groupBy("_bucket")
-             for rows in (examples.withColumns(bounds), events)]
+    sides = [
+        rows.withColumn("_bucket", bucket).repartition(partitions, "_bucket").groupBy("_bucket")
+        for rows in (examples.withColumns(bounds), events)
+    ]
     fields = [StructField(field.name, field.dataType) for field in examples.schema.fields]
     return sides[0].cogroup(sides[1]).applyInArrow(sweep, StructType(fields + added))
 
@@ -102,7 +126,10 @@ def features_of(group: GroupPlan, history: History, dated: bool) -> dict[str, pa
         return {group.inputs[0].column: transposition.transpose(settings, dated, history)}
     assert isinstance(settings, Rollup)
     pairs = zip(group.inputs, rollups.statistics(settings, dated), strict=True)
-    return {each.column: pa.array(statistic.compute(history), from_pandas=True) for each, statistic in pairs}
+    return {
+        each.column: pa.array(statistic.compute(history), from_pandas=True)
+        for each, statistic in pairs
+    }
 
 
 def _bounds(name: str, group: GroupPlan, table: DataFrame, dated: bool) -> dict[str, Column]:

@@ -28,8 +28,15 @@ def count_splits(examples: DataFrame, plan: FeaturePlan) -> Census:
     if plan.task == "binary":
         counts["positives"] = F.coalesce(F.sum("_label"), F.lit(0))
     if plan.dated:
-        counts |= {"first": F.min("_cutoff").cast("date").cast("string"), "last": F.max("_cutoff").cast("date").cast("string")}
-    rows = examples.groupBy("_split").agg(*(count.alias(name) for name, count in counts.items())).collect()
+        counts |= {
+            "first": F.min("_cutoff").cast("date").cast("string"),
+            "last": F.max("_cutoff").cast("date").cast("string"),
+        }
+    rows = (
+        examples.groupBy("_split")
+        .agg(*(count.alias(name) for name, count in counts.items()))
+        .collect()
+    )
     found = {row["_split"]: {name: row[name] for name in counts} for row in rows}
     return {split: found.get(split, dict.fromkeys(counts) | {"examples": 0}) for split in SPLITS}
 
@@ -39,8 +46,13 @@ def require_enough(census: Census, test_rule: str) -> None:
     for split, fewest in _FEWEST.items():
         examples, positives = census[split]["examples"], census[split].get("positives")
         if examples < fewest:
-            raise DataRefused(f"Too few examples to {split} on: {sizes}. The test is {test_rule}.", _REMEDY)
-        if positives is not None and min(positives, examples - positives) < _FEWEST_OF_A_CLASS[split]:
+            raise DataRefused(
+                f"Too few examples to {split} on: {sizes}. The test is {test_rule}.", _REMEDY
+            )
+        if (
+            positives is not None
+            and min(positives, examples - positives) < _FEWEST_OF_A_CLASS[split]
+        ):
             raise DataRefused(
                 f"Of the {examples:,} examples to {split} on, {positives:,} are positive; each class "
                 f"needs at least {_FEWEST_OF_A_CLASS[split]}.",
@@ -48,10 +60,15 @@ def require_enough(census: Census, test_rule: str) -> None:
             )
 
 
-def suspected_leaks(stored: DataFrame, plan: FeaturePlan, undated_columns: Mapping[str, str]) -> Iterator[str]:
+def suspected_leaks(
+    stored: DataFrame, plan: FeaturePlan, undated_columns: Mapping[str, str]
+) -> Iterator[str]:
     """`undated_columns` are those that the target's table looks up in tables without a `time`."""
     groups = {name: group for name, group in plan.groups.items() if group.inputs}
-    shares = [F.avg(reduce(or_, map(_is_filled, g.inputs)).cast("int")).alias(f"_{n}") for n, g in groups.items()]
+    shares = [
+        F.avg(reduce(or_, map(_is_filled, g.inputs)).cast("int")).alias(f"_{n}")
+        for n, g in groups.items()
+    ]
     filled = {row["split"]: row for row in stored.groupBy("split").agg(*shares).collect()}
     for name, group in groups.items():
         train, test = filled["train"][f"_{name}"], filled["test"][f"_{name}"]

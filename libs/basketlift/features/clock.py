@@ -16,7 +16,9 @@ def micros(moment: Column) -> Column:
 
 def shifted(moment: Column, duration: Duration, times: int = 1) -> Column:
     """By the calendar, so that a day across a change of the clocks ends at the same hour."""
-    interval = F.make_interval(months=F.lit(times * duration.months), days=F.lit(times * duration.days))
+    interval = F.make_interval(
+        months=F.lit(times * duration.months), days=F.lit(times * duration.days)
+    )
     return moment.cast("timestamp") + interval
 
 
@@ -26,6 +28,8 @@ def complete_before(events: DataFrame, time: str) -> tuple[date, date] | None:
     A day with times of day may have been cut short; a table of whole days has all of its last.
     """
     moment = named(time).cast("timestamp")
-    found = events.agg(F.max(moment).cast("date"), F.bool_and(moment == F.date_trunc("day", moment)))
+    found = events.agg(
+        F.max(moment).cast("date"), F.bool_and(moment == F.date_trunc("day", moment))
+    )
     newest, whole_days = found.collect()[0]
     return newest and (newest, newest + timedelta(days=int(whole_days)))

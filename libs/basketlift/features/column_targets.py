@@ -16,7 +16,9 @@ MAX_CLASSES = 100
 _YES_AND_NO = [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
 
 
-def find_task(rows: DataFrame, target: ColumnTarget) -> tuple[Task, tuple[str, ...], tuple[str, ...]]:
+def find_task(
+    rows: DataFrame, target: ColumnTarget
+) -> tuple[Task, tuple[str, ...], tuple[str, ...]]:
     """The kind of prediction, the classes if there are many, and the positive values if two."""
     require_columns(rows, [target.column], "target.column")
     found = rows.select(as_label(rows, target.column)).dropna().distinct().limit(MAX_CLASSES + 1)
@@ -49,7 +51,9 @@ def find_task(rows: DataFrame, target: ColumnTarget) -> tuple[Task, tuple[str, .
 def _spelled_as_stored(target: ColumnTarget, values: list[str]) -> tuple[str, ...]:
     for wanted in target.positive:
         if wanted not in values and len(values) <= MAX_CLASSES:
-            raise DataRefused(f"target.positive: {target.column} is never '{wanted}'.", suggest(wanted, values))
+            raise DataRefused(
+                f"target.positive: {target.column} is never '{wanted}'.", suggest(wanted, values)
+            )
     return target.positive
 
 
@@ -84,5 +88,7 @@ def _label(rows: DataFrame, plan: FeaturePlan, column: str) -> Column:
 def _moment(rows: DataFrame, column: str, place: str) -> Column:
     require_columns(rows, [column], place)
     if not (kind := dict(rows.dtypes)[column]).startswith(("date", "timestamp")):
-        raise ProjectError(f"{place}: {column} is {kind}, not a date.", "Give it a type under `columns`.")
+        raise ProjectError(
+            f"{place}: {column} is {kind}, not a date.", "Give it a type under `columns`."
+        )
     return named(column)

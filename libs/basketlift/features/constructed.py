@@ -16,7 +16,9 @@ from basketlift.project.target import ColumnTarget
 _STRICT = "spark.sql.ansi.enabled"
 
 
-def with_constructed(examples: DataFrame, name: str, group: GroupPlan, plan: FeaturePlan) -> DataFrame:
+def with_constructed(
+    examples: DataFrame, name: str, group: GroupPlan, plan: FeaturePlan
+) -> DataFrame:
     """Also fills in the group's inputs, whose kinds only the SQL can tell."""
     assert isinstance(group.settings, Constructed)
     target, settings = plan.target, examples.sparkSession.conf
@@ -29,15 +31,24 @@ def with_constructed(examples: DataFrame, name: str, group: GroupPlan, plan: Fea
     try:
         for column, sql in group.settings.sql.items():
             place = f"features.{name}.sql.{column}"
-            if column in (*examples.columns, "label", "split", "cutoff", "score") and not group.inputs:
+            if (
+                column in (*examples.columns, "label", "split", "cutoff", "score")
+                and not group.inputs
+            ):
                 raise ProjectError(f"{place}: that name is taken.", "Choose another.")
             with users_sql(place):
                 alone = examples.drop(*hidden).select(F.expr(sql).alias(column))
             step = alone._jdf.queryExecution().analyzed()
-            if step.nodeName() != "Project" or re.search(r"(?i)\bover\s*\(|\bselect\b|\bexplode", sql):
-                raise ProjectError(f"{place} reads other rows, and so could see the future.", "Use a rollup.")
+            if step.nodeName() != "Project" or re.search(
+                r"(?i)\bover\s*\(|\bselect\b|\bexplode", sql
+            ):
+                raise ProjectError(
+                    f"{place} reads other rows, and so could see the future.", "Use a rollup."
+                )
             if (kind := kind_of(alone, column)) is None:
-                raise ProjectError(f"{place} is neither a number nor text.", "Use `datediff` or `month` on dates.")
+                raise ProjectError(
+                    f"{place} is neither a number nor text.", "Use `datediff` or `month` on dates."
+                )
             examples = examples.withColumn(column, F.expr(sql))
             inputs.append(Input(column=column, group=name, title=column, kind=kind))
     finally:

@@ -26,16 +26,27 @@ def event_examples(events: DataFrame, plan: FeaturePlan, cutoffs: list[date]) ->
     assert isinstance(target, EventTarget)
     require_columns(events, [target.entity], "target.entity")
     spans = [
-        (_LONG_AGO if target.active.endless else target.active.after(day, -1), day, target.horizon.after(day))
+        (
+            _LONG_AGO if target.active.endless else target.active.after(day, -1),
+            day,
+            target.horizon.after(day),
+        )
         for day in cutoffs
     ]
     boundaries = sorted({day for span in spans for day in span} - {_LONG_AGO})
     marks = _marks(events.dropna(subset=[target.entity, str(plan.time)]), plan, target)
-    totals = marks.groupBy(target.entity, _stretch(F.col("_day"), boundaries).alias("_stretch")).agg(
-        F.max("_had").alias("_had"), F.max("_barred").alias("_barred"), F.sum("_value").alias("_value")
+    totals = marks.groupBy(
+        target.entity, _stretch(F.col("_day"), boundaries).alias("_stretch")
+    ).agg(
+        F.max("_had").alias("_had"),
+        F.max("_barred").alias("_barred"),
+        F.sum("_value").alias("_value"),
     )
     windows = events.sparkSession.createDataFrame(
-        [(cutoff, until, *(bisect_right(boundaries, day) for day in (start, cutoff, until))) for start, cutoff, until in spans],
+        [
+            (cutoff, until, *(bisect_right(boundaries, day) for day in (start, cutoff, until)))
+            for start, cutoff, until in spans
+        ],
         "cutoff date, _until date, _first int, _next int, _stop int",
     )
     stretch = F.col("_stretch")
@@ -45,7 +56,9 @@ def event_examples(events: DataFrame, plan: FeaturePlan, cutoffs: list[date]) ->
         .groupBy(target.entity, "cutoff", "_until")
         .agg(
             (F.max(before & F.col("_had")) & ~F.max(before & F.col("_barred"))).alias("_eligible"),
-            F.coalesce(F.sum(F.when(~before, F.col("_value"))).cast("double"), F.lit(0.0)).alias("_total"),
+            F.coalesce(F.sum(F.when(~before, F.col("_value"))).cast("double"), F.lit(0.0)).alias(
+                "_total"
+            ),
         )
     )
     total = F.col("_total")
@@ -87,7 +100,9 @@ def require_items(lines: DataFrame, items: list[str], place: str) -> None:
 def _stretch(day: Column, boundaries: list[date]) -> Column:
     """How many boundaries lie on or before a day, read from a table with one entry a day."""
     days = (boundaries[-1] - boundaries[0]).days + 2
-    table = [bisect_right(boundaries, boundaries[0] + timedelta(offset - 1)) for offset in range(days)]
+    table = [
+        bisect_right(boundaries, boundaries[0] + timedelta(offset - 1)) for offset in range(days)
+    ]
     offset = F.datediff(day, F.lit(boundaries[0])) + 1
     entries = F.from_json(F.lit(str(table)), "array<int>")
     return entries[F.greatest(F.lit(0), F.least(offset, F.lit(days - 1)))]

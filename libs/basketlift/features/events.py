@@ -23,7 +23,9 @@ def wanted_events(table: DataFrame, name: str, group: GroupPlan, plan: FeaturePl
         require_columns(table, getattr(settings, key, ()), f"{place}.{key}")
     for column in getattr(settings, "values", ()):
         if kind_of(table, column) != "number":
-            raise ProjectError(f"{place}.values: {column} is no number.", "Give it a numeric type under `columns`.")
+            raise ProjectError(
+                f"{place}.values: {column} is no number.", "Give it a numeric type under `columns`."
+            )
     if settings.where:
         table = table.where(condition(table, settings.where, f"{place}.where"))
     time = micros(named(group.time)) if plan.dated and group.time else F.lit(0).cast("long")
@@ -46,7 +48,9 @@ def narrow_events(events: DataFrame, group: GroupPlan, plan: FeaturePlan) -> Dat
     """`wanted_events` cut down to `_valueN`, `_distinctN` and an integer `_level`."""
     settings = group.settings
     if not isinstance(settings, Rollup | Transpose):
-        held = holders(item_lines(events, plan.item_levels), ["_entity", *plan.basket], group.itemsets)
+        held = holders(
+            item_lines(events, plan.item_levels), ["_entity", *plan.basket], group.itemsets
+        )
         return held.select("_entity", "_time", F.col("_itemset").alias("_level"))
     columns = [named(c).cast("double").alias(f"_value{at}") for at, c in enumerate(settings.values)]
     if isinstance(settings, Rollup):
@@ -56,4 +60,6 @@ def narrow_events(events: DataFrame, group: GroupPlan, plan: FeaturePlan) -> Dat
     numbered = list(enumerate(group.inputs[0].levels))[1:]
     vocabulary = events.sparkSession.createDataFrame(numbered, "_level int, _name string")
     events = with_levels(events, settings).join(F.broadcast(vocabulary), "_name", "left")
-    return events.select("_entity", "_time", F.coalesce("_level", F.lit(0)).alias("_level"), *columns)
+    return events.select(
+        "_entity", "_time", F.coalesce("_level", F.lit(0)).alias("_level"), *columns
+    )

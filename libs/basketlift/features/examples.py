@@ -43,11 +43,20 @@ def resolve_as_of(project: Project, plan: FeaturePlan, stored: Tables) -> date |
         return project.as_of
     groups = [group for group in project.features.values() if isinstance(group, FromEvents)]
     names = {plan.table} if from_events else {event_table(project, group) for group in groups}
-    ends = [complete_before(stored(n), time) for n in sorted(names) if (time := project.tables[n].time)]
+    ends = [
+        complete_before(stored(n), time) for n in sorted(names) if (time := project.tables[n].time)
+    ]
     newest, complete = max((end for end in ends if end), default=(None, None))
     if from_events and complete is None:
-        raise DataRefused(f"Table {plan.table} has no dated events.", "Check its `time` and `where`.")
-    if project.as_of and newest and project.as_of > project.max_lag.after(newest) and not project.max_lag.endless:
+        raise DataRefused(
+            f"Table {plan.table} has no dated events.", "Check its `time` and `where`."
+        )
+    if (
+        project.as_of
+        and newest
+        and project.as_of > project.max_lag.after(newest)
+        and not project.max_lag.endless
+    ):
         raise DataRefused(
             f"as_of is {project.as_of}, but the newest event in {plan.table} is of {newest}. "
             "The days between would read as days on which nobody did anything.",
@@ -58,7 +67,11 @@ def resolve_as_of(project: Project, plan: FeaturePlan, stored: Tables) -> date |
 
 
 def examples_of(
-    plan: FeaturePlan, tables: Tables, as_of: date | None, seed: int, cutoffs: list[date] | None = None
+    plan: FeaturePlan,
+    tables: Tables,
+    as_of: date | None,
+    seed: int,
+    cutoffs: list[date] | None = None,
 ) -> DataFrame:
     """One row per example. It has the key, any columns of the target's table, and:
 
@@ -74,18 +87,27 @@ def examples_of(
                 f"No cutoff lies between `from` and `to` and on or before as_of, {as_of}.",
                 "Change target.cutoffs.",
             )
-        rows = event_examples(tables(target.events), plan, days).withColumn("_cutoff", F.col("cutoff"))
+        rows = event_examples(tables(target.events), plan, days).withColumn(
+            "_cutoff", F.col("cutoff")
+        )
     else:
         rows = column_examples(tables(target.table), plan)
     key = F.concat_ws("\x1f", *(as_label(rows, column) for column in plan.key))
     entity = as_label(rows, target.entity) if target.entity else key
     rows = rows.withColumns(
-        {"_entity": entity, "_unit": F.xxhash64(entity, F.lit(seed)), "_order": F.xxhash64(F.lit(seed), key)}
+        {
+            "_entity": entity,
+            "_unit": F.xxhash64(entity, F.lit(seed)),
+            "_order": F.xxhash64(F.lit(seed), key),
+        }
     )
     if not plan.dated:
         return rows
     end = F.lit(as_of).cast("timestamp")
     closed = F.col("_until").isNotNull() if as_of is None else F.col("_until") <= end
     return rows.withColumns(
-        {"_label": F.when(closed, F.col("_label")), "_at": F.least(F.col("_cutoff").cast("timestamp"), end)}
+        {
+            "_label": F.when(closed, F.col("_label")),
+            "_at": F.least(F.col("_cutoff").cast("timestamp"), end),
+        }
     )

@@ -19,7 +19,15 @@ from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.screening import kind_of, label_sources, screen
 from basketlift.features.splits import Timeline
 from basketlift.inputs import OTHER, Input
-from basketlift.project.features import Columns, FromEvents, Lookup, Reduction, Rollup, Rules, Transpose
+from basketlift.project.features import (
+    Columns,
+    FromEvents,
+    Lookup,
+    Reduction,
+    Rollup,
+    Rules,
+    Transpose,
+)
 from basketlift.project.model import Project
 from basketlift.project.references import event_table, lookup_key
 from basketlift.project.target import ColumnTarget
@@ -55,15 +63,22 @@ class Planner:
         reasons = dict.fromkeys(target.exclude, "excluded in the project file")
         return reasons | ({target.column: "the target"} if isinstance(target, ColumnTarget) else {})
 
-    def _chosen(self, name: str, rows: DataFrame, listed: tuple[str, ...], barred: dict[str, str]) -> list[str]:
+    def _chosen(
+        self, name: str, rows: DataFrame, listed: tuple[str, ...], barred: dict[str, str]
+    ) -> list[str]:
         if not listed:
             columns, reasons = screen(rows, barred)
             self.plan.left_out |= reasons
             return columns
         require_columns(rows, listed, f"features.{name}.columns")
         for column in listed:
-            if reason := self.forbidden().get(column) or (kind_of(rows, column) is None and "neither number nor text"):
-                raise ProjectError(f"features.{name}.columns: {column} is {reason}.", "Remove it, or derive an input from it with `sql`.")
+            if reason := self.forbidden().get(column) or (
+                kind_of(rows, column) is None and "neither number nor text"
+            ):
+                raise ProjectError(
+                    f"features.{name}.columns: {column} is {reason}.",
+                    "Remove it, or derive an input from it with `sql`.",
+                )
         return list(dict.fromkeys(listed))
 
     def _columns(self, name: str, group: GroupPlan, settings: Columns) -> None:
@@ -79,24 +94,37 @@ class Planner:
         used = {each.column for each in self.plan.inputs}
         for column in self._chosen(name, training, settings.columns, barred):
             free = column not in RESERVED and column not in used
-            self._add_plain(name, group, training, column, column if free else self._free(column, target.table))
+            self._add_plain(
+                name, group, training, column, column if free else self._free(column, target.table)
+            )
 
     def _lookup(self, name: str, group: GroupPlan, settings: Lookup) -> None:
         table, rows = self.project.tables[settings.lookup], self.tables(settings.lookup)
         group.table, group.time, group.key = settings.lookup, table.time, lookup_key(table)
-        by_entity = len(group.key) == 1 and self.plan.target.entity and group.key[0] not in self.examples.columns
+        by_entity = (
+            len(group.key) == 1
+            and self.plan.target.entity
+            and group.key[0] not in self.examples.columns
+        )
         group.on = settings.by or ((str(self.plan.target.entity),) if by_entity else group.key)
         require_columns(self.examples, group.on, f"features.{name}.by")
         if len(group.on) != len(group.key):
-            raise ProjectError(f"features.{name}.by does not match the key of {group.table}.", f"Name one column for each of {', '.join(group.key)}.")
+            raise ProjectError(
+                f"features.{name}.by does not match the key of {group.table}.",
+                f"Name one column for each of {', '.join(group.key)}.",
+            )
         barred = dict.fromkeys(table.key, "a key") | self.forbidden()
         for column in self._chosen(name, rows, settings.columns, barred):
             self._add_plain(name, group, rows, column, self._free(column, settings.lookup))
 
-    def _add_plain(self, name: str, group: GroupPlan, rows: DataFrame, source: str, column: str) -> None:
+    def _add_plain(
+        self, name: str, group: GroupPlan, rows: DataFrame, source: str, column: str
+    ) -> None:
         group.sources[column] = source
         title = rows.schema[source].metadata.get("title", column) if column == source else column
-        group.inputs.append(Input(column=column, group=name, title=title, kind=kind_of(rows, source)))
+        group.inputs.append(
+            Input(column=column, group=name, title=title, kind=kind_of(rows, source))
+        )
 
     def _free(self, column: str, prefix: str) -> str:
         while column in self.taken:
@@ -111,27 +139,47 @@ class Planner:
         table = self.tables(group.table)
         events = wanted_events(table, name, group, self.plan)
         if dated and group.time:
-            group.history_start = table.agg(micros(F.min(named(group.time)).cast("date"))).collect()[0][0]
+            group.history_start = table.agg(
+                micros(F.min(named(group.time)).cast("date"))
+            ).collect()[0][0]
         if isinstance(settings, Rollup):
             group.inputs = [
-                Input(column=self._free(f"{name}_{each.name}", name), group=name, title=each.title, point_in_time=dated)
+                Input(
+                    column=self._free(f"{name}_{each.name}", name),
+                    group=name,
+                    title=each.title,
+                    point_in_time=dated,
+                )
                 for each in rollups.statistics(settings, dated)
             ]
             return
         if isinstance(settings, Transpose):
-            levels = self._vocabulary(self._training_side(events, self.timeline.last_training), settings)
+            levels = self._vocabulary(
+                self._training_side(events, self.timeline.last_training), settings
+            )
         else:
             assert isinstance(settings, Rules)
             group.itemsets = self._itemsets(name, events, settings)
             levels = [" + ".join(items) for items in group.itemsets]
         measures = [measure.title for measure in transposition.measures(settings, dated)]
         if not measures:
-            raise ProjectError(f"features.{name}.measures leave nothing to work out.", "`sum` needs `values`, and `recency` dated examples.")
+            raise ProjectError(
+                f"features.{name}.measures leave nothing to work out.",
+                "`sum` needs `values`, and `recency` dated examples.",
+            )
         reduction = Reduction(**{key: getattr(settings, key) for key in Reduction.model_fields})
         if levels:
             group.inputs = [
-                Input(column=self._free(name, "sparse"), group=name, title=name, kind="sparse", point_in_time=dated,
-                      levels=levels, measures=measures, reduction=reduction)
+                Input(
+                    column=self._free(name, "sparse"),
+                    group=name,
+                    title=name,
+                    kind="sparse",
+                    point_in_time=dated,
+                    levels=levels,
+                    measures=measures,
+                    reduction=reduction,
+                )
             ]
 
     def _training_side(self, events: DataFrame, before: int | None) -> DataFrame:
@@ -141,7 +189,11 @@ class Planner:
 
     def _vocabulary(self, events: DataFrame, settings: Transpose) -> list[str]:
         """The commonest levels in order of appearance, so that a later event renumbers none."""
-        levels = with_levels(events, settings).groupBy("_name").agg(F.min("_time").alias("first"), F.count("*").alias("events"))
+        levels = (
+            with_levels(events, settings)
+            .groupBy("_name")
+            .agg(F.min("_time").alias("first"), F.count("*").alias("events"))
+        )
         kept = levels.orderBy(F.desc("events"), "_name").limit(settings.max_levels)
         return [OTHER, *(name for _, name in sorted(kept.select("first", "_name").collect()))]
 
@@ -149,12 +201,27 @@ class Planner:
         baskets, levels = self.project.baskets, self.plan.item_levels
         assert baskets is not None
         if not isinstance(settings.rules, int):
-            require_items(item_lines(events, levels), [i for rule in settings.rules for i in rule], f"features.{name}.rules")
-            return [list(items) for items in dict.fromkeys(tuple(sorted(set(rule))) for rule in settings.rules)]
-        own = settings.model_dump(include={"min_support", "min_confidence", "min_lift"}, exclude_none=True)
-        controls = baskets.model_copy(update=own | ({"min_count": None, "top": None} if settings.min_support else {}))
+            require_items(
+                item_lines(events, levels),
+                [i for rule in settings.rules for i in rule],
+                f"features.{name}.rules",
+            )
+            return [
+                list(items)
+                for items in dict.fromkeys(tuple(sorted(set(rule))) for rule in settings.rules)
+            ]
+        own = settings.model_dump(
+            include={"min_support", "min_confidence", "min_lift"}, exclude_none=True
+        )
+        controls = baskets.model_copy(
+            update=own | ({"min_count": None, "top": None} if settings.min_support else {})
+        )
         lines = item_lines(self._training_side(events, self.timeline.first_validation), levels)
         found = mine(lines, baskets.basket, controls, levels=levels)
-        rules, _ = strongest(found.rules, found.search.vocabulary, False, _RULES_PER_ITEMSET * settings.rules)
-        itemsets = dict.fromkeys(tuple(sorted([*rule["antecedent"], rule["consequent"]])) for rule in rules)
+        rules, _ = strongest(
+            found.rules, found.search.vocabulary, False, _RULES_PER_ITEMSET * settings.rules
+        )
+        itemsets = dict.fromkeys(
+            tuple(sorted([*rule["antecedent"], rule["consequent"]])) for rule in rules
+        )
         return [list(items) for items in itemsets][: settings.rules]

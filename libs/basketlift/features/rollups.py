@@ -27,17 +27,25 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
     for window in settings.windows:
         during, in_total = window_words(window, dated), total_words(window, dated)
         if "count" in wanted:
-            yield Statistic(f"count_{window}", f"{events}{in_total or ': count'}", partial(_count, window))
+            yield Statistic(
+                f"count_{window}", f"{events}{in_total or ': count'}", partial(_count, window)
+            )
         for position, column in enumerate(settings.distinct):
             title = f"different {column}{in_total}"
-            yield Statistic(f"{column}_distinct_{window}", title, partial(_distinct, window, position))
+            yield Statistic(
+                f"{column}_distinct_{window}", title, partial(_distinct, window, position)
+            )
         for position, column in enumerate(settings.values):
             for row, (name, word) in enumerate(_SUMMARIES.items()):
                 if name in wanted:
                     title = f"{word} {column}{in_total if name == 'sum' else during}"
-                    yield Statistic(f"{column}_{name}_{window}", title, partial(_summary, window, position, row))
+                    yield Statistic(
+                        f"{column}_{name}_{window}", title, partial(_summary, window, position, row)
+                    )
         if dated and "trend" in wanted:
-            yield Statistic(f"trend_{window}", f"trend of {events}{during}", partial(_trend, window))
+            yield Statistic(
+                f"trend_{window}", f"trend of {events}{during}", partial(_trend, window)
+            )
     longest = longest_window(settings.windows)
     if dated and "recency" in wanted:
         yield Statistic("recency", f"days since the last of {events}", partial(_recency, longest))
@@ -72,7 +80,9 @@ def _trend(window: Duration, history: History) -> Numbers:
     seen = history.windows[window]
     middle = np.clip(history.position_of((seen.start + history.at) // 2), seen.low, history.high)
     events = history.high - seen.low
-    return np.where(events > 0, (history.high + seen.low - 2 * middle) / np.maximum(events, 1), np.nan)
+    return np.where(
+        events > 0, (history.high + seen.low - 2 * middle) / np.maximum(events, 1), np.nan
+    )
 
 
 def _recency(window: Duration, history: History) -> Numbers:

@@ -28,7 +28,9 @@ def screen(rows: DataFrame, barred: Mapping[str, str]) -> tuple[list[str], dict[
     reasons = {column: barred[column] for column in columns if column in barred}
     for column, kind in rows.dtypes:
         if column in columns and kind_of(rows, column) is None:
-            reasons.setdefault(column, "a raw date" if kind.startswith(("date", "time")) else f"of type {kind}")
+            reasons.setdefault(
+                column, "a raw date" if kind.startswith(("date", "time")) else f"of type {kind}"
+            )
         elif _IDENTIFIER.search(column):
             reasons.setdefault(column, "an identifier")
     reasons |= _near_unique(rows, [column for column in columns if column not in reasons])
@@ -36,13 +38,26 @@ def screen(rows: DataFrame, barred: Mapping[str, str]) -> tuple[list[str], dict[
 
 
 def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
-    countable = [c for c in columns if isinstance(rows.schema[c].dataType, StringType | IntegralType)]
+    countable = [
+        c for c in columns if isinstance(rows.schema[c].dataType, StringType | IntegralType)
+    ]
     if not countable:
         return {}
-    cells = F.explode(F.array(*(F.struct(F.lit(c).alias("name"), named(c).cast("string").alias("value")) for c in countable)))
-    values = rows.select(cells.alias("cell")).select("cell.*").dropna().groupBy("name", "value").count()
+    cells = F.explode(
+        F.array(
+            *(
+                F.struct(F.lit(c).alias("name"), named(c).cast("string").alias("value"))
+                for c in countable
+            )
+        )
+    )
+    values = (
+        rows.select(cells.alias("cell")).select("cell.*").dropna().groupBy("name", "value").count()
+    )
     number = F.col("value").try_cast("double")
-    found = values.groupBy("name").agg(F.sum("count"), F.count("*"), F.max(number) - F.min(number) + 1)
+    found = values.groupBy("name").agg(
+        F.sum("count"), F.count("*"), F.max(number) - F.min(number) + 1
+    )
     reasons = {}
     for name, filled, distinct, span in found.collect():
         if filled < _ENOUGH_TO_TELL:
@@ -61,7 +76,10 @@ def label_sources(spark: SparkSession, sql: str, label: str) -> set[str]:
     for node in _nodes(query):
         for expression in _each(node.expressions()):
             if expression.nodeName() == "Alias":
-                names = {a.name().rpartition(".")[2].lower() for a in _each(expression.references().toSeq())}
+                names = {
+                    a.name().rpartition(".")[2].lower()
+                    for a in _each(expression.references().toSeq())
+                }
                 definitions.setdefault(expression.name().lower(), set()).update(names)
     sources, todo = set(), [label]
     while todo:

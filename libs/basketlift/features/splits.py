@@ -25,13 +25,18 @@ class Timeline:
     last_training: int | None
 
 
-def with_split(examples: DataFrame, plan: FeaturePlan, validation: Validation, as_of: date | None) -> tuple[DataFrame, str]:
+def with_split(
+    examples: DataFrame, plan: FeaturePlan, validation: Validation, as_of: date | None
+) -> tuple[DataFrame, str]:
     """The examples with `_split`, and the test rule in words."""
     rule, closed = validation.test, F.col("_label").isNotNull()
     cutoff = micros(F.col("_cutoff"))
     is_test: Column | None = None
     if rule and rule.where:
-        is_test, words = condition(examples, rule.where, "validation.test.where"), f"rows where {rule.where}"
+        is_test, words = (
+            condition(examples, rule.where, "validation.test.where"),
+            f"rows where {rule.where}",
+        )
     elif rule and rule.since:
         day = rule.since.resolve(as_of)
         is_test, words = F.col("_cutoff") >= F.lit(day), f"cutoffs from {day}"
@@ -51,11 +56,16 @@ def with_split(examples: DataFrame, plan: FeaturePlan, validation: Validation, a
 
 def _latest_fifth(closed: DataFrame) -> tuple[int, date] | None:
     """The first of the fewest latest cutoffs that hold a fifth, unless none would be left to train."""
-    cutoffs = closed.groupBy("_cutoff").agg(F.count("*").alias("rows"), F.min("_until").alias("closes"))
+    cutoffs = closed.groupBy("_cutoff").agg(
+        F.count("*").alias("rows"), F.min("_until").alias("closes")
+    )
     everything = Window.partitionBy()
     marked = cutoffs.select(
         "_cutoff",
-        (5 * F.sum("rows").over(Window.orderBy(F.desc("_cutoff"))) >= F.sum("rows").over(everything)).alias("enough"),
+        (
+            5 * F.sum("rows").over(Window.orderBy(F.desc("_cutoff")))
+            >= F.sum("rows").over(everything)
+        ).alias("enough"),
         (F.min("closes").over(everything) <= F.col("_cutoff")).alias("trainable"),
     )
     first = marked.where("enough AND trainable").agg(F.max("_cutoff").alias("first"))
@@ -69,7 +79,11 @@ def timeline_of(examples: DataFrame, plan: FeaturePlan, validation: Validation) 
     binary = plan.task == "binary"
     just_before = F.timestamp_micros(micros(F.col("_until")) - 1).cast("date")
     days = (micros(F.col("_cutoff").cast("date")), micros(F.date_add(just_before, 1)))
-    counts = (F.count("*"), F.sum("_label") if binary else F.min(F.lit(0)), F.max(micros(F.col("_at"))))
+    counts = (
+        F.count("*"),
+        F.sum("_label") if binary else F.min(F.lit(0)),
+        F.max(micros(F.col("_at"))),
+    )
     rows = examples.where("_split = 'train'").groupBy(*days).agg(*counts).collect()
     cohorts = [Cohort(*row[:4]) for row in rows]
     starts = []

@@ -24,12 +24,18 @@ def fold_starts(cohorts: Sequence[Cohort], folds: int, *, binary: bool) -> list[
 
     Blocks are whole days, and hold about equally many examples of the rarer class.
     """
-    positives, examples = (sum(getattr(c, count) for c in cohorts) for count in ("positives", "examples"))
+    positives, examples = (
+        sum(getattr(c, count) for c in cohorts) for count in ("positives", "examples")
+    )
     rare: Counter[int] = Counter()
     common: Counter[int] = Counter()
     closing: Counter[int] = Counter()
     for cohort in cohorts:
-        counts = (cohort.positives, cohort.examples - cohort.positives) if binary else (cohort.examples,) * 2
+        counts = (
+            (cohort.positives, cohort.examples - cohort.positives)
+            if binary
+            else (cohort.examples,) * 2
+        )
         fewer, more = counts if 2 * positives <= examples else reversed(counts)
         rare[cohort.day] += fewer
         common[cohort.day] += more
@@ -48,7 +54,10 @@ def _balanced(days: list[int], rare: Counter[int], common: Counter[int], folds: 
     left, held, others = sum(rare[day] for day in days), 0, 0
     for position, day in enumerate(days):
         blocks_left = folds - len(starts) + 1
-        is_full = held + rare[day] / 2 >= (held + left) / blocks_left or len(days) - position < blocks_left
+        is_full = (
+            held + rare[day] / 2 >= (held + left) / blocks_left
+            or len(days) - position < blocks_left
+        )
         if not starts or (len(starts) < folds and is_full and min(held, others) >= LEAST_TO_JUDGE):
             starts.append(day)
             held, others = 0, 0

@@ -32,11 +32,17 @@ def measures(settings: Transpose | Rules, dated: bool) -> Iterator[Measure]:
         if "count" in wanted:
             yield Measure(f"count{in_total}", sweeps.COUNT, position)
         if "sum" in wanted:
-            yield from (Measure(f"{name}{in_total}", sweeps.SUM, position, column) for column, name in values)
+            yield from (
+                Measure(f"{name}{in_total}", sweeps.SUM, position, column)
+                for column, name in values
+            )
         if "share" in wanted and not values:
             yield Measure(f"share{during}", sweeps.COUNT_SHARE, position)
         if "share" in wanted:
-            yield from (Measure(f"share of {name}{during}", sweeps.SUM_SHARE, position, c) for c, name in values)
+            yield from (
+                Measure(f"share of {name}{during}", sweeps.SUM_SHARE, position, c)
+                for c, name in values
+            )
         if "recency" in wanted and dated and window == longest_window(settings.windows):
             yield Measure("how recent", sweeps.RECENCY, position)
 

@@ -25,7 +25,11 @@ def window_words(window: Duration, dated: bool) -> str:
 
 
 def total_words(window: Duration, dated: bool) -> str:
-    return f" per {RATE_DAYS} days of history" if dated and window.endless else window_words(window, dated)
+    return (
+        f" per {RATE_DAYS} days of history"
+        if dated and window.endless
+        else window_words(window, dated)
+    )
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,15 @@ class History:
         self.events = known.sort_by([(column, "ascending") for column in order])
         self.times = self.integers("_time")
         owners = np.asarray(pc.index_in(examples["_entity"], entities))
-        self._first, self._stop = (np.searchsorted(self.integers("_owner"), owners, side) for side in ("left", "right"))
+        self._first, self._stop = (
+            np.searchsorted(self.integers("_owner"), owners, side) for side in ("left", "right")
+        )
         self.at = np.array(examples[bound_column(name, None)], np.int64)
         self.high = self.position_of(self.at)
         self.windows = {
-            window: self._window(window, np.array(examples[bound_column(name, window)], np.int64), plan.history_start)
+            window: self._window(
+                window, np.array(examples[bound_column(name, window)], np.int64), plan.history_start
+            )
             for window in plan.settings.windows
         }
 

@@ -31,7 +31,11 @@ class Calibration:
     def apply(self, scores: Array) -> Array:
         if scores.ndim == 2:
             return np.asarray(special.softmax(self.slope * np.log(scores + _FLOOR), axis=1))
-        return np.asarray(special.expit(self.slope * np.log((scores + _FLOOR) / (1 - scores + _FLOOR)) + self.offset))
+        return np.asarray(
+            special.expit(
+                self.slope * np.log((scores + _FLOOR) / (1 - scores + _FLOOR)) + self.offset
+            )
+        )
 
 
 def calibrate(scores: Array, labels: Array, weights: Array) -> Calibration:
@@ -39,8 +43,14 @@ def calibrate(scores: Array, labels: Array, weights: Array) -> Calibration:
 
     def loss(line: Array) -> float:
         fitted = Calibration(*line).apply(scores)
-        right = fitted[np.arange(len(labels)), labels] if scores.ndim == 2 else np.where(labels, fitted, 1 - fitted)
+        right = (
+            fitted[np.arange(len(labels)), labels]
+            if scores.ndim == 2
+            else np.where(labels, fitted, 1 - fitted)
+        )
         # The faint pull towards a slope of 1 keeps it finite where the classes are separated.
         return float((-weights @ np.log(right + 1e-15) + np.log(line[0]) ** 2) / weights.sum())
 
-    return Calibration(*optimize.minimize(loss, [1.0, 0.0], bounds=[(_LEAST_SLOPE, 50), (-20, 20)]).x)
+    return Calibration(
+        *optimize.minimize(loss, [1.0, 0.0], bounds=[(_LEAST_SLOPE, 50), (-20, 20)]).x
+    )

@@ -59,10 +59,21 @@ class Prepared:
         data = chosen.data
         with warnings.catch_warnings(action="ignore"):
             preparer, x = prepare(data, settings, style, seed)
-        problem = Problem(x, data.labels, chosen.weights, data.units, preparer.features, data.task, data.classes, seed)
+        problem = Problem(
+            x,
+            data.labels,
+            chosen.weights,
+            data.units,
+            preparer.features,
+            data.task,
+            data.classes,
+            seed,
+        )
         return cls(preparer, problem, chosen.emphasis)
 
     def fit(self, family: str, settings: Settings) -> Member:
         # Learners warn of slow convergence and the like; validation is what judges a fit.
         with warnings.catch_warnings(action="ignore"):
-            return Member(family, self.preparer, FAMILIES[family].fit(self.problem, settings), self.emphasis)
+            return Member(
+                family, self.preparer, FAMILIES[family].fit(self.problem, settings), self.emphasis
+            )

@@ -22,7 +22,10 @@ Rows = dict[str, Any]
 
 def read_rows(table: pa.Table | pa.RecordBatch, inputs: Sequence[Input]) -> Rows:
     """Columns are found by name, so their order and any others do not matter."""
-    return {each.column: _read(pa.chunked_array(table[each.column]).combine_chunks(), each) for each in inputs}
+    return {
+        each.column: _read(pa.chunked_array(table[each.column]).combine_chunks(), each)
+        for each in inputs
+    }
 
 
 def _read(cells: pa.Array, column: Input) -> Any:
@@ -31,10 +34,16 @@ def _read(cells: pa.Array, column: Input) -> Any:
         return np.where(np.isfinite(numbers), numbers, np.nan)
     if column.kind == "category":
         coded = pc.dictionary_encode(cells.cast(pa.string()))
-        return pd.Categorical.from_codes(np.asarray(coded.indices.fill_null(-1)), coded.dictionary.to_pylist())
+        return pd.Categorical.from_codes(
+            np.asarray(coded.indices.fill_null(-1)), coded.dictionary.to_pylist()
+        )
     indices, values = pc.struct_field(cells, "indices"), pc.struct_field(cells, "values")
     offsets = np.append(0, np.cumsum(pc.list_value_length(indices).fill_null(0)))
-    content = (np.array(values.flatten(), np.float32), np.array(indices.flatten(), np.int32), offsets)
+    content = (
+        np.array(values.flatten(), np.float32),
+        np.array(indices.flatten(), np.int32),
+        offsets,
+    )
     return sparse.csr_matrix(content, shape=(len(cells), column.width))
 
 
@@ -60,7 +69,12 @@ class Labelled:
         return len(self.labels)
 
     def take(self, positions: Array) -> "Labelled":
-        return replace(self, rows=take(self.rows, positions), labels=self.labels[positions], units=self.units[positions])
+        return replace(
+            self,
+            rows=take(self.rows, positions),
+            labels=self.labels[positions],
+            units=self.units[positions],
+        )
 
     @property
     def targets(self) -> Array:

@@ -37,16 +37,25 @@ class Saved:
     def read(cls, folder: Path) -> "Saved":
         card = json.loads((folder / "card.json").read_text(encoding="utf-8"))
         if card["format"] > FORMAT:
-            raise ProjectError(f"This model was saved by basketlift {card['basketlift']}, in a newer format.", "Upgrade basketlift.")
+            raise ProjectError(
+                f"This model was saved by basketlift {card['basketlift']}, in a newer format.",
+                "Upgrade basketlift.",
+            )
         return cls(pickle.loads((folder / "model.pickle").read_bytes()), card)
 
-    def predict(self, examples: pd.DataFrame, params: object = None) -> pd.DataFrame:  # noqa: ARG002
+    def predict(self, examples: pd.DataFrame, params: object = None) -> pd.DataFrame:
         """Scores rows that have the input columns of `results/examples`."""
         plan = self.card["plan"]
         inputs = [Input(**each) for group in plan["groups"].values() for each in group["inputs"]]
-        table = pa.table({each.column: pa.array(examples[each.column], from_pandas=True) for each in inputs})
+        table = pa.table(
+            {each.column: pa.array(examples[each.column], from_pandas=True) for each in inputs}
+        )
         scores = self.model.predict(read_rows(table, inputs))
-        return pa.table(score_columns(scores, tuple(plan["classes"]))).to_pandas().set_axis(examples.index)
+        return (
+            pa.table(score_columns(scores, tuple(plan["classes"])))
+            .to_pandas()
+            .set_axis(examples.index)
+        )
 
 
 def score_columns(scores: Array, classes: tuple[str, ...]) -> dict[str, pa.Array]:

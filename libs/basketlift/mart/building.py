@@ -70,7 +70,9 @@ class Build:
                 f"tables.{self.name}.source: no file is found.",
                 "Put an extract there or correct the path, which is relative to the project file.",
             )
-        self.replaced = [extract.name for extract in extracts] if self.extracts is not None else [self.name]
+        self.replaced = (
+            [extract.name for extract in extracts] if self.extracts is not None else [self.name]
+        )
         self.replaced += increments.moved(self.extracts or [], loaded)
         return sorted(extracts, key=lambda extract: extract.recency)
 
@@ -108,7 +110,9 @@ class Build:
         if not self.continues:
             return None
         rows = self._own_columns()
-        return rows.where(~F.col("_file").isin(self.replaced)) if self.table.load == "append" else rows
+        return (
+            rows.where(~F.col("_file").isin(self.replaced)) if self.table.load == "append" else rows
+        )
 
     def _can_extend(self, arriving: DataFrame) -> bool:
         """Whether new files can be added without a look at the rows that are stored."""
@@ -125,10 +129,16 @@ class Build:
 
     def _write_rows(self, rows: DataFrame, audits: dict[str, FileAudit], extends: bool) -> None:
         record, before = self.record, self.before
-        staying = {f: audit for f, audit in before.files.items() if self.continues and f not in self.replaced}
+        staying = {
+            f: audit
+            for f, audit in before.files.items()
+            if self.continues and f not in self.replaced
+        }
         record.files = dict(sorted((staying | audits).items()))
         if self.table.load == "merge":
-            rows = increments.newest_per_key(rows, identity_of(self.project, self.name), before.files, audits)
+            rows = increments.newest_per_key(
+                rows, identity_of(self.project, self.name), before.files, audits
+            )
         rows = rows.where(F.col("_fate").isin("kept", "stored"))
         if self.table.load == "merge":
             self.load.audit(rows.withColumn("_fate", F.lit("stored")), [], {})
@@ -143,7 +153,9 @@ class Build:
         """The columns as stored, in files of about a million rows."""
         origin = ["_file", "_row"] if self.extracts is not None else []
         columns = [
-            named(c).alias(c, metadata={"category": True}) if self.table.column(c).type == "category" else named(c)
+            named(c).alias(c, metadata={"category": True})
+            if self.table.column(c).type == "category"
+            else named(c)
             for c in rows.columns
             if not c.startswith("_")
         ]
@@ -163,5 +175,10 @@ class Build:
 
 def _with_bookkeeping(rows: DataFrame, name: str) -> DataFrame:
     nothing = F.lit(None).cast("string")
-    columns = {"_file": F.lit(name), "_row": F.lit(None).cast("long"), "_reason": nothing, "_text": nothing}
+    columns = {
+        "_file": F.lit(name),
+        "_row": F.lit(None).cast("long"),
+        "_reason": nothing,
+        "_text": nothing,
+    }
     return rows.withColumns({c: value for c, value in columns.items() if c not in rows.columns})

@@ -52,7 +52,11 @@ def _read_jdbc(spark: SparkSession, name: str, table: Table) -> DataFrame:
 
     def read(relation: str, **more: str) -> DataFrame:
         zoneless = {"preferTimestampNTZ": "true"}
-        return spark.read.format("jdbc").options(dbtable=relation, **options, **zoneless, **more).load()
+        return (
+            spark.read.format("jdbc")
+            .options(dbtable=relation, **options, **zoneless, **more)
+            .load()
+        )
 
     rows = read(relation)
     wanted = snake_case(settings.partition_by or next(iter(table.key), ""))
@@ -80,7 +84,9 @@ def typed_table(
     """A DataFrame's rows, cleaned and typed as those of a file are."""
 
     def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield parcels.wrap(survey(map(native_cells, parcels.rebatched(batches, _BATCH_ROWS)), table))
+        yield parcels.wrap(
+            survey(map(native_cells, parcels.rebatched(batches, _BATCH_ROWS)), table)
+        )
 
     whole = Survey()
     for found in parcels.collect(rows.mapInArrow(survey_task, parcels.PARCEL)):
@@ -93,7 +99,9 @@ def typed_table(
             )
         no_rows = pa.RecordBatch.from_pylist([], to_arrow_schema(rows.schema, timezone="UTC"))
         whole = survey([native_cells(no_rows)], table)
-    schema = decide_schema(name, table, timezone, [(FileEvidence(name, whole.columns), whole)], earlier)
+    schema = decide_schema(
+        name, table, timezone, [(FileEvidence(name, whole.columns), whole)], earlier
+    )
 
     def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         cells = map(native_cells, parcels.rebatched(batches, _BATCH_ROWS))

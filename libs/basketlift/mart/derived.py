@@ -23,7 +23,9 @@ def tables_read(spark: SparkSession, name: str, tables: Mapping[str, Table]) -> 
     relations = {found.lower() for found in re.findall(r"'UnresolvedRelation \[(\w+)\]", plan)}
     local = {n.lower() for names in re.findall(r"CTE \[(.*?)\]", plan) for n in names.split(", ")}
     for unknown in sorted(relations - local - set(tables)):
-        raise ProjectError(f"tables.{name}.sql: there is no table '{unknown}'.", suggest(unknown, tables))
+        raise ProjectError(
+            f"tables.{name}.sql: there is no table '{unknown}'.", suggest(unknown, tables)
+        )
     return sorted((relations & set(tables)) - (local & {name}))
 
 

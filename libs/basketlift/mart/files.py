@@ -40,7 +40,9 @@ def read_files(
     timezone: str,
     earlier: Mapping[str, Settled],
 ) -> Arrival:
-    parts = [part for file, extract in enumerate(extracts) for part in parts_of(extract, file, table)]
+    parts = [
+        part for file, extract in enumerate(extracts) for part in parts_of(extract, file, table)
+    ]
     placed: list[Part] = []
     files, notes = [], []
     for _, group in groupby(_surveyed(spark, parts, table), lambda pair: pair[0].split.file):
@@ -100,7 +102,9 @@ def _surveyed(spark: SparkSession, parts: list[Part], table: Table) -> list[tupl
         if _size(todo) < _SURVEYED_IN_PLACE or len(todo) == 1:
             results = [_survey_part(part, table) for part in todo]
         else:
-            wrapped = _in_tasks(spark, todo, lambda p: [parcels.wrap(_survey_part(p, table))], parcels.PARCEL)
+            wrapped = _in_tasks(
+                spark, todo, lambda p: [parcels.wrap(_survey_part(p, table))], parcels.PARCEL
+            )
             results = parcels.collect(wrapped)
         for index, (part, found) in zip(due, results, strict=True):
             if isinstance(found, DataRefused):
@@ -143,7 +147,9 @@ def _file_notes(name: str, table: Table, last: Part, found: Survey) -> list[str]
             f"Fetch it again. If it is meant to be, set tables.{name}.allow_empty: true.",
         )
     notes = list(last.layout.notes) if isinstance(last, TextPart) else []
-    notes += [f"skipped the line '{line.strip()[:60]}', which is no data" for line in found.skipped[:3]]
+    notes += [
+        f"skipped the line '{line.strip()[:60]}', which is no data" for line in found.skipped[:3]
+    ]
     return [f"{file}: {note}" for note in notes]
 
 

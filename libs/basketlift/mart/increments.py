@@ -20,7 +20,9 @@ def moved(extracts: list[Extract], loaded: Mapping[str, FileAudit]) -> list[str]
     """Loaded files that are now found under another name, and must not count twice."""
     present = {extract.name for extract in extracts}
     newcomers = [extract for extract in extracts if extract.name not in loaded]
-    marks = {(e.size, mark) for e in newcomers for mark in (e.modified_ns, e.name.rpartition("/")[2])}
+    marks = {
+        (e.size, mark) for e in newcomers for mark in (e.modified_ns, e.name.rpartition("/")[2])
+    }
     return [
         name
         for name, audit in loaded.items()
@@ -36,7 +38,11 @@ def in_new_types(name: str, stored: DataFrame, arriving: DataFrame) -> DataFrame
         if old == new:
             continue
         converted = named(column).try_cast(new)
-        for (value,) in stored.where(~converted.try_cast(old).eqNullSafe(named(column))).select(named(column)).head(1):
+        for (value,) in (
+            stored.where(~converted.try_cast(old).eqNullSafe(named(column)))
+            .select(named(column))
+            .head(1)
+        ):
             raise DataRefused(
                 f"Table {name}: the stored value '{value}' of {column} would change as {new}.",
                 "Keep the earlier type, or rebuild the table from its files with `load: replace`.",
@@ -52,13 +58,29 @@ def newest_per_key(
     arriving: Mapping[str, FileAudit],
 ) -> DataFrame:
     """Of the rows that share a key, that of the newest file. It may be one that `where` drops."""
-    ranks = {recency: rank for rank, recency in enumerate(sorted({a.recency for a in (*stored.values(), *arriving.values())}))}
+    ranks = {
+        recency: rank
+        for rank, recency in enumerate(
+            sorted({a.recency for a in (*stored.values(), *arriving.values())})
+        )
+    }
 
     def rank(files: Mapping[str, FileAudit]) -> Column:
-        pairs = [F.lit(part) for name, audit in files.items() for part in (name, ranks[audit.recency])]
+        pairs = [
+            F.lit(part) for name, audit in files.items() for part in (name, ranks[audit.recency])
+        ]
         return F.create_map(*pairs)[F.col("_file")] if pairs else F.lit(0)
 
     is_stored = F.col("_fate") == "stored"
-    order = (F.when(is_stored, rank(stored)).otherwise(rank(arriving)).desc(), is_stored, F.col("_fate") != "kept")
+    order = (
+        F.when(is_stored, rank(stored)).otherwise(rank(arriving)).desc(),
+        is_stored,
+        F.col("_fate") != "kept",
+    )
     place = F.row_number().over(Window.partitionBy(*map(named, identity)).orderBy(*order))
-    return rows.where("_fate != 'rejected'").withColumn("_place", place).where("_place = 1").drop("_place")
+    return (
+        rows.where("_fate != 'rejected'")
+        .withColumn("_place", place)
+        .where("_place = 1")
+        .drop("_place")
+    )

@@ -77,25 +77,36 @@ class Load:
                 )
         return rows
 
-    def audit(self, rows: DataFrame, extracts: list[Extract], read: Mapping[str, int] | None) -> dict[str, FileAudit]:
+    def audit(
+        self, rows: DataFrame, extracts: list[Extract], read: Mapping[str, int] | None
+    ) -> dict[str, FileAudit]:
         """Counts the fates in one job. `read` is what the survey counted, which they must match."""
         record = self.record
         gaps = {f"_found_{other}": ~F.col(f"_found_{other}") for other in self.table.lookup}
         gaps |= {column: named(column).isNull() for column in record.looked_up}
-        counts = [F.count("*").alias("_rows"), *(F.count_if(gap).alias(name) for name, gap in gaps.items())]
+        counts = [
+            F.count("*").alias("_rows"),
+            *(F.count_if(gap).alias(name) for name, gap in gaps.items()),
+        ]
         file = F.col("_file") if read is not None else F.lit(self.name)
         groups = rows.groupBy(file.alias("_file"), "_fate").agg(*counts).collect()
         read = read if read is not None else {self.name: sum(group["_rows"] for group in groups)}
         audits = {name: FileAudit(read=count) for name, count in read.items()}
         for extract in extracts:
             audit = audits[extract.name]
-            audit.size, audit.modified_ns, audit.recency = extract.size, extract.modified_ns, extract.recency
+            audit.size, audit.modified_ns, audit.recency = (
+                extract.size,
+                extract.modified_ns,
+                extract.recency,
+            )
         for group in groups:
             if group["_fate"] != "stored":
                 setattr(audits[group["_file"]], group["_fate"], group["_rows"])
         for name, audit in audits.items():
             if audit.read != audit.kept + audit.filtered + audit.rejected:
-                raise DataRefused(f"{name} changed while it was being read.", "Run again once it is whole.")
+                raise DataRefused(
+                    f"{name} changed while it was being read.", "Run again once it is whole."
+                )
         staying = [group for group in groups if group["_fate"] in ("kept", "stored")]
         record.rows = sum(group["_rows"] for group in staying)
         record.orphans = {o: sum(g[f"_found_{o}"] for g in staying) for o in self.table.lookup}

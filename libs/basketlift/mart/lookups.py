@@ -33,12 +33,16 @@ def look_up(
         while names[column] in taken or (names[column] != column and names[column] in brought):
             names[column] = f"{prefix}_{names[column]}"
         taken.add(names[column])
-    left, right = zip(*(_comparable(rows, a, other, b) for a, b in zip(on, key, strict=True)), strict=True)
+    left, right = zip(
+        *(_comparable(rows, a, other, b) for a, b in zip(on, key, strict=True)), strict=True
+    )
     helpers = {f"_key{position}": column for position, column in enumerate(right)}
     conditions = [column == F.col(helper) for column, helper in zip(left, helpers, strict=True)]
     if valid_from:
         helpers["_from"] = named(valid_from)
-        helpers["_to"] = F.lead(named(valid_from)).over(Window.partitionBy(*right).orderBy(named(valid_from)))
+        helpers["_to"] = F.lead(named(valid_from)).over(
+            Window.partitionBy(*right).orderBy(named(valid_from))
+        )
         conditions.append(_is_valid(at, strictly_before))
     side = other.select(
         *(named(column).alias(name) for column, name in names.items()),

@@ -79,7 +79,7 @@ class ParquetPart:
                 for name, value in folders:
                     text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
                     if name not in batch.schema.names:
-                        batch = batch.append_column(name, pa.repeat(text, len(batch)))  # noqa: PLW2901
+                        batch = batch.append_column(name, pa.repeat(text, len(batch)))
                 yield native_cells(batch, in_utc)
             if not parquet.metadata.num_rows:
                 yield native_cells(pa.RecordBatch.from_pylist([], parquet.schema_arrow), in_utc)

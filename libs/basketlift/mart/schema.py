@@ -15,7 +15,12 @@ from basketlift.mart.values.decisions import FileEvidence, Settled, Typist, is_i
 from basketlift.mart.values.native import as_stored, as_text, kind_of
 from basketlift.project.tables import Table
 
-BOOKKEEPING = {"_file": pa.string(), "_row": pa.int64(), "_reason": pa.string(), "_text": pa.string()}
+BOOKKEEPING = {
+    "_file": pa.string(),
+    "_row": pa.int64(),
+    "_reason": pa.string(),
+    "_text": pa.string(),
+}
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,11 @@ def decide_schema(
                     f"Column {column} was {last.type} in earlier loads and now looks like {now}. "
                     f"To change it, set tables.{name}.columns.{column}: {now}."
                 )
-    notes = typist.notes + [f"took in the new column {c}" for c in names if earlier and c not in earlier and c in settled]
+    notes = typist.notes + [
+        f"took in the new column {c}"
+        for c in names
+        if earlier and c not in earlier and c in settled
+    ]
     for file in typist.files:
         if lacking := [c for c in names if c not in file.columns and file.columns]:
             notes.append(f"{file.name} lacks {', '.join(lacking)}, which is null in its rows")
@@ -121,7 +130,9 @@ def _vouched_type(typist: Typist, column: str, kinds: set[str]) -> str | None:
         return None
     if column == typist.table.time and not kinds <= {"date", "timestamp"}:
         return None
-    if kinds <= {"integer", "whole"} and ("whole" not in kinds or is_identifier(column, typist.table)):
+    if kinds <= {"integer", "whole"} and (
+        "whole" not in kinds or is_identifier(column, typist.table)
+    ):
         return "integer"
     if kinds <= {"integer", "whole", "number"}:
         return "number"
@@ -143,4 +154,6 @@ def _require_columns(typist: Typist, names: list[str], earlier: Mapping[str, Set
                 )
     for column, declared in table.columns.items():
         if column not in names and not declared.optional:
-            raise DataRefused(f"{place}: the source has no column '{column}'.", suggest(column, names))
+            raise DataRefused(
+                f"{place}: the source has no column '{column}'.", suggest(column, names)
+            )

@@ -43,8 +43,12 @@ def without_duplicates(rows: DataFrame, among: Sequence[str], values: Sequence[s
     content = F.xxhash64(*map(named, values), *(named(column).isNull() for column in values))
     differ = F.min(content).over(all_of_them) != F.max(content).over(all_of_them)
     fault = F.when(differ, CONFLICT).when(F.row_number().over(same_key) > 1, _REPEAT)
-    marked = rows.withColumn("_reason", F.when(F.col("_fate") == "kept", fault).otherwise(F.col("_reason")))
-    return marked.withColumn("_fate", F.when(F.col("_reason").isNotNull(), "rejected").otherwise(F.col("_fate")))
+    marked = rows.withColumn(
+        "_reason", F.when(F.col("_fate") == "kept", fault).otherwise(F.col("_reason"))
+    )
+    return marked.withColumn(
+        "_fate", F.when(F.col("_reason").isNotNull(), "rejected").otherwise(F.col("_fate"))
+    )
 
 
 def rejects(rows: DataFrame, own: Sequence[str]) -> DataFrame:
@@ -58,7 +62,11 @@ def reasons_of(rejected: DataFrame) -> list[tuple[str, int, str]]:
     """The commonest kinds of reason, each with its count and a first example."""
     kind = F.regexp_replace("reason", "(?s)'.*' is", "a value is").alias("kind")
     first = F.min(F.struct("_file", "_row", "text"))
-    found = rejected.groupBy(kind).agg(F.count("*").alias("rows"), first).orderBy(F.desc("rows"), "kind")
+    found = (
+        rejected.groupBy(kind)
+        .agg(F.count("*").alias("rows"), first)
+        .orderBy(F.desc("rows"), "kind")
+    )
     return [
         (kind, rows, f"{file}{f' row {row}' if row else ''}: {text[:100]}")
         for kind, rows, (file, row, text) in found.limit(20).collect()
@@ -72,7 +80,9 @@ def require_few_rejects(
     reasons: list[tuple[str, int, str]],
     explanations: list[str],
 ) -> None:
-    read, rejected = (sum(getattr(a, count) for a in audits.values()) for count in ("read", "rejected"))
+    read, rejected = (
+        sum(getattr(a, count) for a in audits.values()) for count in ("read", "rejected")
+    )
     limit = max(0.5, table.max_rejects)
     ruined = [file for file, audit in audits.items() if audit.rejected > limit * audit.read]
     if rejected <= table.max_rejects * read and not ruined:
@@ -80,7 +90,13 @@ def require_few_rejects(
     lines = [f"  {rows:,} x {kind}, as in {example}" for kind, rows, example in reasons[:5]]
     where = f", most of {ruined[0]} among them" if ruined and len(audits) > 1 else ""
     raise DataRefused(
-        "\n".join([f"Table {name}: {rejected:,} of {read:,} rows would be rejected{where}.", *lines, *explanations]),
+        "\n".join(
+            [
+                f"Table {name}: {rejected:,} of {read:,} rows would be rejected{where}.",
+                *lines,
+                *explanations,
+            ]
+        ),
         f"Have the extract or `columns` corrected. To load the rest and list these in rejects/{name}, "
         f"raise tables.{name}.max_rejects, now {table.max_rejects}.",
     )

@@ -14,14 +14,23 @@ _POINTS, _RESIDUALS, _SLICES = 200, 1500, 40
 _SHARES = np.linspace(0, 1, _POINTS + 1)
 
 
-def evidence(test: Outcomes, validation: Outcomes, classes: tuple[str, ...], profit: Profit | None, seed: int) -> dict[str, Any]:
+def evidence(
+    test: Outcomes, validation: Outcomes, classes: tuple[str, ...], profit: Profit | None, seed: int
+) -> dict[str, Any]:
     """Whatever is chosen, such as a cutoff, is chosen on `validation` and only measured on `test`."""
     names = list(dict.fromkeys([*METRICS[test.task][:2], "lift_top10"]))
-    draws = np.array([[test.metric(name, test.weights * draw) for name in names] for draw in resamples(test.units, seed)])
+    draws = np.array(
+        [
+            [test.metric(name, test.weights * draw) for name in names]
+            for draw in resamples(test.units, seed)
+        ]
+    )
     found: dict[str, Any] = {
         "examples": test.weights.sum(),
         "metrics": test.metrics(),
-        "intervals": {name: middle_95(list(values)) for name, values in zip(names, draws.T, strict=True)},
+        "intervals": {
+            name: middle_95(list(values)) for name, values in zip(names, draws.T, strict=True)
+        },
     }
     costs = cost_matrix(profit, classes or ("0", "1")) if profit else None
     if test.task == "classes":
@@ -31,7 +40,10 @@ def evidence(test: Outcomes, validation: Outcomes, classes: tuple[str, ...], pro
     found["curves"] = {"share": _SHARES, "gain": ratio(table.gain(_SHARES), table.found[-1])}
     if test.task == "number":
         shown = np.linspace(0, len(test.labels) - 1, min(_RESIDUALS, len(test.labels))).astype(int)
-        found["curves"] |= {"predicted": test.scores[shown], "residual": (test.labels - test.scores)[shown]}
+        found["curves"] |= {
+            "predicted": test.scores[shown],
+            "residual": (test.labels - test.scores)[shown],
+        }
         return found
     cutoff = best_cutoff(validation.tables()[0], costs)
     confusion = table.confusion(cutoff)
@@ -39,42 +51,64 @@ def evidence(test: Outcomes, validation: Outcomes, classes: tuple[str, ...], pro
     found["curves"] |= _against_cutoff(table)
     if profit and costs is not None:
         found["profit"] = _profit(test, cutoff, costs, profit.contact_cost, seed)
-        found["curves"]["profit"] = np.interp(_SHARES * table.taken[-1], table.taken, earned(table.curve, costs))
+        found["curves"]["profit"] = np.interp(
+            _SHARES * table.taken[-1], table.taken, earned(table.curve, costs)
+        )
         if profit.contact_cost:
-            found["curves"]["roi"] = ratio(found["curves"]["profit"], _SHARES * table.taken[-1] * profit.contact_cost)
+            found["curves"]["roi"] = ratio(
+                found["curves"]["profit"], _SHARES * table.taken[-1] * profit.contact_cost
+            )
     return found
 
 
 def _against_cutoff(table: ScoreTable) -> dict[str, Numbers]:
-    rows = np.unique(np.searchsorted(table.taken, _SHARES * table.taken[-1]).clip(1, len(table.scores)))
+    rows = np.unique(
+        np.searchsorted(table.taken, _SHARES * table.taken[-1]).clip(1, len(table.scores))
+    )
     rates = Confusion(*(counts[rows] for counts in vars(table.curve).values())).rates()
     return {"cutoff": table.scores[rows - 1], **rates}
 
 
-def _profit(test: Outcomes, cutoff: float, costs: Numbers, contact_cost: float | None, seed: int) -> dict[str, Any]:
+def _profit(
+    test: Outcomes, cutoff: float, costs: Numbers, contact_cost: float | None, seed: int
+) -> dict[str, Any]:
     (table,) = test.tables()
     confusion = table.confusion(cutoff)
-    contacts, profit = confusion.true_positives + confusion.false_positives, float(earned(confusion, costs))
+    contacts, profit = (
+        confusion.true_positives + confusion.false_positives,
+        float(earned(confusion, costs)),
+    )
     return {
         "contacts": contacts,
         "responses": confusion.true_positives,
         "profit": profit,
-        "interval": test.interval(lambda weights: float(earned(test.tables(weights)[0].confusion(cutoff), costs)), seed),
+        "interval": test.interval(
+            lambda weights: float(earned(test.tables(weights)[0].confusion(cutoff), costs)), seed
+        ),
         "everyone": earned(table.curve, costs)[-1],
         "roi": ratio(profit, contacts * (contact_cost or 0)),
     }
 
 
-def _many_classes(test: Outcomes, classes: tuple[str, ...], costs: Numbers | None) -> dict[str, Any]:
+def _many_classes(
+    test: Outcomes, classes: tuple[str, ...], costs: Numbers | None
+) -> dict[str, Any]:
     predicted = test.scores.argmax(1) if costs is None else (test.scores @ costs).argmin(1)
     matrix = test.confusion_matrix(predicted, len(classes))
     hits, actual, called = np.diag(matrix), matrix.sum(1), matrix.sum(0)
-    rates = Confusion(hits, called - hits, actual - hits, matrix.sum() - actual - called + hits).rates()
+    rates = Confusion(
+        hits, called - hits, actual - hits, matrix.sum() - actual - called + hits
+    ).rates()
     rows = [
-        {"name": name, "examples": actual[at], "auc": table.auc(), "lift": table.lift(0.1)} | {rate: values[at] for rate, values in rates.items()}
+        {"name": name, "examples": actual[at], "auc": table.auc(), "lift": table.lift(0.1)}
+        | {rate: values[at] for rate, values in rates.items()}
         for at, (name, table) in enumerate(zip(classes, test.tables(), strict=True))
     ]
-    return {"matrix": matrix, "classes": rows, "cost": None if costs is None else (matrix * costs).sum() / matrix.sum()}
+    return {
+        "matrix": matrix,
+        "classes": rows,
+        "cost": None if costs is None else (matrix * costs).sum() / matrix.sum(),
+    }
 
 
 def broken_down(test: Outcomes, names: NDArray[Any]) -> list[dict[str, Any]]:
@@ -85,5 +119,7 @@ def broken_down(test: Outcomes, names: NDArray[Any]) -> list[dict[str, Any]]:
     for at in np.sort(np.argsort(-sizes, kind="stable")[:_SLICES]):
         part = test.take(position == at)
         mean = None if test.task == "classes" else part.weights @ part.labels / sizes[at]
-        rows.append({"name": str(distinct[at]), "examples": sizes[at], "mean": mean} | part.metrics())
+        rows.append(
+            {"name": str(distinct[at]), "examples": sizes[at], "mean": mean} | part.metrics()
+        )
     return rows

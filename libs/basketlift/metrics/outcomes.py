@@ -33,7 +33,9 @@ class Outcomes:
     """Examples of one entity share a unit."""
 
     def take(self, rows: NDArray[Any]) -> "Outcomes":
-        return Outcomes(self.task, self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows])
+        return Outcomes(
+            self.task, self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows]
+        )
 
     @cached_property
     def _ranks(self) -> list[tuple[Numbers, NDArray[np.intp]]]:
@@ -44,7 +46,12 @@ class Outcomes:
         """One for two classes, or one for each class against the rest. Numbers add up as positives."""
         weights = self.weights if weights is None else weights
         return [
-            ScoreTable.counted(-scores, row, 1.0 * (self.labels == at if self.task == "classes" else self.labels), weights)
+            ScoreTable.counted(
+                -scores,
+                row,
+                1.0 * (self.labels == at if self.task == "classes" else self.labels),
+                weights,
+            )
             for at, (scores, row) in enumerate(self._ranks)
         ]
 
@@ -61,14 +68,28 @@ class Outcomes:
         if name in ("rmse", "r2", "mae", "mean_error"):
             errors = self.labels - self.scores
             if name == "r2":
-                return float(1 - ratio(mean(errors**2), mean((self.labels - mean(self.labels)) ** 2)))
-            return mean(errors**2) ** 0.5 if name == "rmse" else mean(abs(errors) if name == "mae" else errors)
+                return float(
+                    1 - ratio(mean(errors**2), mean((self.labels - mean(self.labels)) ** 2))
+                )
+            return (
+                mean(errors**2) ** 0.5
+                if name == "rmse"
+                else mean(abs(errors) if name == "mae" else errors)
+            )
         if name == "accuracy":
-            return mean(self.labels == (self.scores.argmax(1) if self.task == "classes" else self.scores >= 0.5))
+            return mean(
+                self.labels
+                == (self.scores.argmax(1) if self.task == "classes" else self.scores >= 0.5)
+            )
         if name == "log_loss" and self.task == "classes":
             chosen = self.scores[np.arange(len(self.labels)), self.labels]
             return mean(-np.log(np.maximum(chosen, LEAST_PROBABILITY)))
-        return mean_of([t.lift(0.1) if name == "lift_top10" else getattr(t, name)() for t in self.tables(weights)])
+        return mean_of(
+            [
+                t.lift(0.1) if name == "lift_top10" else getattr(t, name)()
+                for t in self.tables(weights)
+            ]
+        )
 
     def confusion_matrix(self, predicted: NDArray[np.intp], classes: int) -> Numbers:
         """Rows are the actual classes."""
@@ -90,7 +111,9 @@ def resamples(units: NDArray[np.int64], seed: int) -> Iterator[Numbers]:
     distinct, unit = np.unique(units, return_inverse=True)
     random = np.random.default_rng(seed)
     for _ in range(RESAMPLES):
-        draws = np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))
+        draws = np.bincount(
+            random.integers(len(distinct), size=len(distinct)), minlength=len(distinct)
+        )
         yield draws[unit].astype(float)
 
 

@@ -50,7 +50,9 @@ class ScoreTable:
         return cls.counted(-distinct, row, np.asarray(labels, float), np.asarray(weights, float))
 
     @classmethod
-    def counted(cls, scores: Numbers, row: NDArray[np.intp], labels: Numbers, weights: Numbers) -> "ScoreTable":
+    def counted(
+        cls, scores: Numbers, row: NDArray[np.intp], labels: Numbers, weights: Numbers
+    ) -> "ScoreTable":
         sums = (np.bincount(row, weights * part, len(scores)) for part in (labels, 1 - labels))
         return cls(scores, *sums)  # type: ignore[arg-type]
 
@@ -80,7 +82,9 @@ class ScoreTable:
         return float(ratio(self.negatives @ above, self.found[-1] * self.negatives.sum()))
 
     def average_precision(self) -> float:
-        return float(ratio(np.nansum(self.positives * ratio(self.found, self.taken)[1:]), self.found[-1]))
+        return float(
+            ratio(np.nansum(self.positives * ratio(self.found, self.taken)[1:]), self.found[-1])
+        )
 
     def ks(self) -> float:
         rates = self.curve.rates()
@@ -88,7 +92,12 @@ class ScoreTable:
 
     def log_loss(self) -> float:
         scores = np.clip(self.scores, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-        return float(ratio(-(self.positives @ np.log(scores) + self.negatives @ np.log1p(-scores)), self.taken[-1]))
+        return float(
+            ratio(
+                -(self.positives @ np.log(scores) + self.negatives @ np.log1p(-scores)),
+                self.taken[-1],
+            )
+        )
 
     def gain(self, shares: ArrayLike) -> Numbers:
         """The positives expected among these top shares of the examples."""
@@ -106,13 +115,18 @@ class ScoreTable:
             "examples": np.full(count, size),
             "positives": np.diff(found),
             "rate": ratio(np.diff(found), size),
-            "mean_score": ratio(np.diff(np.interp(shares * self.taken[-1], self.taken, expected)), size),
+            "mean_score": ratio(
+                np.diff(np.interp(shares * self.taken[-1], self.taken, expected)), size
+            ),
             "lift": ratio(np.diff(found) * count, total),
             "cumulative_positives": found[1:],
             "cumulative_gain": ratio(found[1:], total),
             "cumulative_lift": ratio(found[1:], total * shares[1:]),
         }
-        return [{"decile": at + 1} | {name: float(c[at]) for name, c in columns.items()} for at in range(count)]
+        return [
+            {"decile": at + 1} | {name: float(c[at]) for name, c in columns.items()}
+            for at in range(count)
+        ]
 
     def cutoff_at(self, rows: int) -> float:
         """The cutoff that calls the first `rows` scores positive."""

@@ -34,7 +34,9 @@ class Glm(Search):
 
 
 class Stepwise(Search):
-    criterion: Tried[Literal["aic", "bic", "cp"]] = Field(("aic",), description="What is minimised.")
+    criterion: Tried[Literal["aic", "bic", "cp"]] = Field(
+        ("aic",), description="What is minimised."
+    )
     max_terms: Tried[PositiveInt] = Field((30,), description="The most columns in the model.")
 
 
@@ -97,9 +99,13 @@ class Boosting(Search):
     learning_rate: Tried[PositiveFloat] = Field(
         (0.05,), description="The share of each tree's correction that is applied."
     )
-    leaves: Tried[Annotated[int, Field(ge=2)]] = Field((6, 31), description="The most leaves in a tree.")
+    leaves: Tried[Annotated[int, Field(ge=2)]] = Field(
+        (6, 31), description="The most leaves in a tree."
+    )
     min_leaf: Tried[PositiveInt] = Field((20,), description=_LEAF)
-    feature_share: Tried[Share] = Field((0.4,), description="The share of features that a split sees.")
+    feature_share: Tried[Share] = Field(
+        (0.4,), description="The share of features that a split sees."
+    )
 
 
 class Average(Search):

@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from basketlift.errors import suggest
-from basketlift.project.fields import ColumnName, ColumnNames, Duration, Name, OneOrMore, Section, Text, Texts
+from basketlift.project.fields import (
+    ColumnName,
+    ColumnNames,
+    Duration,
+    Name,
+    OneOrMore,
+    Section,
+    Text,
+    Texts,
+)
 
 
 def _each_once(windows: tuple[Duration, ...]) -> tuple[Duration, ...]:

@@ -4,7 +4,14 @@ from datetime import date
 from itertools import count, takewhile
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
 
 from basketlift.project.fields import (
     ColumnName,
@@ -135,8 +142,11 @@ class Validation(Section):
     )
     share: float = Field(0.25, gt=0, lt=1, description="The share that `holdout` validates on.")
     repeats: int = Field(1, ge=1, le=50, description="How often stratified folds are redrawn.")
-    metric: Literal["auc", "lift_top10", "log_loss", "accuracy", "rmse", "mae", "r2"] | None = Field(
-        None, description="Chooses the winner; default: auc, for many classes log_loss, or rmse."
+    metric: Literal["auc", "lift_top10", "log_loss", "accuracy", "rmse", "mae", "r2"] | None = (
+        Field(
+            None,
+            description="Chooses the winner; default: auc, for many classes log_loss, or rmse.",
+        )
     )
     by: ColumnName | None = Field(None, description="A column to break test results down by.")
     ladder: bool = Field(True, description="Whether to measure what each feature group adds.")

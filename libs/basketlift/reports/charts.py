@@ -13,7 +13,9 @@ from matplotlib.ticker import PercentFormatter
 
 ACCENT, MUTED = "#0b6e8a", "#8b98a5"
 _LOOK: Any = {
-    "axes.prop_cycle": mpl.cycler(color=[ACCENT, "#d9822b", "#5c9e5c", "#8a5aa8", "#c0504d", "#5d6b7a"]),
+    "axes.prop_cycle": mpl.cycler(
+        color=[ACCENT, "#d9822b", "#5c9e5c", "#8a5aa8", "#c0504d", "#5d6b7a"]
+    ),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": MUTED,
@@ -31,7 +33,9 @@ _LOOK: Any = {
 
 class Charts(dict[str, str]):
     @contextmanager
-    def draw(self, name: str, across: str, up: str, percent: str = "", width: float = 5.2) -> Iterator[Axes]:
+    def draw(
+        self, name: str, across: str, up: str, percent: str = "", width: float = 5.2
+    ) -> Iterator[Axes]:
         """Axes to draw on. `percent` names those that show shares, such as "xy"."""
         with mpl.rc_context(_LOOK):
             figure = Figure((width, 3.3), layout="constrained")
@@ -42,7 +46,9 @@ class Charts(dict[str, str]):
             if axes.get_legend_handles_labels()[0]:
                 axes.legend()
             text = io.StringIO()
-            figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+            figure.savefig(
+                text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+            )
         self[name] = text.getvalue()
 
 
@@ -83,8 +89,13 @@ def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
         axes.set_ylim(0, 1.02)
     with charts.draw("cutoffs", "Cutoff", "", "y") as axes:
         for rate in ("sensitivity", "specificity", "precision", "f1", "error_rate"):
-            axes.plot(curves["cutoff"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1"))
-    for name, title, percent in (("profit", "Profit", "x"), ("roi", "Return on the cost of contacts", "xy")):
+            axes.plot(
+                curves["cutoff"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1")
+            )
+    for name, title, percent in (
+        ("profit", "Profit", "x"),
+        ("roi", "Return on the cost of contacts", "xy"),
+    ):
         if name in curves:
             with charts.draw(name, "Share contacted, best scores first", title, percent) as axes:
                 axes.axhline(0, linestyle="--", color=MUTED)
@@ -94,5 +105,14 @@ def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
 def add_pruning_chart(charts: Charts, steps: list[dict[str, Any]]) -> None:
     with charts.draw("pruning", "Leaves", "Mean squared error") as axes:
         for part in ("training", "validation"):
-            axes.plot([step["leaves"] for step in steps], [step[f"{part}_error"] for step in steps], label=part)
-        axes.axvline(next(step["leaves"] for step in steps if step["chosen"]), linestyle="--", color=MUTED, label="chosen")
+            axes.plot(
+                [step["leaves"] for step in steps],
+                [step[f"{part}_error"] for step in steps],
+                label=part,
+            )
+        axes.axvline(
+            next(step["leaves"] for step in steps if step["chosen"]),
+            linestyle="--",
+            color=MUTED,
+            label="chosen",
+        )

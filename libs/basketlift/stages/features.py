@@ -18,7 +18,15 @@ def inputs(context: Context) -> object:
     project = context.project
     validation = project.validation.model_dump(exclude={"metric", "repeats", "ladder"})
     shape = {name: (table.key, table.time) for name, table in project.tables.items()}
-    return project.target, project.features, project.baskets, validation, project.seed, project.max_lag, shape
+    return (
+        project.target,
+        project.features,
+        project.baskets,
+        validation,
+        project.seed,
+        project.max_lag,
+        shape,
+    )
 
 
 def run(context: Context) -> Outcome:
@@ -41,12 +49,16 @@ def run(context: Context) -> Outcome:
         context.step("working out the features")
         rows = with_features(rows, plan, context.mart)
         if not plan.inputs:
-            left_out = "".join(f" {column} is {reason}." for column, reason in plan.left_out.items())
+            left_out = "".join(
+                f" {column} is {reason}." for column, reason in plan.left_out.items()
+            )
             raise DataRefused(f"There are no inputs to learn from.{left_out}", "Add `features`.")
         workspace.write("results/examples", _as_stored(rows, plan, project.validation.by))
     finally:
         found.unpersist()
-    leaks = census.suspected_leaks(workspace.read("results/examples"), plan, _undated(context, plan))
+    leaks = census.suspected_leaks(
+        workspace.read("results/examples"), plan, _undated(context, plan)
+    )
     facts = {
         "plan": plan.to_json(),
         "as_of": as_of,
@@ -58,7 +70,9 @@ def run(context: Context) -> Outcome:
         "left_out": plan.left_out,
     }
     warnings = [f"suspected leak: {text}" for text in leaks]
-    warnings += [f"group {name} has no features" for name, width in facts["groups"].items() if not width]
+    warnings += [
+        f"group {name} has no features" for name, width in facts["groups"].items() if not width
+    ]
     return Outcome(_summary(facts), warnings, facts)
 
 
@@ -95,7 +109,11 @@ def _undated(context: Context, plan: FeaturePlan) -> dict[str, str]:
 def _summary(facts: dict[str, Any]) -> list[str]:
     sizes = [
         f"{counts['examples']:,} {split}"
-        + (f" ({counts['positives']:,} positive)" if counts.get("positives") and split != "purged" else "")
+        + (
+            f" ({counts['positives']:,} positive)"
+            if counts.get("positives") and split != "purged"
+            else ""
+        )
         for split, counts in facts["splits"].items()
         if counts["examples"]
     ]

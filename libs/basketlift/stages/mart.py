@@ -99,7 +99,12 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
     own = _table_inputs(context, name)
     record = TableRecord(
         fingerprint=None if own is None else fingerprint((own, upstream, project.timezone)),
-        settings=digest((table.model_dump(exclude={"source", *_LIMITS}, exclude_defaults=True), project.timezone)),
+        settings=digest(
+            (
+                table.model_dump(exclude={"source", *_LIMITS}, exclude_defaults=True),
+                project.timezone,
+            )
+        ),
         lookups=upstream,
         origin=_origin(table),
         needs=needs,
@@ -109,7 +114,9 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
         return before
     context.step(f"loading {name}")
     extracts = _extracts(context, name)
-    return Build(context.spark, project, workspace, context.mart, name, before, record, extracts).run()
+    return Build(
+        context.spark, project, workspace, context.mart, name, before, record, extracts
+    ).run()
 
 
 def _origin(table: Table) -> str:
@@ -121,14 +128,21 @@ def _origin(table: Table) -> str:
 
 
 def _summary(name: str, record: TableRecord) -> str:
-    others = [f"{record.total(fate):,} {fate}" for fate in ("filtered", "rejected") if record.total(fate)]
+    others = [
+        f"{record.total(fate):,} {fate}" for fate in ("filtered", "rejected") if record.total(fate)
+    ]
     return f"{name}: {record.rows:,} rows" + (f" ({', '.join(others)})" if others else "")
 
 
 def _warnings(context: Context, name: str, record: TableRecord) -> list[str]:
     found = list(record.notes)
-    found += [f"{rows:,} rejected ({reason}); see rejects/{name}" for reason, rows in record.reasons.items()]
-    found += [f"{rows:,} rows have no match in {other}" for other, rows in record.orphans.items() if rows]
+    found += [
+        f"{rows:,} rejected ({reason}); see rejects/{name}"
+        for reason, rows in record.reasons.items()
+    ]
+    found += [
+        f"{rows:,} rows have no match in {other}" for other, rows in record.orphans.items() if rows
+    ]
     baskets = context.project.baskets
     if baskets and baskets.table == name and (rows := record.nulls.get(baskets.item)):
         found.append(f"{rows:,} rows have no {baskets.item}, and are in no basket")

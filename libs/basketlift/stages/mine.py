@@ -142,7 +142,9 @@ def _summary(facts: dict[str, Any], settings: Baskets) -> list[str]:
         f"rules, of which {facts['sound']:,} are significant and not redundant"
     ]
     if settings.wanted_itemsets:
-        lines.append(f"kept the commonest itemsets: those in {facts['min_count']:,} baskets or more")
+        lines.append(
+            f"kept the commonest itemsets: those in {facts['min_count']:,} baskets or more"
+        )
     if facts["merge"]:
         lines.append(f"merging saved {facts['merge']['saved']:,} levels")
     for rule in facts["findings"][:1]:

@@ -23,7 +23,9 @@ EXAMPLES = "results/examples"
 def inputs(context: Context) -> object:
     project = context.project
     sections = {"models", "validation", "preparation", "search", "profit", "seed", "promote"}
-    return project.model_dump(include=sections), redact(tracking_uri(project)).replace(project.workspace, "")
+    return project.model_dump(include=sections), redact(tracking_uri(project)).replace(
+        project.workspace, ""
+    )
 
 
 def run(context: Context) -> Outcome:
@@ -37,32 +39,48 @@ def run(context: Context) -> Outcome:
 
         plan = FeaturePlan.model_validate_json(features["plan"])
         trainer = Trainer(project, plan, workspace.read(EXAMPLES), context.step)
-        with runs.run(client, experiment, f"{project.name} {features['as_of'] or ''}".strip()) as run_id:
+        with runs.run(
+            client, experiment, f"{project.name} {features['as_of'] or ''}".strip()
+        ) as run_id:
             model, validation = trainer.choose(features["timeline"]["fold_starts"])
             context.step("testing the winner")
             workspace.write("results/predictions", trainer.scored_test(model))
             predictions = workspace.read("results/predictions")
             trainer.judge(model, validation, predictions, features["splits"]["test"]["examples"])
-            facts = _presentable(trainer.facts) | {"run_id": run_id, "target": _target_words(context)}
+            facts = _presentable(trainer.facts) | {
+                "run_id": run_id,
+                "target": _target_words(context),
+            }
             card = {
                 "plan": json.loads(features["plan"]),
                 "as_of": features["as_of"],
                 "examples": workspace.versions_read[EXAMPLES].model_dump(),
                 "last_training": features["timeline"]["last_training"],
                 "metric": trainer.metric,
-                "test": {name: facts["test"].get(name) for name in ("metrics", "intervals", "cutoff")},
+                "test": {
+                    name: facts["test"].get(name) for name in ("metrics", "intervals", "cutoff")
+                },
             }
             context.step("logging to MLflow")
             runs.log_candidates(client, experiment, run_id, facts["candidates"])
             runs.log_evidence(client, run_id, facts)
-            lineage = workspace.manifest.latest["features"].read | {EXAMPLES: workspace.versions_read[EXAMPLES]}
+            lineage = workspace.manifest.latest["features"].read | {
+                EXAMPLES: workspace.versions_read[EXAMPLES]
+            }
             runs.log_lineage(client, run_id, redact(project.workspace), lineage)
             as_of = features["as_of"] and date.fromisoformat(features["as_of"])
-            promoted, why = _deserves_promotion(context, client, Contest(predictions, plan, context.mart, as_of, project.seed, trainer.metric))
+            promoted, why = _deserves_promotion(
+                context,
+                client,
+                Contest(predictions, plan, context.mart, as_of, project.seed, trainer.metric),
+            )
             version = registry.register(client, project.name, run_id, Saved(model, card))
             facts |= {"version": version, "promoted": promoted, "promotion": why}
             outcome = Outcome(_summary(facts), _warnings(facts), facts)
-            entries = {"train": vars(outcome), "features": dict(workspace.manifest.latest["features"])}
+            entries = {
+                "train": vars(outcome),
+                "features": dict(workspace.manifest.latest["features"]),
+            }
             client.log_text(run_id, render_index(project.name, entries), "report.html")
             if promoted:
                 client.set_registered_model_alias(project.name, registry.CHAMPION, str(version))
@@ -87,12 +105,18 @@ def _target_words(context: Context) -> str:
     if isinstance(target, ColumnTarget):
         return target.column + (f" is {' or '.join(target.positive)}" if target.positive else "")
     kinds = {"any of": target.any, "none of": target.none}
-    event = next((f"{word} {target.events} where {sql}" for word, sql in kinds.items() if sql), None)
-    event = event or (f"total {target.sum}" if target.sum else f"a basket with {' + '.join(target.rule or ())}")
+    event = next(
+        (f"{word} {target.events} where {sql}" for word, sql in kinds.items() if sql), None
+    )
+    event = event or (
+        f"total {target.sum}" if target.sum else f"a basket with {' + '.join(target.rule or ())}"
+    )
     return f"{event.removesuffix(' where true')} within {target.horizon}"
 
 
-def _deserves_promotion(context: Context, client: MlflowClient, contest: Contest) -> tuple[bool, str]:
+def _deserves_promotion(
+    context: Context, client: MlflowClient, contest: Contest
+) -> tuple[bool, str]:
     from basketlift.training import registry
 
     project = context.project
@@ -103,16 +127,25 @@ def _deserves_promotion(context: Context, client: MlflowClient, contest: Contest
         return True, "there was none"
     context.step("comparing with the champion")
     champion = registry.load(client, project.name, version)
-    return contest.decide(champion, context.workspace.read_snapshot(EXAMPLES, TableVersion(**champion.card["examples"])))
+    return contest.decide(
+        champion,
+        context.workspace.read_snapshot(EXAMPLES, TableVersion(**champion.card["examples"])),
+    )
 
 
 def _summary(facts: dict[str, Any]) -> list[str]:
     test, winner = facts["test"], facts["candidates"][0]
-    shown = {"binary": ("auc", "lift_top10"), "classes": ("accuracy", "log_loss"), "number": ("rmse", "r2")}
+    shown = {
+        "binary": ("auc", "lift_top10"),
+        "classes": ("accuracy", "log_loss"),
+        "number": ("rmse", "r2"),
+    }
     names = shown[facts["task"]]
 
     def figures(metrics: dict[str, float | None]) -> str:
-        return ", ".join(f"{name} {metrics[name]:.3f}" for name in names if metrics[name] is not None)
+        return ", ".join(
+            f"{name} {metrics[name]:.3f}" for name in names if metrics[name] is not None
+        )
 
     lines = [
         f"winner of {len(facts['candidates'])} on {facts['validation']}: {winner['name']}, {figures(winner['cv'])}",
@@ -120,9 +153,13 @@ def _summary(facts: dict[str, Any]) -> list[str]:
     ]
     if facts["search_rows"] < facts["training_rows"]:
         final = "all" if facts["refitted"] else "the same"
-        lines.append(f"searched on {facts['search_rows']:,} of {facts['training_rows']:,} rows; the winner was fitted on {final}")
+        lines.append(
+            f"searched on {facts['search_rows']:,} of {facts['training_rows']:,} rows; the winner was fitted on {final}"
+        )
     if profit := test.get("profit"):
-        lines.append(f"contacting {profit['contacts']:,.0f} with a score from {test['cutoff']:.3f} earns {profit['profit']:,.0f} in the test")
+        lines.append(
+            f"contacting {profit['contacts']:,.0f} with a score from {test['cutoff']:.3f} earns {profit['profit']:,.0f} in the test"
+        )
     lines += [row["verdict"] for row in (facts["ladder"] or {}).get("groups", [])]
     role = "the champion" if facts["promoted"] else "not the champion"
     return [*lines, f"model version {facts['version']} is {role}: {facts['promotion']}"]
@@ -135,4 +172,8 @@ def _warnings(facts: dict[str, Any]) -> list[str]:
         for single in facts["singles"]
         if single["suspect"]
     ]
-    return leaks + [f"{each['name']} was left out: {each['failure']}" for each in facts["candidates"] if each["failure"]]
+    return leaks + [
+        f"{each['name']} was left out: {each['failure']}"
+        for each in facts["candidates"]
+        if each["failure"]
+    ]

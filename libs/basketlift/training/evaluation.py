@@ -25,16 +25,26 @@ _ENTITY_BUCKETS = 64
 _BATCH_ROWS = 20_000
 
 
-def with_scores(examples: DataFrame, model: Model, plan: FeaturePlan, keep: Sequence[str]) -> DataFrame:
+def with_scores(
+    examples: DataFrame, model: Model, plan: FeaturePlan, keep: Sequence[str]
+) -> DataFrame:
     """The columns to `keep` and `score`; for many classes also `predicted` and `probabilities`."""
-    sent, inputs, classes = examples.sparkSession.sparkContext.broadcast(model), plan.inputs, plan.classes
+    sent, inputs, classes = (
+        examples.sparkSession.sparkContext.broadcast(model),
+        plan.inputs,
+        plan.classes,
+    )
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in parcels.rebatched(batches, _BATCH_ROWS):
             scores = sent.value.predict(read_rows(batch, inputs))
-            yield pa.record_batch({name: batch[name] for name in keep} | score_columns(scores, classes))
+            yield pa.record_batch(
+                {name: batch[name] for name in keep} | score_columns(scores, classes)
+            )
 
-    added = DataType.fromDDL("score double" + (", predicted string, probabilities array<double>" if classes else ""))
+    added = DataType.fromDDL(
+        "score double" + (", predicted string, probabilities array<double>" if classes else "")
+    )
     assert isinstance(added, StructType)
     needed = dict.fromkeys([*keep, *(each.column for each in inputs)])
     schema = StructType([examples.schema[name] for name in keep] + added.fields)
@@ -46,34 +56,55 @@ def _rounded(value: Column) -> Column:
     return F.coalesce(F.round(value / step) * step, value)
 
 
-def collect_outcomes(scored: DataFrame, plan: FeaturePlan, rows: int, by: Sequence[str] = ()) -> tuple[Outcomes, pa.Table]:
+def collect_outcomes(
+    scored: DataFrame, plan: FeaturePlan, rows: int, by: Sequence[str] = ()
+) -> tuple[Outcomes, pa.Table]:
     """The outcomes in a fixed order, and beside them the columns to break them down `by`."""
     many = plan.task == "classes"
     score, label, unit = F.col("probabilities" if many else "score"), F.col("label"), F.col("_unit")
     if rows > EXACT_ROWS:
         score = F.transform(score, lambda each: F.round(each, 3)) if many else _rounded(score)
-        label, unit = _rounded(label) if plan.task == "number" else label, F.pmod(unit, F.lit(_ENTITY_BUCKETS))
+        label, unit = (
+            _rounded(label) if plan.task == "number" else label,
+            F.pmod(unit, F.lit(_ENTITY_BUCKETS)),
+        )
     narrow = scored.select(label.alias("label"), score.alias("score"), unit.alias("_unit"), *by)
-    counted = narrow.groupBy(*narrow.columns).count() if rows > EXACT_ROWS else narrow.withColumn("count", F.lit(1))
+    counted = (
+        narrow.groupBy(*narrow.columns).count()
+        if rows > EXACT_ROWS
+        else narrow.withColumn("count", F.lit(1))
+    )
     table = counted.toArrow()
-    table = table.sort_by([(name, "ascending") for name in ("_unit", "label", *by, *([] if many else ["score"]))])
+    table = table.sort_by(
+        [(name, "ascending") for name in ("_unit", "label", *by, *([] if many else ["score"]))]
+    )
     scores = table["score"].combine_chunks()
     matrix = np.array(scores.flatten()).reshape(-1, len(plan.classes)) if many else np.array(scores)
     weights, units = np.array(table["count"], float), np.array(table["_unit"])
-    return Outcomes(plan.task, labels_of(table["label"], plan), matrix, weights, units), table.select(list(by))
+    return Outcomes(
+        plan.task, labels_of(table["label"], plan), matrix, weights, units
+    ), table.select(list(by))
 
 
-def lift_table(scored: DataFrame, *, label: str = "label", score: str = "score", bins: int = 10) -> DataFrame:
+def lift_table(
+    scored: DataFrame, *, label: str = "label", score: str = "score", bins: int = 10
+) -> DataFrame:
     """One row per decile of the scores, best first. Tied scores share their rank.
 
     `label` is 0 or 1, or boolean. Rows without a label or a score are left out.
     """
     require_columns(scored, [label, score], "lift_table")
-    rows = scored.select(named(label).try_cast("double").alias("label"), named(score).cast("double").alias("score")).dropna()
+    rows = scored.select(
+        named(label).try_cast("double").alias("label"), named(score).cast("double").alias("score")
+    ).dropna()
     counted = rows.groupBy("label", "score").count().limit(EXACT_ROWS + 1).toArrow()
     if len(counted) > EXACT_ROWS:
         counted = rows.groupBy("label", _rounded(F.col("score")).alias("score")).count().toArrow()
     labels, scores, counts = (np.array(column, float) for column in counted.columns)
     if not np.isin(labels, (0, 1)).all() or not labels.any():
-        raise DataRefused(f"{label} must be 0 or 1, and 1 at least once.", "Turn it into a boolean column first.")
-    return scored.sparkSession.createDataFrame(pa.Table.from_pylist(ScoreTable.of(labels, scores, counts).bands(bins)))
+        raise DataRefused(
+            f"{label} must be 0 or 1, and 1 at least once.", "Turn it into a boolean column first."
+        )
+    return scored.sparkSession.createDataFrame(
+        pa.Table.from_pylist(ScoreTable.of(labels, scores, counts).bands(bins))
+    )

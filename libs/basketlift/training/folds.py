@@ -18,7 +18,10 @@ def forward_folds(cutoffs: Array, untils: Array, starts: list[int]) -> list[Fold
     """Each block of cutoffs is judged by a model of the examples that had closed when it began."""
     stops = [*starts[1:], np.iinfo(np.int64).max]
     return [
-        Fold(np.flatnonzero((untils <= start) & (cutoffs < start)), np.flatnonzero((cutoffs >= start) & (cutoffs < stop)))
+        Fold(
+            np.flatnonzero((untils <= start) & (cutoffs < start)),
+            np.flatnonzero((cutoffs >= start) & (cutoffs < stop)),
+        )
         for start, stop in zip(starts, stops, strict=True)
     ]
 
@@ -33,9 +36,15 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
         )
     if validation.method == "bootstrap":
         random = np.random.default_rng(seed)
-        draws = (random.integers(len(units), size=len(units)) for _ in range(validation.folds * validation.repeats))
+        draws = (
+            random.integers(len(units), size=len(units))
+            for _ in range(validation.folds * validation.repeats)
+        )
         counts = (np.bincount(drawn, minlength=len(units))[unit] for drawn in draws)
-        return [Fold(np.repeat(np.arange(len(data)), times), np.flatnonzero(times == 0)) for times in counts]
+        return [
+            Fold(np.repeat(np.arange(len(data)), times), np.flatnonzero(times == 0))
+            for times in counts
+        ]
     outcome = np.bincount(unit, data.labels) / np.bincount(unit)
     if data.task == "number":
         outcome = np.searchsorted(np.quantile(outcome, np.linspace(0, 1, 11)), outcome)

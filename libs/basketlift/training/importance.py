@@ -18,18 +18,33 @@ def importance(model: Model, data: Labelled, seed: int) -> dict[str, Any]:
     order = np.random.default_rng(seed).permutation(len(data))
 
     def merit(shuffled: list[str]) -> float:
-        scores = model.predict(data.rows | {column: data.rows[column][order] for column in shuffled})
+        scores = model.predict(
+            data.rows | {column: data.rows[column][order] for column in shuffled}
+        )
         return Outcomes(data.task, data.labels, scores, data.weights, data.units).metric(metric)
 
     member, whole = model.members[0], merit([])
     strengths, features = member.predictor.strengths(), member.preparer.features
-    by_strength = [features[at] for at in np.argsort(-strengths, kind="stable") if strengths[at] > 0] if strengths is not None else features
+    by_strength = (
+        [features[at] for at in np.argsort(-strengths, kind="stable") if strengths[at] > 0]
+        if strengths is not None
+        else features
+    )
     inputs = {each.column: each for each in data.inputs}
     likely = list(dict.fromkeys(feature.input for feature in by_strength))[:_SHUFFLED]
     groups = dict.fromkeys(each.group for each in data.inputs)
-    by_input = [(inputs[column].title, inputs[column].group, whole - merit([column])) for column in likely]
-    by_group = [(group, whole - merit([c for c, each in inputs.items() if each.group == group])) for group in groups]
-    levels = [(f.title, f.group) for f in by_strength if inputs[f.input].kind == "sparse" and strengths is not None]
+    by_input = [
+        (inputs[column].title, inputs[column].group, whole - merit([column])) for column in likely
+    ]
+    by_group = [
+        (group, whole - merit([c for c, each in inputs.items() if each.group == group]))
+        for group in groups
+    ]
+    levels = [
+        (f.title, f.group)
+        for f in by_strength
+        if inputs[f.input].kind == "sparse" and strengths is not None
+    ]
     return {
         "metric": metric,
         "inputs": sorted(by_input, key=lambda row: -row[-1])[:_SHOWN],

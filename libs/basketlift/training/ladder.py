@@ -17,7 +17,14 @@ from basketlift.training.tasks import Crew
 
 MAX_ROWS = 30_000
 PLACEBO = "_placebo"
-_LEARNER = {"trees": 100, "early_stopping": False, "learning_rate": 0.06, "leaves": 8, "min_leaf": 20, "feature_share": 0.5}
+_LEARNER = {
+    "trees": 100,
+    "early_stopping": False,
+    "learning_rate": 0.06,
+    "leaves": 8,
+    "min_leaf": 20,
+    "feature_share": 0.5,
+}
 _SMALLEST_GAIN = 0.002
 """Two fits on the same information differ by about this much."""
 
@@ -37,14 +44,23 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
     """The ladder as plain data; None where one group without reductions leaves nothing to compare."""
     data = crew.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
-    reduced = [each.group for each in data.inputs if each.reduction.merge or each.reduction.select or each.reduction.svd]
+    reduced = [
+        each.group
+        for each in data.inputs
+        if each.reduction.merge or each.reduction.select or each.reduction.svd
+    ]
     if len(groups) == 1 and not reduced:
         return None
     everything = Rung(frozenset(groups))
     steps = [Rung(frozenset(groups[: at + 1])) for at in range(len(groups))]
     without = {group: Rung(everything.groups - {group}) for group in groups}
     placebo = Rung(everything.groups | {PLACEBO})
-    rungs = [*steps, *without.values(), placebo, *(Rung(everything.groups, group) for group in reduced)]
+    rungs = [
+        *steps,
+        *without.values(),
+        placebo,
+        *(Rung(everything.groups, group) for group in reduced),
+    ]
     scored = _score(crew, [Rung(frozenset()), *rungs])
     metric = "r2" if data.task == "number" else "auc"
     draws = _resampled(scored, metric, crew.shared.seed)
@@ -62,17 +78,46 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
     rows = []
     for group, step, before in zip(groups, steps, [Rung(frozenset()), *steps], strict=False):
         added, alone = gain(step, before), gain(everything, without[group])
-        credited, overlaps = (found["low"] > 0 and found["gain"] > noise for found in (alone, added))
-        verdict = "added something that no other group does" if credited else "helps, but other groups carry the same information" if overlaps else "added nothing measurable"
-        rows.append({"group": group, "columns": scored[everything].widths.get(group, 0), "reached": draws[step][0], "lift": lift(step),
-                     "added": added, "left_out": alone, "credited": credited, "verdict": f"{group} {verdict}"})
+        credited, overlaps = (
+            found["low"] > 0 and found["gain"] > noise for found in (alone, added)
+        )
+        verdict = (
+            "added something that no other group does"
+            if credited
+            else "helps, but other groups carry the same information"
+            if overlaps
+            else "added nothing measurable"
+        )
+        rows.append(
+            {
+                "group": group,
+                "columns": scored[everything].widths.get(group, 0),
+                "reached": draws[step][0],
+                "lift": lift(step),
+                "added": added,
+                "left_out": alone,
+                "credited": credited,
+                "verdict": f"{group} {verdict}",
+            }
+        )
     reductions = [
-        {"group": group, "before": scored[whole].widths.get(group, 0), "after": scored[everything].widths.get(group, 0),
-         "lift_lost": lift(whole) - lift(everything), "lost": gain(whole, everything)}
+        {
+            "group": group,
+            "before": scored[whole].widths.get(group, 0),
+            "after": scored[everything].widths.get(group, 0),
+            "lift_lost": lift(whole) - lift(everything),
+            "lost": gain(whole, everything),
+        }
         for group in reduced
         for whole in [Rung(everything.groups, group)]
     ]
-    return {"metric": metric, "groups": rows, "placebo": chance_gain, "reductions": reductions, "sampled": len(data) > MAX_ROWS}
+    return {
+        "metric": metric,
+        "groups": rows,
+        "placebo": chance_gain,
+        "reductions": reductions,
+        "sampled": len(data) > MAX_ROWS,
+    }
 
 
 def _score(crew: Crew[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
@@ -82,12 +127,19 @@ def _score(crew: Crew[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
     jobs = [(at, variant) for at in reversed(range(len(folds))) for variant in variants]
 
     def work(study: Study, job: tuple[int, str | None]) -> dict[Rung, tuple[Array, dict[str, int]]]:
-        return _fit_rungs(study, _thinned(study, study.folds[job[0]]), [rung for rung in rungs if rung.unreduced == job[1]])
+        return _fit_rungs(
+            study,
+            _thinned(study, study.folds[job[0]]),
+            [rung for rung in rungs if rung.unreduced == job[1]],
+        )
 
     results = dict(zip(jobs, crew.map(work, jobs), strict=True))
     return {
         rung: _Scored(
-            [study.outcomes([results[at, rung.unreduced][rung][0]], [fold]) for at, fold in enumerate(folds)],
+            [
+                study.outcomes([results[at, rung.unreduced][rung][0]], [fold])
+                for at, fold in enumerate(folds)
+            ],
             results[len(folds) - 1, rung.unreduced][rung][1],
         )
         for rung in rungs
@@ -99,9 +151,16 @@ def _thinned(study: Study, fold: Fold) -> Fold:
     return Fold(*(rows[chance(study.data.units[rows], 5) < share] for rows in fold))
 
 
-def _fit_rungs(study: Study, fold: Fold, rungs: list[Rung]) -> dict[Rung, tuple[Array, dict[str, int]]]:
+def _fit_rungs(
+    study: Study, fold: Fold, rungs: list[Rung]
+) -> dict[Rung, tuple[Array, dict[str, int]]]:
     data = _with_placebo(study.data, rungs[0].unreduced, study.seed)
-    prepared = Prepared.of(data.take(fold.train), study.preparation.model_copy(update={"select": None}), FAMILIES["boosting"].style, study.seed)
+    prepared = Prepared.of(
+        data.take(fold.train),
+        study.preparation.model_copy(update={"select": None}),
+        FAMILIES["boosting"].style,
+        study.seed,
+    )
     check, problem = prepared.preparer.transform(take(data.rows, fold.check)), prepared.problem
     owners = np.array([feature.group for feature in problem.features])
     found = {}
@@ -111,7 +170,10 @@ def _fit_rungs(study: Study, fold: Fold, rungs: list[Rung]) -> dict[Rung, tuple[
             part = replace(prepared, problem=replace(problem, x=problem.x[:, columns]))
             scores = part.fit("boosting", _LEARNER).predict_prepared(check[:, columns])
         else:
-            scores = np.full((len(fold.check), data.classes) if data.task == "classes" else len(fold.check), problem.y.mean())
+            scores = np.full(
+                (len(fold.check), data.classes) if data.task == "classes" else len(fold.check),
+                problem.y.mean(),
+            )
         found[rung] = scores, {group: int((owners == group).sum()) for group in rung.groups}
     return found
 
@@ -119,22 +181,40 @@ def _fit_rungs(study: Study, fold: Fold, rungs: list[Rung]) -> dict[Rung, tuple[
 def _with_placebo(data: Labelled, unreduced: str | None, seed: int) -> Labelled:
     """Adds the last group once more, with its rows shuffled: as many columns, and no information."""
     inputs: list[Input] = [
-        each.model_copy(update={"reduction": Reduction(min_examples=each.reduction.min_examples)}) if each.group == unreduced else each
+        each.model_copy(update={"reduction": Reduction(min_examples=each.reduction.min_examples)})
+        if each.group == unreduced
+        else each
         for each in data.inputs
     ]
     copied = [each for each in inputs if each.group == inputs[-1].group]
     order = np.random.default_rng(seed).permutation(len(data))
-    inputs += [each.model_copy(update={"column": PLACEBO + each.column, "group": PLACEBO}) for each in copied]
-    return replace(data, inputs=tuple(inputs), rows=data.rows | {PLACEBO + each.column: data.rows[each.column][order] for each in copied})
+    inputs += [
+        each.model_copy(update={"column": PLACEBO + each.column, "group": PLACEBO})
+        for each in copied
+    ]
+    return replace(
+        data,
+        inputs=tuple(inputs),
+        rows=data.rows | {PLACEBO + each.column: data.rows[each.column][order] for each in copied},
+    )
 
 
 def _resampled(scored: dict[Rung, _Scored], metric: str, seed: int) -> dict[Rung, Array]:
     """Each rung's mean over folds: first as it is, then on the same resamples of entities."""
     folds = next(iter(scored.values())).folds
-    units, ends = np.concatenate([fold.units for fold in folds]), np.cumsum([len(fold.units) for fold in folds])
+    units, ends = (
+        np.concatenate([fold.units for fold in folds]),
+        np.cumsum([len(fold.units) for fold in folds]),
+    )
     values: dict[Rung, list[float]] = {rung: [] for rung in scored}
     for draw in [np.ones(len(units)), *resamples(units, seed)]:
-        weights = [fold.weights * part for fold, part in zip(folds, np.split(draw, ends[:-1]), strict=True)]
+        weights = [
+            fold.weights * part for fold, part in zip(folds, np.split(draw, ends[:-1]), strict=True)
+        ]
         for rung, each in scored.items():
-            values[rung].append(mean_of([fold.metric(metric, w) for fold, w in zip(each.folds, weights, strict=True)]))
+            values[rung].append(
+                mean_of(
+                    [fold.metric(metric, w) for fold, w in zip(each.folds, weights, strict=True)]
+                )
+            )
     return {rung: np.array(found) for rung, found in values.items()}

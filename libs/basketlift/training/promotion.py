@@ -39,17 +39,28 @@ class Contest:
         elif self.plan.dated:
             fair = fair.where(F.col("_start") > champion.card["last_training"])
         if not (rows := fair.count()):
-            return False, "the champion was trained on all the new test examples, so the two cannot be compared"
-        examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(fair.select(*key), key, "semi")
+            return (
+                False,
+                "the champion was trained on all the new test examples, so the two cannot be compared",
+            )
+        examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(
+            fair.select(*key), key, "semi"
+        )
         try:
             built = with_features(examples, theirs, self.tables)
         except ProjectError as error:
             return True, f"the champion's features can no longer be built ({error.cause})"
         built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
         rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
-        new, old = (collect_outcomes(scored, self.plan, rows)[0].metric(self.metric) for scored in (fair, rescored))
+        new, old = (
+            collect_outcomes(scored, self.plan, rows)[0].metric(self.metric)
+            for scored in (fair, rescored)
+        )
         lead = old - new if self.metric in LOWER_IS_BETTER else new - old
-        return lead >= -1e-9, f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that neither was trained on"
+        return (
+            lead >= -1e-9,
+            f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that neither was trained on",
+        )
 
 
 def _question(plan: FeaturePlan) -> object:

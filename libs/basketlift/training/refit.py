@@ -32,13 +32,17 @@ def fit_in_tasks(crew: Crew[Study], trials: list[Trial]) -> list[Member]:
 
     def work(study: Study, at: int) -> Member:
         family, settings, calibration = jobs[at]
-        prepared = Prepared.of(study.data, study.preparation, style_of(family, settings), study.seed)
+        prepared = Prepared.of(
+            study.data, study.preparation, style_of(family, settings), study.seed
+        )
         return replace(prepared.fit(family, settings), calibration=calibration)
 
     return crew.map(work, range(len(jobs)))
 
 
-def refit_on_all(member: Member, trial: Trial, train: DataFrame, plan: FeaturePlan, sample: Sample, study: Study) -> Member | None:
+def refit_on_all(
+    member: Member, trial: Trial, train: DataFrame, plan: FeaturePlan, sample: Sample, study: Study
+) -> Member | None:
     """The member with the sample's preparation and a learner of all rows; None if it has no such fit.
 
     Forests and boosters are fitted on blocks of entities and pooled. Regressions are exact.
@@ -50,29 +54,46 @@ def refit_on_all(member: Member, trial: Trial, train: DataFrame, plan: FeaturePl
     if family in ("forest", "bagging"):
         settings["trees"] = max(_FEWEST_TREES, ceil(settings["trees"] / blocks))
     # With all rows at hand the classes need no evening out, and scores no correction for it.
-    preparation, seed = Preparation.model_validate(dict(study.preparation) | {"balance": None}), study.seed
+    preparation, seed = (
+        Preparation.model_validate(dict(study.preparation) | {"balance": None}),
+        study.seed,
+    )
     preparer = member.preparer
 
     def block(batches: Iterable[pa.RecordBatch]) -> Iterator[Problem]:
         if held := list(batches):
-            data = choose_rows(labelled(pa.Table.from_batches(held).sort_by("_order"), plan), preparation).data
+            data = choose_rows(
+                labelled(pa.Table.from_batches(held).sort_by("_order"), plan), preparation
+            ).data
             x = preparer.training_matrix(data)
-            yield Problem(x, data.labels, None, data.units, preparer.features, data.task, data.classes, seed)
+            yield Problem(
+                x, data.labels, None, data.units, preparer.features, data.task, data.classes, seed
+            )
 
     def fitted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for problem in block(batches):
             yield parcels.wrap(Prepared(preparer, problem, None).fit(family, settings).predictor)
 
-    spread = train.repartitionById(blocks, F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(blocks)).cast("int"))
+    spread = train.repartitionById(
+        blocks, F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(blocks)).cast("int")
+    )
     calibration = None if study.preparation.balance else member.calibration
     if isinstance(member.predictor, Coefficients):
-        problems = spread.mapInArrow(lambda batches: map(parcels.wrap, block(batches)), parcels.PARCEL).persist()
+        problems = spread.mapInArrow(
+            lambda batches: map(parcels.wrap, block(batches)), parcels.PARCEL
+        ).persist()
         try:
             exact = _optimised(member.predictor, problems, settings["penalty"], sample.rows)
         finally:
             problems.unpersist()
         return Member(family, preparer, exact, None)
-    return Member(family, preparer, Pooled(parcels.collect(spread.mapInArrow(fitted, parcels.PARCEL))), None, calibration)
+    return Member(
+        family,
+        preparer,
+        Pooled(parcels.collect(spread.mapInArrow(fitted, parcels.PARCEL))),
+        None,
+        calibration,
+    )
 
 
 def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: int) -> Coefficients:
@@ -80,7 +101,9 @@ def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: i
     size = start.slopes.size
 
     def as_model(flat: Array) -> Coefficients:
-        return Coefficients(start.link, flat[:size].reshape(start.slopes.shape), flat[size:], start.spreads)
+        return Coefficients(
+            start.link, flat[:size].reshape(start.slopes.shape), flat[size:], start.spreads
+        )
 
     def objective(flat: Array) -> tuple[float, Array]:
         model = as_model(flat)
@@ -94,7 +117,15 @@ def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: i
         return total[0] / rows, total[1:] / rows
 
     first = np.append(start.slopes, start.intercepts)
-    return as_model(optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_PASSES, "ftol": 1e-6}).x)
+    return as_model(
+        optimize.minimize(
+            objective,
+            first,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxfun": _MOST_PASSES, "ftol": 1e-6},
+        ).x
+    )
 
 
 def _loss(model: Coefficients, problem: Problem) -> Array:

@@ -1,5 +1,6 @@
 """Models in MLflow's registry."""
 
+import shutil
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
@@ -21,12 +22,19 @@ def register(client: MlflowClient, name: str, run_id: str, model: Saved) -> int:
 
     with tempfile.TemporaryDirectory() as folder:
         model.write(Path(folder, "saved"))
+        code = shutil.copytree(
+            Path(basketlift.__file__).parent,
+            Path(folder, "basketlift"),
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
         pyfunc.save_model(
             f"{folder}/model",
             loader_module=saved.__name__,
             data_path=f"{folder}/saved",
-            code_paths=[str(Path(basketlift.__file__).parent)],
-            pip_requirements=[f"{package}=={version(package)}" for package in ("mlflow", *saved.REQUIREMENTS)],
+            code_paths=[str(code)],
+            pip_requirements=[
+                f"{package}=={version(package)}" for package in ("mlflow", *saved.REQUIREMENTS)
+            ],
         )
         client.log_artifacts(run_id, f"{folder}/model", "model")
     try:

@@ -16,7 +16,9 @@ from basketlift.workspace.manifest import TableVersion
 
 
 @contextmanager
-def run(client: MlflowClient, experiment: str, name: str, parent: str | None = None) -> Iterator[str]:
+def run(
+    client: MlflowClient, experiment: str, name: str, parent: str | None = None
+) -> Iterator[str]:
     """The id of a run that ends as failed if its block does."""
     tags = {"mlflow.source.name": "basketlift"} | ({"mlflow.parentRunId": parent} if parent else {})
     run_id = client.create_run(experiment, tags=tags, run_name=name).info.run_id
@@ -28,7 +30,12 @@ def run(client: MlflowClient, experiment: str, name: str, parent: str | None = N
     client.set_terminated(run_id)
 
 
-def log(client: MlflowClient, run_id: str, params: Mapping[str, object], metrics: Mapping[str, float | list[float] | None]) -> None:
+def log(
+    client: MlflowClient,
+    run_id: str,
+    params: Mapping[str, object],
+    metrics: Mapping[str, float | list[float] | None],
+) -> None:
     """A list of values becomes steps, counted from 1. Undefined values are left out."""
     now = int(time.time() * 1000)
     points = [
@@ -37,26 +44,46 @@ def log(client: MlflowClient, run_id: str, params: Mapping[str, object], metrics
         for step, value in (enumerate(values, 1) if isinstance(values, list) else [(0, values)])
         if value is not None and math.isfinite(value)
     ]
-    client.log_batch(run_id, points, [Param(name, str(value)[:6000]) for name, value in params.items()])
+    client.log_batch(
+        run_id, points, [Param(name, str(value)[:6000]) for name, value in params.items()]
+    )
 
 
-def log_candidates(client: MlflowClient, experiment: str, parent: str, candidates: list[dict[str, Any]]) -> None:
+def log_candidates(
+    client: MlflowClient, experiment: str, parent: str, candidates: list[dict[str, Any]]
+) -> None:
     for candidate in candidates:
         with run(client, experiment, candidate["name"], parent) as child:
             folds = candidate["by_fold"]
             metrics = {f"cv_{name}": value for name, value in candidate["cv"].items()}
             metrics |= {f"fold_{name}": [fold[name] for fold in folds] for name in candidate["cv"]}
-            log(client, child, {"family": candidate["family"], **candidate["settings"]}, metrics | {"fit_seconds": candidate["seconds"]})
+            log(
+                client,
+                child,
+                {"family": candidate["family"], **candidate["settings"]},
+                metrics | {"fit_seconds": candidate["seconds"]},
+            )
         if candidate["failure"]:
             client.set_tag(child, "failure", candidate["failure"])
             client.set_terminated(child, "FAILED")
 
 
-def log_lineage(client: MlflowClient, run_id: str, workspace: str, tables: Mapping[str, TableVersion]) -> None:
+def log_lineage(
+    client: MlflowClient, run_id: str, workspace: str, tables: Mapping[str, TableVersion]
+) -> None:
     datasets = [
         DatasetInput(
-            Dataset(name, at.stamp[:8], "delta_table", json.dumps({"path": f"{workspace}/{name}", "delta_table_version": at.version})),
-            [InputTag("mlflow.data.context", "training" if name.startswith("results") else "source")],
+            Dataset(
+                name,
+                at.stamp[:8],
+                "delta_table",
+                json.dumps({"path": f"{workspace}/{name}", "delta_table_version": at.version}),
+            ),
+            [
+                InputTag(
+                    "mlflow.data.context", "training" if name.startswith("results") else "source"
+                )
+            ],
         )
         for name, at in tables.items()
     ]
@@ -69,13 +96,21 @@ def log_evidence(client: MlflowClient, run_id: str, facts: dict[str, Any]) -> No
     metrics = {f"cv_{name}": value for name, value in winner["cv"].items()}
     metrics |= {f"test_{name}": value for name, value in test["metrics"].items()}
     if deciles := test.get("deciles"):
-        metrics |= {f"test_decile_{name}": [row[name] for row in deciles] for name in ("lift", "cumulative_gain")}
+        metrics |= {
+            f"test_decile_{name}": [row[name] for row in deciles]
+            for name in ("lift", "cumulative_gain")
+        }
         text = io.StringIO()
         csv.writer(text).writerows([list(deciles[0]), *(row.values() for row in deciles)])
         client.log_text(run_id, text.getvalue(), "lift.csv")
     params = {"family": winner["family"], **winner["settings"]}
-    params |= {name: facts[name] for name in ("validation", "metric", "training_rows", "search_rows", "seed")}
+    params |= {
+        name: facts[name]
+        for name in ("validation", "metric", "training_rows", "search_rows", "seed")
+    }
     log(client, run_id, params, metrics)
     for name, svg in facts["charts"].items():
         client.log_text(run_id, svg, f"charts/{name}.svg")
-    client.log_dict(run_id, {name: value for name, value in facts.items() if name != "charts"}, "evidence.json")
+    client.log_dict(
+        run_id, {name: value for name, value in facts.items() if name != "charts"}, "evidence.json"
+    )

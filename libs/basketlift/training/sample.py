@@ -40,12 +40,16 @@ def labels_of(cells: pa.ChunkedArray, plan: FeaturePlan) -> Array:
 def labelled(table: pa.Table, plan: FeaturePlan, kept: Array | None = None) -> Labelled:
     labels, units = labels_of(table["label"], plan), np.array(table["_unit"], np.int64)
     inputs = tuple(plan.inputs)
-    return Labelled(inputs, read_rows(table, inputs), labels, units, plan.task, len(plan.classes) or 2, kept)
+    return Labelled(
+        inputs, read_rows(table, inputs), labels, units, plan.task, len(plan.classes) or 2, kept
+    )
 
 
 def collect_sample(train: DataFrame, plan: FeaturePlan, max_rows: int) -> Sample:
     """Entities are drawn by hash. Rare classes are drawn at a higher rate, and weighted back."""
-    sparse_cells = [F.size(named(each.column)["indices"]) for each in plan.inputs if each.kind == "sparse"]
+    sparse_cells = [
+        F.size(named(each.column)["indices"]) for each in plan.inputs if each.kind == "sparse"
+    ]
     cells = sum(sparse_cells, F.lit(len(plan.inputs)))
     by_class = F.lit(0) if plan.task == "number" else F.col("label")
     found = train.groupBy(by_class.alias("class")).agg(F.count("*"), F.sum(cells)).collect()
@@ -70,4 +74,7 @@ def _rates(counts: dict[object, int], limit: int) -> dict[object, float]:
     """No class falls below a fifth of an even share of the sample, if it has that many."""
     floors = {label: min(count, limit / len(counts) / 5) for label, count in counts.items()}
     rest = (limit - sum(floors.values())) / (sum(counts.values()) - sum(floors.values()))
-    return {label: (floor + rest * (counts[label] - floor)) / counts[label] for label, floor in floors.items()}
+    return {
+        label: (floor + rest * (counts[label] - floor)) / counts[label]
+        for label, floor in floors.items()
+    }

@@ -48,7 +48,13 @@ class Study:
     def outcomes(self, scores: list[Array], folds: list[Fold] | None = None) -> Outcomes:
         """Validation scores, fold after fold, beside their labels."""
         rows, data = np.concatenate([fold.check for fold in folds or self.folds]), self.data
-        return Outcomes(data.task, data.labels[rows], np.concatenate(scores), data.weights[rows], data.units[rows])
+        return Outcomes(
+            data.task,
+            data.labels[rows],
+            np.concatenate(scores),
+            data.weights[rows],
+            data.units[rows],
+        )
 
 
 class Candidate(NamedTuple):
@@ -85,7 +91,9 @@ class _Fit(NamedTuple):
     failure: str | None
 
 
-def candidates_of(models: Families | None, task: Task, trials: int | None, seed: int) -> list[Candidate]:
+def candidates_of(
+    models: Families | None, task: Task, trials: int | None, seed: int
+) -> list[Candidate]:
     usual = ["linear" if task == "number" else "logistic", "tree", "forest", "boosting"]
     searches = (models or Families.model_validate({family: {} for family in usual})).searches()
     candidates = []
@@ -94,7 +102,9 @@ def candidates_of(models: Families | None, task: Task, trials: int | None, seed:
             continue
         if task not in FAMILIES[family].tasks:
             suitable = ", ".join(name for name, each in FAMILIES.items() if task in each.tasks)
-            raise ProjectError(f"models: {family} cannot predict {_TASK_WORDS[task]}.", f"Choose from {suitable}.")
+            raise ProjectError(
+                f"models: {family} cannot predict {_TASK_WORDS[task]}.", f"Choose from {suitable}."
+            )
         grid = search.grid()
         if trials and trials < len(grid):
             grid = random.Random(seed).sample(grid, trials)
@@ -104,14 +114,24 @@ def candidates_of(models: Families | None, task: Task, trials: int | None, seed:
     return candidates
 
 
-def cross_validate(crew: Crew[Study], candidates: list[Candidate], minutes: float | None = None) -> list[Trial]:
+def cross_validate(
+    crew: Crew[Study], candidates: list[Candidate], minutes: float | None = None
+) -> list[Trial]:
     study = crew.shared
     deadline = time.time() + 60 * minutes if minutes else None
     folds = sorted(range(len(study.folds)), key=lambda fold: -len(study.folds[fold].train))
     jobs = [(at, fold) for at in range(len(candidates)) for fold in folds]
     families = [candidate.family for candidate in candidates]
-    if deadline:  # Whole candidates, each family's first before any second, and the quick ones first.
-        jobs.sort(key=lambda job: (families[: job[0]].count(families[job[0]]), FAMILIES[families[job[0]]].cost, job[0]))
+    if (
+        deadline
+    ):  # Whole candidates, each family's first before any second, and the quick ones first.
+        jobs.sort(
+            key=lambda job: (
+                families[: job[0]].count(families[job[0]]),
+                FAMILIES[families[job[0]]].cost,
+                job[0],
+            )
+        )
     else:
         jobs.sort(key=lambda job: (-FAMILIES[families[job[0]]].cost, folds.index(job[1])))
     always = jobs[0][0]
@@ -122,10 +142,16 @@ def cross_validate(crew: Crew[Study], candidates: list[Candidate], minutes: floa
         return _fit(study, candidates[job[0]], job[1])
 
     fits = dict(zip(jobs, crew.map(work, jobs), strict=True))
-    trials = [_trial(study, candidate, [fits[at, fold] for fold in sorted(folds)]) for at, candidate in enumerate(candidates)]
+    trials = [
+        _trial(study, candidate, [fits[at, fold] for fold in sorted(folds)])
+        for at, candidate in enumerate(candidates)
+    ]
     if all(trial.failure for trial in trials):
         causes = dict.fromkeys(f"{trial.family}: {trial.failure}" for trial in trials)
-        raise DataRefused("\n".join(["No model could be fitted.", *causes]), "Check the inputs, or use fewer folds.")
+        raise DataRefused(
+            "\n".join(["No model could be fitted.", *causes]),
+            "Check the inputs, or use fewer folds.",
+        )
     return trials
 
 
@@ -150,7 +176,11 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     trial.scores = [fit.scores for fit in fits if fit.scores is not None]
     if fits[0].tuned:  # Forward folds grow, and the larger ones are most like the final fit.
         largest = max(len(fold.train) for fold in study.folds)
-        rounds = [fit.tuned["trees"] for fit, fold in zip(fits, study.folds, strict=True) if 2 * len(fold.train) > largest]
+        rounds = [
+            fit.tuned["trees"]
+            for fit, fold in zip(fits, study.folds, strict=True)
+            if 2 * len(fold.train) > largest
+        ]
         trial.tuned = {"trees": round(median(rounds)), "early_stopping": False}
     is_distorted = study.preparation.balance or not FAMILIES[candidate.family].calibrated
     if is_distorted and study.data.task != "number":
@@ -164,7 +194,12 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
 def ranked(trials: list[Trial], metric: str) -> list[Trial]:
     """The best first and the failed last. Of equals, the one listed first wins."""
     sign = 1 if metric in LOWER_IS_BETTER else -1
-    return sorted(trials, key=lambda trial: np.inf if trial.failure else np.nan_to_num(sign * trial.mean(metric), nan=1e300))
+    return sorted(
+        trials,
+        key=lambda trial: (
+            np.inf if trial.failure else np.nan_to_num(sign * trial.mean(metric), nan=1e300)
+        ),
+    )
 
 
 def best_of_each_family(trials: list[Trial], metric: str) -> list[Trial]:
@@ -177,7 +212,12 @@ def best_of_each_family(trials: list[Trial], metric: str) -> list[Trial]:
 
 def averaged(study: Study, trials: list[Trial], metric: str, count: int) -> Trial:
     members = best_of_each_family(trials, metric)[:count]
-    trial = Trial("average", {"of": " + ".join(member.family for member in members)}, members=members)
-    trial.scores = [np.mean(scores, axis=0) for scores in zip(*(member.scores for member in members), strict=True)]
+    trial = Trial(
+        "average", {"of": " + ".join(member.family for member in members)}, members=members
+    )
+    trial.scores = [
+        np.mean(scores, axis=0)
+        for scores in zip(*(member.scores for member in members), strict=True)
+    ]
     trial.judge(study)
     return trial

@@ -46,14 +46,28 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
         labels_only = Labelled((), {}, data.labels[fold.train], data.units[fold.train], data.task)
         (best,) = select(values[fold.train], labels_only, Selection(keep=1))
         level, measure = divmod(best, len(source.measures))
-        title, values = f"{source.levels[level]}: {source.measures[measure]}", dense(values[:, best]).ravel()
+        title, values = (
+            f"{source.levels[level]}: {source.measures[measure]}",
+            dense(values[:, best]).ravel(),
+        )
     codes = _codes(values, fold.train)
     many = data.task == "classes"
     seen, size = codes[fold.train], codes.max() + 1
     counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES
-    means = np.column_stack([(np.bincount(seen, t, size) + _PRIOR_EXAMPLES * t.mean()) / counts for t in data.targets[fold.train].T])
+    means = np.column_stack(
+        [
+            (np.bincount(seen, t, size) + _PRIOR_EXAMPLES * t.mean()) / counts
+            for t in data.targets[fold.train].T
+        ]
+    )
     scores = means[codes[fold.check]]
-    outcomes = Outcomes(data.task, data.labels[fold.check], scores if many else scores[:, 0], data.weights[fold.check], data.units[fold.check])
+    outcomes = Outcomes(
+        data.task,
+        data.labels[fold.check],
+        scores if many else scores[:, 0],
+        data.weights[fold.check],
+        data.units[fold.check],
+    )
     return title, outcomes.metric("r2" if data.task == "number" else "auc")
 
 

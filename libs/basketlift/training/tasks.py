@@ -33,7 +33,9 @@ class Crew(Generic[Shared]):
 
         def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                yield from (parcels.wrap(work(sent.value, jobs[at])) for at in batch["id"].to_pylist())
+                yield from (
+                    parcels.wrap(work(sent.value, jobs[at])) for at in batch["id"].to_pylist()
+                )
 
         if not jobs:
             return []

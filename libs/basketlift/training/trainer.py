@@ -39,25 +39,41 @@ class Trainer:
         project, task = self.project, self.plan.task
         self.metric = project.validation.metric or METRICS[task][0]
         if self.metric not in METRICS[task]:
-            raise ProjectError(f"validation.metric: {self.metric} does not suit this target.", suggest(self.metric, METRICS[task]))
+            raise ProjectError(
+                f"validation.metric: {self.metric} does not suit this target.",
+                suggest(self.metric, METRICS[task]),
+            )
         columns = [each.column for each in self.plan.inputs]
         for column in set(project.preparation.columns) - set(columns):
-            raise ProjectError(f"preparation.columns: there is no input '{column}'.", suggest(column, columns))
+            raise ProjectError(
+                f"preparation.columns: there is no input '{column}'.", suggest(column, columns)
+            )
         classes = self.plan.classes or ("0", "1")
         for actual, costs in ((project.profit and project.profit.costs) or {}).items():
             for name in {actual, *costs} - set(classes):
-                raise ProjectError(f"profit.costs: there is no class '{name}'.", suggest(name, classes))
+                raise ProjectError(
+                    f"profit.costs: there is no class '{name}'.", suggest(name, classes)
+                )
         if project.profit and task != "binary" and not (task == "classes" and project.profit.costs):
-            raise ProjectError("profit: these settings do not suit this target.", "Many classes need `costs`; a number takes none.")
-        self.candidates = search.candidates_of(project.models, task, project.search.trials, project.seed)
+            raise ProjectError(
+                "profit: these settings do not suit this target.",
+                "Many classes need `costs`; a number takes none.",
+            )
+        self.candidates = search.candidates_of(
+            project.models, task, project.search.trials, project.seed
+        )
 
     def choose(self, fold_starts: list[int]) -> tuple[Model, Outcomes]:
         """The winner, fitted on all training examples, and its scores in validation."""
         project, train = self.project, self.examples.where("split = 'train'")
         self.sample = sample = collect_sample(train, self.plan, project.search.max_rows)
-        study = Study(sample.data, self._folds(sample, fold_starts), project.preparation, project.seed)
+        study = Study(
+            sample.data, self._folds(sample, fold_starts), project.preparation, project.seed
+        )
         with Crew(train.sparkSession, study) as crew:
-            self.step(f"cross-validating {len(self.candidates)} candidates on {self.facts['validation']}")
+            self.step(
+                f"cross-validating {len(self.candidates)} candidates on {self.facts['validation']}"
+            )
             trials = search.cross_validate(crew, self.candidates, project.search.minutes)
             sizes = project.models.average.best if project.models and project.models.average else ()
             trials += [search.averaged(study, trials, self.metric, size) for size in sizes]
@@ -68,7 +84,10 @@ class Trainer:
             members = self._final_fits(crew, trials)
         if sample.is_partial:
             pairs = zip(members, trials[0].members or trials, strict=False)
-            refits = [refit_on_all(member, trial, train, self.plan, sample, study) for member, trial in pairs]
+            refits = [
+                refit_on_all(member, trial, train, self.plan, sample, study)
+                for member, trial in pairs
+            ]
             members = [refit or member for refit, member in zip(refits, members, strict=True)]
             self.facts["refitted"] = all(refits)
         self.facts |= {
@@ -87,7 +106,10 @@ class Trainer:
         if starts and sample.cutoffs is not None and sample.untils is not None:
             folds, words = forward_folds(sample.cutoffs, sample.untils, starts), "{} forward folds"
         else:
-            folds, words = entity_folds(sample.data, validation, self.project.seed), "{} stratified folds"
+            folds, words = (
+                entity_folds(sample.data, validation, self.project.seed),
+                "{} stratified folds",
+            )
         self.facts["validation"] = _METHOD_WORDS.get(validation.method, words).format(len(folds))
         return folds
 
@@ -95,14 +117,26 @@ class Trainer:
         """The winner's members. The best of each readable family is fitted too, for the report."""
         needed = trials[0].members or trials[:1]
         best = search.best_of_each_family(trials, self.metric)
-        others = [t for t in best if t.family in FAMILIES and FAMILIES[t.family].readable and all(t is not n for n in needed)]
+        others = [
+            t
+            for t in best
+            if t.family in FAMILIES
+            and FAMILIES[t.family].readable
+            and all(t is not n for n in needed)
+        ]
         fitted = fit_in_tasks(crew, needed + others)
-        self.facts["readable"] = {m.family: found for m in fitted if (found := m.explain(self.plan.classes))}
+        self.facts["readable"] = {
+            m.family: found for m in fitted if (found := m.explain(self.plan.classes))
+        }
         return fitted[: len(needed)]
 
     def scored_test(self, model: Model) -> DataFrame:
-        internal = [column for column in ("_unit", "_start", "_segment") if column in self.examples.columns]
-        keep = dict.fromkeys([*self.plan.key, *(["cutoff"] if self.plan.dated else []), "label", *internal])
+        internal = [
+            column for column in ("_unit", "_start", "_segment") if column in self.examples.columns
+        ]
+        keep = dict.fromkeys(
+            [*self.plan.key, *(["cutoff"] if self.plan.dated else []), "label", *internal]
+        )
         return with_scores(self.examples.where("split = 'test'"), model, self.plan, list(keep))
 
     def judge(self, model: Model, validation: Outcomes, predictions: DataFrame, rows: int) -> None:
@@ -112,17 +146,30 @@ class Trainer:
         if project.validation.by:
             by[project.validation.by] = F.col("_segment")
         slicing = {f"_by{at}": column for at, column in enumerate(by.values())}
-        test, slices = collect_outcomes(predictions.withColumns(slicing), self.plan, rows, list(slicing))
-        self.facts["test"] = evidence(test, validation, self.plan.classes, project.profit, project.seed)
-        self.facts["slices"] = {name: broken_down(test, np.array(names)) for name, names in zip(by, slices.columns, strict=True)}
+        test, slices = collect_outcomes(
+            predictions.withColumns(slicing), self.plan, rows, list(slicing)
+        )
+        self.facts["test"] = evidence(
+            test, validation, self.plan.classes, project.profit, project.seed
+        )
+        self.facts["slices"] = {
+            name: broken_down(test, np.array(names))
+            for name, names in zip(by, slices.columns, strict=True)
+        }
         some = self.examples.where("split = 'test'").orderBy("_order").limit(importance.ROWS)
-        self.facts["importance"] = importance.importance(model, labelled(some.toArrow(), self.plan), project.seed)
+        self.facts["importance"] = importance.importance(
+            model, labelled(some.toArrow(), self.plan), project.seed
+        )
 
 
 def _described(trial: Trial, trials: list[Trial], plan: FeaturePlan) -> dict[str, Any]:
     """Its name holds only the settings in which it differs from others of its family."""
     kin = [other.settings for other in trials if other.family == trial.family]
-    varied = [f"{key} {value}" for key, value in trial.settings.items() if key == "of" or any(other[key] != value for other in kin)]
+    varied = [
+        f"{key} {value}"
+        for key, value in trial.settings.items()
+        if key == "of" or any(other[key] != value for other in kin)
+    ]
     return {
         "name": trial.family + (f" ({', '.join(varied)})" if varied else ""),
         "family": trial.family,

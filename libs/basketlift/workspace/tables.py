@@ -57,10 +57,17 @@ class Workspace:
 
     def read_snapshot(self, name: str, at: TableVersion) -> DataFrame | None:
         """An earlier version, if this workspace published it and still has it."""
-        history = (entry for stage in self.manifest.latest for entry in self.manifest.history(stage))
+        history = (
+            entry for stage in self.manifest.latest for entry in self.manifest.history(stage)
+        )
         if not self.holds(name, at) or not any(entry.tables.get(name) == at for entry in history):
             return None
-        return self._spark().read.format("delta").option("versionAsOf", at.version).load(self.path(name))
+        return (
+            self._spark()
+            .read.format("delta")
+            .option("versionAsOf", at.version)
+            .load(self.path(name))
+        )
 
     def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
         """Replaces the table's rows and columns, or adds rows."""

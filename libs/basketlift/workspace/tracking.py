@@ -22,14 +22,21 @@ _QUIET = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
 }
-_ARTIFACT_COLUMNS = {"experiments": ["artifact_location"], "runs": ["artifact_uri"], "model_versions": ["source", "storage_location"]}
+_ARTIFACT_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
 
 
 def tracking_uri(project: Project) -> str:
     if uri := project.tracking or os.environ.get("MLFLOW_TRACKING_URI"):
         return uri
     if not is_local(project.workspace):
-        raise ProjectError("A workspace that is not local cannot hold MLflow's database.", "Set `tracking` or MLFLOW_TRACKING_URI to a server.")
+        raise ProjectError(
+            "A workspace that is not local cannot hold MLflow's database.",
+            "Set `tracking` or MLFLOW_TRACKING_URI to a server.",
+        )
     return f"sqlite:///{project.workspace}/mlflow.db"
 
 
@@ -49,7 +56,8 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
         experiment = _experiment(client, project, uri)
     except MlflowException as error:
         raise ProjectError(
-            redact(f"MLflow at {uri} cannot be used: {str(error.message)[:300]}"), "Check `tracking`, and that the server is running."
+            redact(f"MLflow at {uri} cannot be used: {str(error.message)[:300]}"),
+            "Check `tracking`, and that the server is running.",
         ) from None
     yield client, experiment
 
@@ -57,7 +65,13 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
 def _experiment(client: "MlflowClient", project: Project, uri: str) -> str:
     """A server keeps artifacts itself. With a bare database they go into the workspace."""
     folder = f"{project.workspace}/mlartifacts"
-    artifacts = None if uri.startswith(("http", "databricks")) else Path(folder).as_uri() if is_local(folder) else folder
+    artifacts = (
+        None
+        if uri.startswith(("http", "databricks"))
+        else Path(folder).as_uri()
+        if is_local(folder)
+        else folder
+    )
     found = client.get_experiment_by_name(project.name)
     if found is None:
         return str(client.create_experiment(project.name, artifacts))
@@ -74,19 +88,40 @@ def _follow_move(database: str, old: str, new: str) -> None:
     with closing(sqlite3.connect(database)) as connection, connection:
         for table, columns in _ARTIFACT_COLUMNS.items():
             for column in columns:
-                connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new))
+                connection.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new)
+                )
 
 
 def serve_ui(project: Project, port: int) -> None:
     """Runs until interrupted."""
     uri = tracking_uri(project)
     if uri.startswith(("http", "databricks")):
-        raise ProjectError(redact(f"This project logs to the server at {uri}."), "Open that in a browser.")
+        raise ProjectError(
+            redact(f"This project logs to the server at {uri}."), "Open that in a browser."
+        )
     if not Path(project.workspace).exists():
         raise ProjectError("Nothing has been logged yet.", "Use `basketlift run` first.")
     with tracking(project) as (_, experiment):
-        print(f"MLflow is starting at http://127.0.0.1:{port}/#/experiments/{experiment}/runs", flush=True)  # noqa: T201
+        print(
+            f"MLflow is starting at http://127.0.0.1:{port}/#/experiments/{experiment}/runs",
+            flush=True,
+        )
     # The address may hold a password, so it travels in the environment.
-    environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    environment = os.environ | {
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
     os.execve(sys.executable, [*command, "--no-serve-artifacts"], environment)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, concatenate
+from basketlift.jit import compiled
 
 _COUNTLESS = 1e30
 

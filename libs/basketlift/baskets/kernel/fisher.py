@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.rows import Array
+from basketlift.jit import compiled
 
 
 def q_values(

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.families import Families, Scope, blank_families, filled
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.prefixes import Prefixes, Share
 from basketlift.baskets.kernel.rows import WEIGHT, Array, set_weight, sort_span
 from basketlift.baskets.kernel.tree import NONE, Tree, enlarged, insert
+from basketlift.jit import compiled
 
 # One conditional tree: its entries not yet grown (`next` to `end`), where its nodes end, the
 # item being grown, and how many perfect extensions the itemset above it has.

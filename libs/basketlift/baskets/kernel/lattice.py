@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.families import Itemsets
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.rows import Array, Rows, hash_slots, mix, sort_span
+from basketlift.jit import compiled
 
 
 class Lattice(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.rows import Array, Rows, grouped
+from basketlift.jit import compiled
 
 _MATCHES_PER_BATCH = 500_000
 

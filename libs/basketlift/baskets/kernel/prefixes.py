@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketlift.jit import compiled
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, add_weight, hash_slots, mix
+from basketlift.jit import compiled
 
 _CUT = np.dtype([("shard", "i4"), ("basket", "i4"), ("length", "i4"), ("last", "i4")])
 
@@ -61,9 +61,7 @@ def plan_shards(work: Array, shards: int, split_above: float = np.inf) -> ShardP
     return ShardPlan(first, parts.astype(np.int32), total)
 
 
-def route(
-    baskets: Rows, weights: Array, plan: ShardPlan
-) -> Iterator[tuple[int, Prefixes]]:
+def route(baskets: Rows, weights: Array, plan: ShardPlan) -> Iterator[tuple[int, Prefixes]]:
     """The prefixes of sorted `baskets` for each shard that needs any."""
     room = np.minimum(plan.parts[baskets.items], np.repeat(baskets.lengths, baskets.lengths))
     cuts = np.empty(room.sum(), _CUT)
@@ -85,9 +83,7 @@ def _merged(baskets: Rows, weights: Array, cuts: Array) -> Prefixes:
 
 
 @compiled
-def _cut(
-    items: Array, offsets: Array, first: Array, parts: Array, seen: Array, cuts: Array
-) -> int:
+def _cut(items: Array, offsets: Array, first: Array, parts: Array, seen: Array, cuts: Array) -> int:
     """Note for each basket and shard the prefix to send: `length` items, then `last`."""
     size = 0
     for basket in range(len(offsets) - 1):

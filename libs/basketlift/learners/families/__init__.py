@@ -20,17 +20,23 @@ FAMILIES = {
     "logistic": Family(fit_penalised, _PENALISED, _CLASSES, calibrated=True, readable=True),
     "linear": Family(fit_penalised, _PENALISED, ("number",), readable=True),
     "glm": Family(fit_glm, _CLASSICAL, ("number",), readable=True),
-    "stepwise": Family(fit_stepwise, _CLASSICAL, ("binary", "number"), calibrated=True, readable=True, cost=3),
+    "stepwise": Family(
+        fit_stepwise, _CLASSICAL, ("binary", "number"), calibrated=True, readable=True, cost=3
+    ),
     "discriminant": Family(standard.fit_discriminant, _GEOMETRIC, _CLASSES),
     "naive_bayes": Family(standard.fit_naive_bayes, Style(ranges="flags", form="sparse"), _CLASSES),
     "knn": Family(standard.fit_neighbours, _GEOMETRIC, cost=2),
     "neural": Family(standard.fit_neural, _GEOMETRIC, cost=4),
     "tree": Family(fit_cart, readable=True),
-    "chaid": Family(fit_chaid, Style(ranges="codes", form="dense", max_width=300), readable=True, cost=2),
+    "chaid": Family(
+        fit_chaid, Style(ranges="codes", form="dense", max_width=300), readable=True, cost=2
+    ),
     "bagging": Family(standard.fit_bagging, cost=5),
     "forest": Family(standard.fit_forest, cost=4),
     "adaboost": Family(standard.fit_adaboost, cost=4),
-    "boosting": Family(fit_boosting, Style(keeps_missing=True, form="sparse"), calibrated=True, cost=3),
+    "boosting": Family(
+        fit_boosting, Style(keeps_missing=True, form="sparse"), calibrated=True, cost=3
+    ),
 }
 
 

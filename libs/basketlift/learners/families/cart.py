@@ -28,7 +28,10 @@ class Cart(Estimator):
             found = node(condition, int(nodes.n_node_samples[at]), values[at], classes)
             if nodes.children_left[at] != _LEAF:
                 left, right = sides(features[nodes.feature[at]], nodes.threshold[at])
-                found["children"] = [described(nodes.children_left[at], left), described(nodes.children_right[at], right)]
+                found["children"] = [
+                    described(nodes.children_left[at], left),
+                    described(nodes.children_right[at], right),
+                ]
             return found
 
         return explanation(described(0, "all")) | {"pruning": self.pruning}
@@ -42,7 +45,11 @@ def fit_cart(problem: Problem, settings: Settings) -> Predictor:
     if pruning:
         least = min(reversed(pruning), key=lambda step: step["validation_error"])
         slack = least["standard_error"] if settings["prune"] == "one_se" else 0
-        chosen = [step for step in pruning if step["validation_error"] <= least["validation_error"] + slack][-1]
+        chosen = [
+            step
+            for step in pruning
+            if step["validation_error"] <= least["validation_error"] + slack
+        ][-1]
         chosen["chosen"] = True
         later = [step["price"] for step in pruning if step["price"] > chosen["price"]]
         price = (chosen["price"] * min(later, default=4 * chosen["price"])) ** 0.5
@@ -84,11 +91,21 @@ def pruning_sequence(tree: Any, check: Problem) -> list[dict[str, Any]]:
     while True:
         leaves, error, held_out, squares = below[0]
         spread = (max(squares - held_out**2, 0) / len(check.y)) ** 0.5
-        steps.append({"leaves": round(leaves), "price": price, "training_error": error,
-                      "validation_error": held_out, "standard_error": spread, "chosen": False})
+        steps.append(
+            {
+                "leaves": round(leaves),
+                "price": price,
+                "training_error": error,
+                "validation_error": held_out,
+                "standard_error": spread,
+                "chosen": False,
+            }
+        )
         if not is_split[0]:
             return steps
-        prices = np.where(is_split, (training - below[:, 1]) / np.maximum(below[:, 0] - 1, 1), np.inf)
+        prices = np.where(
+            is_split, (training - below[:, 1]) / np.maximum(below[:, 0] - 1, 1), np.inf
+        )
         weakest = int(prices.argmin())
         price, change, at = max(price, prices[weakest]), as_leaf[weakest] - below[weakest], weakest
         while at != _LEAF:
@@ -109,4 +126,7 @@ def _held_out_errors(tree: Any, check: Problem) -> list[Array]:
     else:
         errors = (values**2).sum(1)[passed] - 2 * values[passed, check.y[rows]] + 1
     weights = np.ones(len(check.y)) if check.weights is None else check.weights
-    return [np.bincount(passed, weights[rows] * errors**power, len(values)) / weights.sum() for power in (1, 2)]
+    return [
+        np.bincount(passed, weights[rows] * errors**power, len(values)) / weights.sum()
+        for power in (1, 2)
+    ]

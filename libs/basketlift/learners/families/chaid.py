@@ -43,14 +43,19 @@ class Chaid(Predictor):
         while todo:
             branch, rows = todo.pop()
             values[rows] = branch.value
-            todo += [(child, rows[np.isin(x[rows, branch.column], group)]) for group, child in zip(branch.groups, branch.children, strict=True)]
+            todo += [
+                (child, rows[np.isin(x[rows, branch.column], group)])
+                for group, child in zip(branch.groups, branch.children, strict=True)
+            ]
         return values if self.many else values[:, -1]
 
     def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:
         def described(branch: Branch, condition: str) -> Node:
             found = node(condition, branch.examples, branch.value, classes)
             for group, child in zip(branch.groups, branch.children, strict=True):
-                found["children"].append(described(child, _condition(features[branch.column], group)))
+                found["children"].append(
+                    described(child, _condition(features[branch.column], group))
+                )
                 found["logworth"] = branch.logworth
             return found
 
@@ -61,10 +66,21 @@ def _condition(feature: Feature, group: list[int]) -> str:
     if feature.kind == "flag":
         return feature.levels[group[0]]
     names = [feature.levels[code] for code in sorted(group)]
-    if feature.kind == "ordered" and len(ranges := [name for name in names if name != "missing"]) > 1:
+    if (
+        feature.kind == "ordered"
+        and len(ranges := [name for name in names if name != "missing"]) > 1
+    ):
         low = None if ranges[0].startswith("under") else ranges[0].split()[0]
         high = None if ranges[-1].endswith("more") else ranges[-1].split()[-1]
-        span = f"{low} to under {high}" if low and high else f"{low} or more" if low else f"under {high}" if high else "known"
+        span = (
+            f"{low} to under {high}"
+            if low and high
+            else f"{low} or more"
+            if low
+            else f"under {high}"
+            if high
+            else "known"
+        )
         names = [span, *names[len(ranges) :]]
     return f"{feature.title} is {' or '.join(names)}"
 
@@ -78,14 +94,20 @@ def fit_chaid(problem: Problem, settings: Settings) -> Predictor:
     columns = [at for at, feature in enumerate(problem.features) if feature.kind != "number"]
 
     def grow(rows: Array, depth: int) -> Branch:
-        sums = np.array([weights[rows] @ y[rows]]) if is_number else np.bincount(y[rows], weights[rows], problem.classes)
+        sums = (
+            np.array([weights[rows] @ y[rows]])
+            if is_number
+            else np.bincount(y[rows], weights[rows], problem.classes)
+        )
         branch = Branch(len(rows), sums / weights[rows].sum())
         if depth == settings["max_depth"] or len(rows) < 2 * settings["min_leaf"]:
             return branch
         tables = {}
         for at in columns:
             cells = codes[rows, at].astype(int) * count + classes[rows]
-            tables[at] = np.bincount(cells, minlength=len(problem.features[at].levels) * count).reshape(-1, count)
+            tables[at] = np.bincount(
+                cells, minlength=len(problem.features[at].levels) * count
+            ).reshape(-1, count)
         best = -log10(settings["alpha"])
         for at in sorted(tables, key=lambda at: -chi_squared(tables[at]))[:_INPUTS_TRIED]:
             groups, worth = _best_split(tables[at], problem.features[at], settings)
@@ -93,13 +115,18 @@ def fit_chaid(problem: Problem, settings: Settings) -> Predictor:
                 merged = np.array([tables[at][group].sum(0) for group in groups])
                 best, branch.column, branch.groups, branch.logworth = worth, at, groups, worth
                 branch.statistic = float(chi_squared_statistic(merged)[0])
-        branch.children = [grow(rows[np.isin(codes[rows, branch.column], group)], depth + 1) for group in branch.groups]
+        branch.children = [
+            grow(rows[np.isin(codes[rows, branch.column], group)], depth + 1)
+            for group in branch.groups
+        ]
         return branch
 
     return Chaid(grow(np.arange(len(y)), 0), many=problem.task == "classes")
 
 
-def _best_split(table: Array, feature: Feature, settings: Settings) -> tuple[list[list[int]], float]:
+def _best_split(
+    table: Array, feature: Feature, settings: Settings
+) -> tuple[list[list[int]], float]:
     """The merged levels, and their logworth after Bonferroni's correction for the ways to merge."""
     groups = [[int(level)] for level in np.flatnonzero(table.sum(1))]
     levels, ordered, missing = len(groups), feature.kind == "ordered", [len(table) - 1]
@@ -113,7 +140,11 @@ def _best_split(table: Array, feature: Feature, settings: Settings) -> tuple[lis
         pairs = [pair for pair in pairs if small[list(pair)].any()] or pairs
         worths = chi_squared(counts[np.array(pairs)])
         if not small.any() and worths.min() > -log10(settings["alpha"]):
-            ways = comb(levels - 1, len(groups) - 1) if ordered else special.stirling2(levels, len(groups), exact=True)
+            ways = (
+                comb(levels - 1, len(groups) - 1)
+                if ordered
+                else special.stirling2(levels, len(groups), exact=True)
+            )
             return groups, float(chi_squared(counts)) - log10(ways)
         first, second = pairs[int(worths.argmin())]
         groups[first] += groups.pop(second)

@@ -26,12 +26,17 @@ class Problem:
 
     def take(self, rows: Array) -> "Problem":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], weights=weights, units=self.units[rows])
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], weights=weights, units=self.units[rows]
+        )
 
     def held_out(self, share: float) -> tuple["Problem", "Problem"] | None:
         """The rows split by entity, for a family's own tuning; None if there are too few."""
         held = chance(self.units, 4) < share
-        if min(held.sum(), (~held).sum()) < 10 or min(np.ptp(self.y[held]), np.ptp(self.y[~held])) == 0:
+        if (
+            min(held.sum(), (~held).sum()) < 10
+            or min(np.ptp(self.y[held]), np.ptp(self.y[~held])) == 0
+        ):
             return None
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 

@@ -23,7 +23,13 @@ def node(condition: str, examples: int, value: Array, classes: tuple[str, ...]) 
     """`value` is a mean, or the share of each class."""
     shown = int(np.argmax(value)) if classes else -1
     outcome = classes[shown] if classes else None
-    return Node(condition=condition, examples=examples, value=float(value[shown]), outcome=outcome, children=[])
+    return Node(
+        condition=condition,
+        examples=examples,
+        value=float(value[shown]),
+        outcome=outcome,
+        children=[],
+    )
 
 
 def sides(feature: Feature, threshold: float) -> tuple[str, str]:
@@ -40,9 +46,18 @@ def explanation(root: Node) -> dict[str, Any]:
 
 def _rules(at: Node, conditions: list[str]) -> Iterator[dict[str, Any]]:
     if not at["children"]:
-        yield {"conditions": conditions, "examples": at["examples"], "value": at["value"], "outcome": at["outcome"]}
+        yield {
+            "conditions": conditions,
+            "examples": at["examples"],
+            "value": at["value"],
+            "outcome": at["outcome"],
+        }
     for child in at["children"]:
         # A later bound on the same side of the same input makes the earlier one idle.
         bound = child["condition"].rpartition(" ")[0]
-        kept = [c for c in conditions if not (bound.endswith(("≤", ">")) and c.rpartition(" ")[0] == bound)]
+        kept = [
+            c
+            for c in conditions
+            if not (bound.endswith(("≤", ">")) and c.rpartition(" ")[0] == bound)
+        ]
         yield from _rules(child, [*kept, child["condition"]])

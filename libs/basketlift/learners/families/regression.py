@@ -33,7 +33,11 @@ class Coefficients(Predictor):
     def mean(self, margins: Array) -> Array:
         if self.link == "softmax":
             return np.asarray(special.softmax(margins, axis=1))
-        inverse = {"identity": np.asarray, "logit": special.expit, "log": lambda m: np.exp(np.minimum(m, 50))}
+        inverse = {
+            "identity": np.asarray,
+            "logit": special.expit,
+            "log": lambda m: np.exp(np.minimum(m, 50)),
+        }
         return np.asarray(inverse[self.link](margins[:, 0]))  # type: ignore[operator]
 
     def strengths(self) -> Array:
@@ -43,14 +47,21 @@ class Coefficients(Predictor):
         """The strongest terms, per unit of the input rather than of its scaled form."""
         if self.link == "softmax":
             return {}
-        spreads, centres = (np.array([getattr(f, part) for f in features]) for part in ("spread", "centre"))
+        spreads, centres = (
+            np.array([getattr(f, part) for f in features]) for part in ("spread", "centre")
+        )
         to_intercept = np.append(1.0, -centres / spreads)
-        values = np.append(to_intercept @ np.append(self.intercepts, self.slopes[:, 0]), self.slopes[:, 0] / spreads)
+        values = np.append(
+            to_intercept @ np.append(self.intercepts, self.slopes[:, 0]),
+            self.slopes[:, 0] / spreads,
+        )
         errors = np.full(len(values), np.nan)
         if self.covariance is not None:
             variances = np.diag(self.covariance)[1:] / spreads**2
             errors = np.sqrt(np.append(to_intercept @ self.covariance @ to_intercept, variances))
-        strongest = [at + 1 for at in np.argsort(-self.strengths(), kind="stable")[:_SHOWN] if values[at + 1]]
+        strongest = [
+            at + 1 for at in np.argsort(-self.strengths(), kind="stable")[:_SHOWN] if values[at + 1]
+        ]
         terms = [
             {
                 "term": features[at - 1].title if at else "(intercept)",
@@ -75,7 +86,9 @@ def fit_penalised(problem: Problem, settings: Settings) -> Predictor:
         return fit_unpenalised(problem, "binomial" if problem.task == "binary" else "gaussian")
     if problem.task == "number":
         ridge = Ridge(penalty, random_state=0).fit(x, problem.y, problem.weights)
-        return Coefficients("identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x))
+        return Coefficients(
+            "identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x)
+        )
     is_narrow = problem.task == "binary" and x.shape[1] <= _NEWTON_WIDTH
     solver = "newton-cholesky" if is_narrow else "lbfgs"
     fitted = LogisticRegression(C=1 / penalty if penalty else np.inf, solver=solver, max_iter=500)
@@ -103,7 +116,9 @@ def independent_columns(x: Array) -> Array:
     return np.sort(order[np.abs(np.diag(triangle)) > 1e-7 * abs(triangle[0, 0])])
 
 
-def fit_unpenalised(problem: Problem, distribution: str, columns: Array | None = None) -> Coefficients:
+def fit_unpenalised(
+    problem: Problem, distribution: str, columns: Array | None = None
+) -> Coefficients:
     """By maximum likelihood. Standard errors need unweighted rows, and a fit that converged."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM

@@ -24,8 +24,12 @@ def _fitted(estimator: Any, problem: Problem) -> Predictor:
         weighting["sample_weight"] = problem.weights
     elif problem.weights is not None:
         chances = problem.weights / problem.weights.sum()
-        problem = problem.take(np.random.default_rng(problem.seed).choice(len(chances), len(chances), p=chances))
-    return Estimator(estimator.fit(problem.x, problem.y, **weighting), problem.task, problem.classes)
+        problem = problem.take(
+            np.random.default_rng(problem.seed).choice(len(chances), len(chances), p=chances)
+        )
+    return Estimator(
+        estimator.fit(problem.x, problem.y, **weighting), problem.task, problem.classes
+    )
 
 
 def _of_task(problem: Problem, module: Any, name: str) -> Any:
@@ -34,7 +38,9 @@ def _of_task(problem: Problem, module: Any, name: str) -> Any:
 
 def _trees(problem: Problem, settings: Settings, features: float | str) -> Predictor:
     rows = len(problem.y)
-    may_outgrow = min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
+    may_outgrow = (
+        min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
+    )
     forest = _of_task(problem, ensemble, "RandomForest")(
         settings["trees"],
         max_depth=settings["max_depth"],
@@ -60,7 +66,10 @@ def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
 def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
     stump = _of_task(problem, tree, "DecisionTree")(max_depth=settings["max_depth"])
     boosted = _of_task(problem, ensemble, "AdaBoost")(
-        stump, n_estimators=settings["trees"], learning_rate=settings["learning_rate"], random_state=problem.seed
+        stump,
+        n_estimators=settings["trees"],
+        learning_rate=settings["learning_rate"],
+        random_state=problem.seed,
     )
     return _fitted(boosted, problem)
 
@@ -74,7 +83,9 @@ def fit_naive_bayes(problem: Problem, settings: Settings) -> Predictor:
 
 
 def fit_neighbours(problem: Problem, settings: Settings) -> Predictor:
-    return _fitted(_of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem)
+    return _fitted(
+        _of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem
+    )
 
 
 def fit_neural(problem: Problem, settings: Settings) -> Predictor:

@@ -26,7 +26,9 @@ def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
         everything = list(range(design.shape[1]))
         variance = fit(design, problem.y, weights)[0] / max(len(x) - len(everything), 1)
         by_cp = settings["criterion"] == "cp"
-        misfit = lambda squares: squares / max(variance, 1e-300) if by_cp else len(x) * np.log(squares + 1e-300)  # noqa: E731
+        misfit = lambda squares: (
+            squares / max(variance, 1e-300) if by_cp else len(x) * np.log(squares + 1e-300)
+        )  # noqa: E731
 
     def criterion(terms: list[int]) -> float:
         return misfit(fit(design[:, terms], problem.y, weights)[0]) + price * len(terms)
@@ -46,7 +48,9 @@ def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
     return fit_unpenalised(problem, distribution, usable[np.array(sorted(terms[1:]), int) - 1])
 
 
-def _promising(design: Array, terms: list[int], residuals: Array, curvature: Array, problem: Problem) -> tuple[list[int], list[int]]:
+def _promising(
+    design: Array, terms: list[int], residuals: Array, curvature: Array, problem: Problem
+) -> tuple[list[int], list[int]]:
     """The columns most worth adding, by score test, and dropping, by Wald test."""
     inside = design[:, terms]
     inverse = np.linalg.pinv(inside.T @ (inside * curvature[:, None]))
@@ -82,4 +86,8 @@ def _logistic(x: Array, y: Array, weights: Array) -> tuple[float, Array, Array]:
     """Likewise, with the deviance."""
     margins = x @ _solve(x, y, weights, logistic=True)
     mean = special.expit(margins)
-    return float(2 * weights @ (np.logaddexp(0, margins) - y * margins)), weights * (y - mean), weights * mean * (1 - mean)
+    return (
+        float(2 * weights @ (np.logaddexp(0, margins) - y * margins)),
+        weights * (y - mean),
+        weights * mean * (1 - mean),
+    )

@@ -25,13 +25,23 @@ def equal_frequency(values: Array, bins: int) -> Array:
         return distinct[1:]
     below = np.cumsum(counts)[:-1]
     wanted = len(values) * np.arange(1, bins) / bins
-    return distinct[1:][np.unique(np.rint(np.interp(wanted, below, np.arange(len(below)))).astype(int))]
+    return distinct[1:][
+        np.unique(np.rint(np.interp(wanted, below, np.arange(len(below)))).astype(int))
+    ]
 
 
 def by_entropy(values: Array, labels: Array, task: Task, bins: int) -> Array:
     """The cuts that tell most about the target, best first; for numbers, by squared error."""
-    limits = {"max_leaf_nodes": bins, "min_samples_leaf": max(1, int(_LEAST_SHARE * len(values))), "random_state": 0}
-    tree = DecisionTreeRegressor(**limits) if task == "number" else DecisionTreeClassifier(criterion="entropy", **limits)
+    limits = {
+        "max_leaf_nodes": bins,
+        "min_samples_leaf": max(1, int(_LEAST_SHARE * len(values))),
+        "random_state": 0,
+    }
+    tree = (
+        DecisionTreeRegressor(**limits)
+        if task == "number"
+        else DecisionTreeClassifier(criterion="entropy", **limits)
+    )
     nodes = tree.fit(values[:, None], labels).tree_
     return np.sort(nodes.threshold[nodes.feature >= 0])
 

@@ -19,7 +19,9 @@ _CROSS_FITS = 5
 class _Levels:
     """Numbers a category's commonest levels in sorted order; all others get the next number."""
 
-    def __init__(self, source: Input, data: Labelled, treatment: Treatment, limit: int | None) -> None:
+    def __init__(
+        self, source: Input, data: Labelled, treatment: Treatment, limit: int | None
+    ) -> None:
         self.column = source.column
         method = treatment.impute
         self.imputer = Imputer(self.column, method, treatment.fill, data.rows) if method else None
@@ -30,7 +32,9 @@ class _Levels:
 
     def _values(self, rows: Rows) -> pd.Categorical:
         values = pd.Categorical(self.imputer.filled(rows)) if self.imputer else rows[self.column]
-        return (values if _MISSING in values.categories else values.add_categories(_MISSING)).fillna(_MISSING)
+        return (
+            values if _MISSING in values.categories else values.add_categories(_MISSING)
+        ).fillna(_MISSING)
 
     def codes(self, rows: Rows) -> Array:
         values = self._values(rows)
@@ -40,13 +44,21 @@ class _Levels:
 
 class OneHot(_Levels):
     def __init__(self, source: Input, data: Labelled, treatment: Treatment, style: Style) -> None:
-        super().__init__(source, data, treatment, _MOST_ONE_HOT_LEVELS if treatment.encode else ONE_HOT_LEVELS)
+        super().__init__(
+            source, data, treatment, _MOST_ONE_HOT_LEVELS if treatment.encode else ONE_HOT_LEVELS
+        )
         self.style, title = style, source.title
         names = [*self.levels, OTHER]
         self.features = [Feature(title, self.column, source.group, "unordered", tuple(names))]
         if style.ranges != "codes":
             self.features = [
-                Feature(f"{title} = {name}", self.column, source.group, "flag", (f"{title} ≠ {name}", f"{title} = {name}"))
+                Feature(
+                    f"{title} = {name}",
+                    self.column,
+                    source.group,
+                    "flag",
+                    (f"{title} ≠ {name}", f"{title} = {name}"),
+                )
                 for name in names[style.reference_level :]
             ]
 
@@ -67,12 +79,21 @@ class TargetMeans(_Levels):
         super().__init__(source, data, treatment, None)
         codes, targets, part = self.codes(data.rows), data.targets, self._part(data)
         self.table = self._means(codes, targets)
-        self.without_part = np.array([self._means(codes[part != p], targets[part != p]) for p in range(_CROSS_FITS)])
+        self.without_part = np.array(
+            [self._means(codes[part != p], targets[part != p]) for p in range(_CROSS_FITS)]
+        )
         seen = self.training_columns(data)
-        titles = [f"mean outcome for its {source.title}"] * targets.shape[1] + [f"commonness of its {source.title}"]
+        titles = [f"mean outcome for its {source.title}"] * targets.shape[1] + [
+            f"commonness of its {source.title}"
+        ]
         centres = seen.mean(0) if style.scaled else np.zeros(len(titles))
-        spreads = np.where(seen.std(0) > 0, seen.std(0), 1) if style.scaled else np.ones(len(titles))
-        self.table, self.without_part = (self.table - centres) / spreads, (self.without_part - centres) / spreads
+        spreads = (
+            np.where(seen.std(0) > 0, seen.std(0), 1) if style.scaled else np.ones(len(titles))
+        )
+        self.table, self.without_part = (
+            (self.table - centres) / spreads,
+            (self.without_part - centres) / spreads,
+        )
         self.features = [
             Feature(title, self.column, source.group, centre=centre, spread=spread)
             for title, centre, spread in zip(titles, centres, spreads, strict=True)
@@ -81,7 +102,10 @@ class TargetMeans(_Levels):
     def _means(self, codes: Array, targets: Array) -> Array:
         size = len(self.levels) + 1
         counts = np.bincount(codes, minlength=size)
-        means = [(np.bincount(codes, t, size) + _PRIOR_EXAMPLES * t.mean()) / (counts + _PRIOR_EXAMPLES) for t in targets.T]
+        means = [
+            (np.bincount(codes, t, size) + _PRIOR_EXAMPLES * t.mean()) / (counts + _PRIOR_EXAMPLES)
+            for t in targets.T
+        ]
         return np.column_stack([*means, counts / len(codes)])
 
     def transform(self, rows: Rows) -> Array:

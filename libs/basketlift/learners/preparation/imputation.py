@@ -22,15 +22,29 @@ class Imputer:
     def __init__(self, column: str, method: str, constant: float | str, rows: Rows) -> None:
         self.column, self.method = column, method
         self.is_number = isinstance(rows[column], np.ndarray)
-        self.others = sorted(c for c, v in rows.items() if c != column and getattr(v, "ndim", 2) == 1)
+        self.others = sorted(
+            c for c, v in rows.items() if c != column and getattr(v, "ndim", 2) == 1
+        )
         known = ~pd.isna(rows[column])
         seen = np.asarray(rows[column])[known]
-        self.numbers = [c for c in self.others if isinstance(rows[c], np.ndarray) and not np.isnan(rows[c][known]).all()]
+        self.numbers = [
+            c
+            for c in self.others
+            if isinstance(rows[c], np.ndarray) and not np.isnan(rows[c][known]).all()
+        ]
         if method == "constant" or not len(seen):
             self.method = "constant"
-            self.value: object = constant if self.is_number != isinstance(constant, str) else 0.0 if self.is_number else None
+            self.value: object = (
+                constant
+                if self.is_number != isinstance(constant, str)
+                else 0.0
+                if self.is_number
+                else None
+            )
         elif method == "draw":
-            self.pool = np.sort(seen)[((np.arange(_DRAWN_FROM) + 0.5) * len(seen) / _DRAWN_FROM).astype(int)]
+            self.pool = np.sort(seen)[
+                ((np.arange(_DRAWN_FROM) + 0.5) * len(seen) / _DRAWN_FROM).astype(int)
+            ]
         elif method == "model" and self.numbers:
             learner = (
                 HistGradientBoostingRegressor(max_iter=50, early_stopping=False, random_state=0)
@@ -41,7 +55,9 @@ class Imputer:
         else:
             self.method = "constant"
             by_mode = method == "mode" or not self.is_number
-            self.value = mode(seen) if by_mode else np.mean(seen) if method == "mean" else np.median(seen)
+            self.value = (
+                mode(seen) if by_mode else np.mean(seen) if method == "mean" else np.median(seen)
+            )
 
     def filled(self, rows: Rows) -> Array:
         values = np.array(rows[self.column])
@@ -54,7 +70,9 @@ class Imputer:
         elif self.method == "model":
             values[gaps] = self.model.predict(self._predictors(rows)[gaps])
         else:
-            values[gaps] = self.pool[(self._lots(rows, gaps) * _DRAWN_FROM).astype(int) % _DRAWN_FROM]
+            values[gaps] = self.pool[
+                (self._lots(rows, gaps) * _DRAWN_FROM).astype(int) % _DRAWN_FROM
+            ]
         return values
 
     def _predictors(self, rows: Rows) -> Array:
@@ -63,4 +81,6 @@ class Imputer:
     def _lots(self, rows: Rows, gaps: Array) -> Array:
         """Chance that follows from the row's other values."""
         others = pd.DataFrame({c: rows[c][gaps] for c in self.others} | {"": np.zeros(gaps.sum())})
-        return chance(pd.util.hash_pandas_object(others, index=False).to_numpy(), sum(self.column.encode()))
+        return chance(
+            pd.util.hash_pandas_object(others, index=False).to_numpy(), sum(self.column.encode())
+        )

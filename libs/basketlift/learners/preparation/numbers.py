@@ -31,7 +31,9 @@ class Numbers:
     def __init__(self, source: Input, data: Labelled, treatment: Treatment, style: Style) -> None:
         self.column, values = source.column, data.rows[source.column]
         capped = treatment.outliers == "cap"
-        self.bounds = outlier_bounds(values, treatment.deviations) if capped else (-_LARGEST, _LARGEST)
+        self.bounds = (
+            outlier_bounds(values, treatment.deviations) if capped else (-_LARGEST, _LARGEST)
+        )
         self.logged = style.scaled and source.point_in_time and not treatment.scale
         method = treatment.impute or (None if style.keeps_missing else "median")
         self.imputer = Imputer(self.column, method, treatment.fill, data.rows) if method else None
@@ -44,13 +46,17 @@ class Numbers:
             self.centre = known.min() if by_range else known.mean()
             self.spread = (np.ptp(known) if by_range else known.std()) or 1.0
         title = f"log of {source.title}" if self.logged else source.title
-        self.features = [Feature(title, self.column, source.group, centre=self.centre, spread=self.spread)]
+        self.features = [
+            Feature(title, self.column, source.group, centre=self.centre, spread=self.spread)
+        ]
         if self.flagged:
             sides = (f"{source.title} is known", f"{source.title} is missing")
             self.features.append(Feature(sides[1], self.column, source.group, "flag", sides))
 
     def transform(self, rows: Rows) -> Array:
-        values = np.clip(self.imputer.filled(rows) if self.imputer else rows[self.column], *self.bounds)
+        values = np.clip(
+            self.imputer.filled(rows) if self.imputer else rows[self.column], *self.bounds
+        )
         values = ((signed_log(values) if self.logged else values) - self.centre) / self.spread
         return np.column_stack([values, np.isnan(rows[self.column])] if self.flagged else [values])
 
@@ -70,7 +76,13 @@ class Ranges:
         self.features = [Feature(title, self.column, group, "ordered", tuple(names))]
         if style.ranges != "codes":
             self.features = [
-                Feature(f"{title} is {name}", self.column, group, "flag", (f"{title} is not {name}", f"{title} is {name}"))
+                Feature(
+                    f"{title} is {name}",
+                    self.column,
+                    group,
+                    "flag",
+                    (f"{title} is not {name}", f"{title} is {name}"),
+                )
                 for name in names[style.reference_level :]
             ]
 

@@ -36,7 +36,9 @@ class Preparer:
         return np.ascontiguousarray(dense(matrix)) if self.is_dense else matrix
 
 
-def prepare(data: Labelled, settings: Preparation, style: Style, seed: int) -> tuple[Preparer, Matrix]:
+def prepare(
+    data: Labelled, settings: Preparation, style: Style, seed: int
+) -> tuple[Preparer, Matrix]:
     """The fitted steps, and the training matrix."""
     encoders = [_encoder(each, data, settings, style, seed) for each in data.inputs]
     matrix = _training_columns(encoders, data)
@@ -47,14 +49,23 @@ def prepare(data: Labelled, settings: Preparation, style: Style, seed: int) -> t
     for selection in filter(None, (settings.select, limit)):
         kept = kept[_selected(matrix[:, kept], data, selection)]
     is_small = len(kept) <= _DENSE_WIDTH and len(kept) * len(data) <= _DENSE_CELLS
-    is_dense = not sparse.issparse(matrix) or style.form == "dense" or (style.form == "either" and is_small)
+    is_dense = (
+        not sparse.issparse(matrix)
+        or style.form == "dense"
+        or (style.form == "either" and is_small)
+    )
     features = [feature for encoder in encoders for feature in encoder.features]
     preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense)
     return preparer, preparer.finished(matrix)
 
 
 def _training_columns(encoders: list[Encoder], data: Labelled) -> Matrix:
-    return _side_by_side([e.training_columns(data) if isinstance(e, TargetMeans) else e.transform(data.rows) for e in encoders])
+    return _side_by_side(
+        [
+            e.training_columns(data) if isinstance(e, TargetMeans) else e.transform(data.rows)
+            for e in encoders
+        ]
+    )
 
 
 def _selected(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
@@ -62,25 +73,35 @@ def _selected(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
     if sparse.issparse(matrix) and selection.method != "l1" and matrix.shape[1] > selection.keep:
         full = matrix.getnnz(0) > len(data) / 2
         values = np.nan_to_num(matrix[:, full].toarray())
-        both = sparse.hstack([sparse.csr_matrix(values > np.median(values, 0)), matrix[:, ~full]], "csr")
+        both = sparse.hstack(
+            [sparse.csr_matrix(values > np.median(values, 0)), matrix[:, ~full]], "csr"
+        )
         matrix = both[:, np.argsort(np.argsort(~full, kind="stable"))]
     elif sparse.issparse(matrix):
         matrix.data = np.nan_to_num(matrix.data)
     return select(matrix, data, selection)
 
 
-def _encoder(source: Input, data: Labelled, settings: Preparation, style: Style, seed: int) -> Encoder:
+def _encoder(
+    source: Input, data: Labelled, settings: Preparation, style: Style, seed: int
+) -> Encoder:
     treatment = settings.of(source.column)
     if source.kind == "sparse":
         return Reduced(source, data, style, seed)
     if source.kind == "number":
-        return (Ranges if treatment.bin or style.ranges else Numbers)(source, data, treatment, style)
+        return (Ranges if treatment.bin or style.ranges else Numbers)(
+            source, data, treatment, style
+        )
     levels = len(np.unique(data.rows[source.column].codes))
     by_target = treatment.encode == "target" or (not treatment.encode and levels > ONE_HOT_LEVELS)
-    return (TargetMeans if by_target and not style.ranges else OneHot)(source, data, treatment, style)
+    return (TargetMeans if by_target and not style.ranges else OneHot)(
+        source, data, treatment, style
+    )
 
 
 def _side_by_side(blocks: list[Matrix]) -> Matrix:
     if any(map(sparse.issparse, blocks)):
-        return sparse.hstack([sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr")
+        return sparse.hstack(
+            [sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr"
+        )
     return np.hstack(blocks, dtype=np.float32)

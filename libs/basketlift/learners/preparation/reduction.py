@@ -22,7 +22,9 @@ class Reduced:
         matrix = data.rows[self.column]
         present = _presence(matrix, len(measures))
         home = _homes(present, source)
-        moves = sparse.csr_matrix((np.ones(len(home), np.float32), (np.arange(len(home)), home)), shape=(len(home),) * 2)
+        moves = sparse.csr_matrix(
+            (np.ones(len(home), np.float32), (np.arange(len(home)), home)), shape=(len(home),) * 2
+        )
         self.mapping = sparse.kron(moves, sparse.identity(len(measures), np.float32), "csc")
         self.factors: Array | None = None
         kept = np.flatnonzero(np.diff(self.mapping.indptr))
@@ -33,11 +35,16 @@ class Reduced:
             chosen = chosen[select(columns[:, chosen], data, settings.select)]
         self.mapping, kept = self.mapping[:, chosen].tocsr(), kept[chosen]
         sizes = np.bincount(home)
-        self.features = [self._feature(source, *divmod(int(at), len(measures)), sizes) for at in kept]
+        self.features = [
+            self._feature(source, *divmod(int(at), len(measures)), sizes) for at in kept
+        ]
         if settings.svd and len(kept):
             count = min(settings.svd, len(kept), len(data))
             self.factors = randomized_svd(columns[:, chosen], count, random_state=seed)[2].T
-            self.features = [Feature(f"{source.title} factor {at + 1}", self.column, source.group) for at in range(count)]
+            self.features = [
+                Feature(f"{source.title} factor {at + 1}", self.column, source.group)
+                for at in range(count)
+            ]
 
     def _feature(self, source: Input, level: int, measure: int, sizes: Array) -> Feature:
         name = source.levels[level]
@@ -45,7 +52,9 @@ class Reduced:
             name += f" and {sizes[level] - 1} like it"
         title = f"{name}: {source.measures[measure]}"
         if self.as_flags or source.measures[measure].startswith("in one basket"):
-            return Feature(title, self.column, source.group, "flag", (f"{title}: no", f"{title}: yes"))
+            return Feature(
+                title, self.column, source.group, "flag", (f"{title}: no", f"{title}: yes")
+            )
         return Feature(f"log of {title}" if self.logged else title, self.column, source.group)
 
     def transform(self, rows: Rows) -> Matrix:

@@ -26,7 +26,9 @@ def informative(matrix: Matrix) -> Array:
             filled = slice(*columns.indptr[position : position + 2])
             data = columns.data[filled]
             values, places = data.tobytes(), columns.indices[filled].tobytes()
-            constant = not len(data) or (len(data) == matrix.shape[0] and values == data[:1].tobytes() * len(data))
+            constant = not len(data) or (
+                len(data) == matrix.shape[0] and values == data[:1].tobytes() * len(data)
+            )
         if not constant:
             first.setdefault(hashlib.blake2b(values + places, digest_size=16).digest(), position)
     return np.array(list(first.values()), int)
@@ -40,7 +42,9 @@ def select(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
         merit = _l1_weights(matrix, data, selection.keep)
     else:
         is_number = data.task == "number"
-        classes = bin_of(data.labels, equal_frequency(data.labels, _RANGES)) if is_number else data.labels
+        classes = (
+            bin_of(data.labels, equal_frequency(data.labels, _RANGES)) if is_number else data.labels
+        )
         tables = _tables(matrix, classes)
         merit = chi_squared(tables) if selection.method == "chi2" else information_gain(tables)
     return np.sort(np.argsort(-merit, kind="stable")[: selection.keep])
@@ -63,7 +67,9 @@ def _tables(matrix: Matrix, classes: Array) -> Array:
 
 def _expected(tables: Array) -> Array:
     totals = tables.sum((-1, -2), keepdims=True)
-    return np.asarray(tables.sum(-1, keepdims=True) * tables.sum(-2, keepdims=True) / np.maximum(totals, 1))
+    return np.asarray(
+        tables.sum(-1, keepdims=True) * tables.sum(-2, keepdims=True) / np.maximum(totals, 1)
+    )
 
 
 def chi_squared_statistic(tables: Array) -> tuple[Array, Array]:
@@ -86,12 +92,16 @@ def chi_squared(tables: Array) -> Array:
 
 def information_gain(tables: Array) -> Array:
     """In bits."""
-    return np.asarray(special.rel_entr(tables, _expected(tables)).sum((-1, -2)) / tables.sum((-1, -2)) / np.log(2))
+    return np.asarray(
+        special.rel_entr(tables, _expected(tables)).sum((-1, -2)) / tables.sum((-1, -2)) / np.log(2)
+    )
 
 
 def _l1_weights(matrix: Matrix, data: Labelled, keep: int) -> Array:
     """The coefficients at the strongest penalty that leaves `keep` of them."""
-    scaled = StandardScaler(with_mean=not sparse.issparse(matrix)).fit_transform(matrix.astype(float))
+    scaled = StandardScaler(with_mean=not sparse.issparse(matrix)).fit_transform(
+        matrix.astype(float)
+    )
     scaled = scaled if sparse.issparse(scaled) else np.nan_to_num(scaled)
     targets = data.targets
     penalty = np.abs(scaled.T @ (targets - targets.mean(0))).max()
@@ -99,7 +109,14 @@ def _l1_weights(matrix: Matrix, data: Labelled, keep: int) -> Array:
     for _ in range(12):
         penalty *= 0.6
         if data.task == "binary":
-            fitted = LogisticRegression(C=1 / penalty, l1_ratio=1, solver="liblinear", tol=1e-3, intercept_scaling=20, random_state=0)
+            fitted = LogisticRegression(
+                C=1 / penalty,
+                l1_ratio=1,
+                solver="liblinear",
+                tol=1e-3,
+                intercept_scaling=20,
+                random_state=0,
+            )
             fitted.fit(scaled, data.labels)
         else:
             fitted = Lasso(penalty / len(data), tol=1e-3).fit(scaled, targets)

@@ -48,7 +48,9 @@ class Delimited(Layout):
             return Cells(dict.fromkeys(names, records), records, records, skipped)
         fields, uneven = split_fields(records, self.separator, self.width)
         for surplus in fields[len(names) :]:
-            for row in np.flatnonzero(pc.not_equal(pc.utf8_trim_whitespace(surplus), "").fill_null(False)):
+            for row in np.flatnonzero(
+                pc.not_equal(pc.utf8_trim_whitespace(surplus), "").fill_null(False)
+            ):
                 uneven[int(row)] = fields_of(records[row].as_py(), self.separator)
         columns = dict(zip(names, fields, strict=False))
         cells = Cells(columns, records, pa.nulls(len(records), pa.string()), skipped)
@@ -89,9 +91,13 @@ class Delimited(Layout):
         def filled_in(column: pa.Array, values: list[str | None]) -> pa.Array:
             return pc.replace_with_mask(column, is_uneven, pa.array(values, pa.string()))
 
-        rows = [[] if fault else fields for fields, fault in zip(uneven.values(), faults, strict=True)]
+        rows = [
+            [] if fault else fields for fields, fault in zip(uneven.values(), faults, strict=True)
+        ]
         columns = {
-            name: filled_in(cells.columns[name], [row[at] if at < len(row) else None for row in rows])
+            name: filled_in(
+                cells.columns[name], [row[at] if at < len(row) else None for row in rows]
+            )
             for at, name in enumerate(names)
         }
         return replace(cells, columns=columns, faults=filled_in(cells.faults, faults))

@@ -19,7 +19,10 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 50, 20_000
 
 def sniff_encoding(head: bytes, declared: str | None) -> str:
     """The name of a codec that can start reading anywhere in the file."""
-    guess = declared or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=len(head))["encoding"]
+    guess = (
+        declared
+        or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=len(head))["encoding"]
+    )
     name = codecs.lookup(guess or "utf-8").name
     if name in ("utf-16", "utf-32"):  # Only the file's first bytes say which order it has.
         return name + ("-be" if head.lstrip(b"\0").startswith(codecs.BOM_UTF16_BE) else "-le")

@@ -31,7 +31,9 @@ NUMERIC_FORMATS = {
 INSTANT = pa.timestamp("us", "UTC")
 _CLOCK = pa.timestamp("us")
 _SECOND, _DAY = 1_000_000, 86_400_000_000
-_MONTHS = pa.array("jan feb mar apr may jun jul aug sep oct nov dec".split())
+_MONTHS = pa.array(
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+)
 _ISO_CLOCK = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 _LAST_YEAR_OF_THIS_CENTURY = 49
 

@@ -8,8 +8,8 @@ from basketlift.errors import DataRefused
 from basketlift.mart.values import dates
 from basketlift.mart.values.conversion import TEXT_TYPES, Reading
 from basketlift.mart.values.evidence import TRUE_OR_FALSE, Evidence
-from basketlift.mart.values.numbers import COMMA, NUMBER_FORMATS, POINT
-from basketlift.project.tables import Table
+from basketlift.mart.values.numbers import NUMBER_FORMATS
+from basketlift.project.tables import COMMA, POINT, Table
 
 # A column keeps its type through this share of unreadable values, whose rows are then rejected.
 STRAY_SHARE = 0.01
@@ -81,7 +81,11 @@ class Typist:
         strays = 0 if is_identifier(column, self.table) else STRAY_SHARE
         enough = max(1.0, evidence.values * (1 - strays))
         is_time = column == self.table.time or (declared and declared not in NUMBER_FORMATS)
-        if is_time or evidence.dated >= enough or self._fitting(column, self._hinted(column)) >= enough:
+        if (
+            is_time
+            or evidence.dated >= enough
+            or self._fitting(column, self._hinted(column)) >= enough
+        ):
             return "timestamp" if "time of day" in evidence.traits else "date"
         if dates_only:
             return "string"
@@ -115,7 +119,11 @@ class Typist:
         )
         # 14.00 is a price that happens to be whole, while 14.0 is how programs write 14.
         money = "cents" in evidence.traits or evidence.units
-        return "number" if fractional or (money and not is_identifier(column, self.table)) else "integer"
+        return (
+            "number"
+            if fractional or (money and not is_identifier(column, self.table))
+            else "integer"
+        )
 
     def _note_mixture(self, column: str, evidence: Evidence) -> None:
         for spelling, fits in evidence.fits.most_common(1):
@@ -167,7 +175,7 @@ class Typist:
         raise DataRefused(
             f"{file.name}: column {column} is ambiguous. Values such as '{example}' can be read "
             f"like {' or like '.join(options)}.",
-            f"Say which, as in {self._place(column)}: {{format: \"{options[0]}\"}}.",
+            f'Say which, as in {self._place(column)}: {{format: "{options[0]}"}}.',
         )
 
     def _place(self, column: str) -> str:

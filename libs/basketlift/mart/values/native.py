@@ -69,7 +69,9 @@ def _simplified(cells: pa.Array) -> pa.Array:
         return cells.cast(DECIMAL, safe=False)
     if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
         return pa.array(map(_written_out, cells.to_pylist()), pa.string())
-    return cells.cast(pa.string()) if kind_of(cells) == "other" or cells.type == pa.uint64() else cells
+    return (
+        cells.cast(pa.string()) if kind_of(cells) == "other" or cells.type == pa.uint64() else cells
+    )
 
 
 def _written_out(value: object) -> str | None:

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketlift.mart.values.cleaning import NO_TEXT, keep_matches, matches
+from basketlift.project.tables import COMMA, POINT
 
-POINT, COMMA = "1,234.5", "1.234,5"
 NUMBER_FORMATS = (POINT, COMMA)
 
 DECIMAL = pa.decimal128(28, 8)

@@ -1,0 +1,38 @@
+# Every target sets up what it needs. It takes Python 3.11 or later, and Java 17 or 21.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: demo test test-servers lint format benchmarks wheel
+
+demo: $(READY)
+	$(BIN)/basketlift demo
+
+test: $(READY)
+	$(BIN)/pytest -m "not servers and not reference"
+
+# Real servers, a browser, and the public data sets; see docs/development.md.
+test-servers: $(READY)
+	$(BIN)/pytest -m "servers or reference"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+benchmarks: $(READY)
+	for name in mining cross_validation loading accuracy; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+wheel: $(READY)
+	$(BIN)/python -m build --wheel
+
+$(READY): setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	touch $@
