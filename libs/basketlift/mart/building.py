@@ -98,6 +98,7 @@ class Build:
         else:
             return _with_bookkeeping(self._own_columns().limit(0), self.name), {}
         self.record.settled |= arrival.schema.settled
+        self.record.titles = self.before.titles | arrival.titles
         self.record.notes += arrival.schema.notes
         self.load.explanations = arrival.schema.retyped
         return arrival.rows, arrival.read
@@ -152,10 +153,9 @@ class Build:
     def _presented(self, rows: DataFrame) -> DataFrame:
         """The columns as stored, in files of about a million rows."""
         origin = ["_file", "_row"] if self.extracts is not None else []
+        titles = self.before.titles | self.record.titles
         columns = [
-            named(c).alias(c, metadata={"category": True})
-            if self.table.column(c).type == "category"
-            else named(c)
+            named(c).alias(c, metadata={"title": titles[c]}) if titles.get(c) else named(c)
             for c in rows.columns
             if not c.startswith("_")
         ]

@@ -63,7 +63,7 @@ class Extract:
 
 
 def format_by_ending(location: str) -> str | None:
-    endings = [ending for ending in PurePosixPath(location.lower()).suffixes]
+    endings = PurePosixPath(location.lower()).suffixes
     plain = [ending for ending in endings if ending not in COMPRESSIONS]
     return FORMATS.get(plain[-1]) if plain else None
 

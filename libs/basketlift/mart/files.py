@@ -1,7 +1,7 @@
 """Files read by Spark tasks in two passes: a survey, then typed rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import pyarrow as pa
@@ -30,6 +30,7 @@ class Arrival:
     schema: Schema
     read: dict[str, int]
     """The number of data rows in each file."""
+    titles: dict[str, str] = field(default_factory=dict)
 
 
 def read_files(
@@ -63,7 +64,10 @@ def read_files(
         return schema.rows(part.cells(), part.split.file, part.extract.name, part.split.rows_before)
 
     rows = _in_tasks(spark, placed, typed_rows, from_arrow_schema(schema.arrow))
-    return Arrival(rows, schema, {file.name: found.rows for file, found in files})
+    layouts = [part.layout for part in placed if isinstance(part, TextPart)]
+    headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
+    titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
+    return Arrival(rows, schema, {file.name: found.rows for file, found in files}, titles)
 
 
 def _size(parts: list[Part]) -> int:

@@ -28,6 +28,8 @@ class TableRecord(BaseModel):
     rows: int = 0
     files: dict[str, FileAudit] = {}
     settled: dict[str, Settled] = {}
+    titles: dict[str, str] = {}
+    """Columns' names as the source spells them."""
     looked_up: dict[str, str] = {}
     """For each column that a lookup brought, the table that it came from."""
     needs: list[str] = []

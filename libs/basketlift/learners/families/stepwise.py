@@ -1,7 +1,5 @@
 """Subset selection: columns enter and leave one at a time while the criterion improves."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
 
@@ -21,17 +19,16 @@ def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
     weights = np.ones(len(x)) if problem.weights is None else problem.weights
     fit = _logistic if problem.task == "binary" else _least_squares
     price = np.log(len(x)) if settings["criterion"] == "bic" else 2.0
-    misfit: Callable[[float], float] = float
+    variance = 1.0
     if problem.task == "number":
-        everything = list(range(design.shape[1]))
-        variance = fit(design, problem.y, weights)[0] / max(len(x) - len(everything), 1)
-        by_cp = settings["criterion"] == "cp"
-        misfit = lambda squares: (
-            squares / max(variance, 1e-300) if by_cp else len(x) * np.log(squares + 1e-300)
-        )  # noqa: E731
+        variance = fit(design, problem.y, weights)[0] / max(len(x) - design.shape[1], 1) + 1e-300
+    by_likelihood = problem.task == "number" and settings["criterion"] != "cp"
 
     def criterion(terms: list[int]) -> float:
-        return misfit(fit(design[:, terms], problem.y, weights)[0]) + price * len(terms)
+        misfit = fit(design[:, terms], problem.y, weights)[0] / variance
+        return float(len(x) * np.log(misfit + 1e-9) if by_likelihood else misfit) + price * len(
+            terms
+        )
 
     terms = [0]
     best = criterion(terms)

@@ -25,6 +25,8 @@ class Header:
     titles: int = 0
     unnamed: frozenset[str] = frozenset()
     guessed_absent: bool = False
+    headings: tuple[str, ...] = ()
+    """The names as the file spells them."""
 
 
 def find_header(
@@ -43,7 +45,7 @@ def find_header(
         return Header(names, start, start, guessed_absent=setting is None)
     names = unique_names(row)
     unnamed = frozenset(name for name, cell in zip(names, row, strict=True) if not cell)
-    return Header(names, start + 1 + _has_units_row(below), start, unnamed)
+    return Header(names, start + 1 + _has_units_row(below), start, unnamed, headings=tuple(row))
 
 
 def _filled(row: list[str]) -> int:

@@ -1,0 +1,47 @@
+"""Small sets of examples in memory."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from basketlift.inputs import OTHER, Input
+from basketlift.learners.families import style_of
+from basketlift.learners.model import Prepared
+from basketlift.learners.rows import Labelled
+from basketlift.project.families import Families
+from basketlift.project.features import Reduction
+from basketlift.project.training import Preparation
+
+
+def examples(labels, task="binary", reduction=None, **columns):
+    """Each column is a group of its own: numbers, texts, or a matrix of levels."""
+    inputs, rows = [], {}
+    for name, values in columns.items():
+        about = {"column": name, "group": name, "title": name}
+        if np.ndim(values) == 2:
+            levels = [OTHER, *(f"item {at}" for at in range(1, values.shape[1]))]
+            about |= {
+                "kind": "sparse",
+                "levels": levels,
+                "measures": ["count"],
+                "reduction": Reduction(**reduction or {}),
+            }
+            rows[name] = sparse.csr_matrix(values, dtype=np.float32)
+        elif any(isinstance(value, str) for value in values):
+            about["kind"], rows[name] = "category", pd.Categorical(values)
+        else:
+            rows[name] = np.array(values, float)
+        inputs.append(Input(**about))
+    labels = np.array(labels, float if task == "number" else int)
+    classes = labels.max() + 1 if task == "classes" else 2
+    return Labelled(tuple(inputs), rows, labels, np.arange(len(labels)), task, classes)
+
+
+def settings_of(family, **given):
+    return Families.model_validate({family: given}).searches()[family].grid()[0]
+
+
+def fitted(data, family, preparation=None, seed=0, **given):
+    settings = settings_of(family, **given)
+    prepared = Prepared.of(data, Preparation(**preparation or {}), style_of(family, settings), seed)
+    return prepared.fit(family, settings)

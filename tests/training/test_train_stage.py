@@ -1,0 +1,199 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+from sklearn import metrics
+
+import basketlift
+from basketlift.errors import DataRefused
+
+PROJECT = """
+name: people
+tables: {people: {source: people.csv, key: id}}
+target: {table: people, column: %s, exclude: %s}
+validation: {folds: 3}
+models: %s
+"""
+OUTCOMES = {"bought", "spend", "plan"}
+
+
+def project(column, models):
+    return PROJECT % (column, sorted(OUTCOMES - {column}), models)
+
+
+@pytest.fixture
+def people(tmp_path):
+    random = np.random.default_rng(0)
+    km, young = random.exponential(10, 3000).round(1), random.random(3000) < 0.3
+    dish = random.choice(["Fish & Chips", "<b>pie</b>", "soup"], 3000)
+    signal = -km / 8 + 1.5 * young + (dish == "soup") + random.logistic(size=3000) / 2
+    table = pd.DataFrame(
+        {
+            "id": range(3000),
+            "distance, km": km,
+            "age<30": young,
+            "a.b": dish,
+            "spend": (50 + 5 * signal).round(2),
+        }
+    )
+    table = table.assign(
+        bought=np.where(signal > 0.5, "yes", "no"),
+        plan=pd.cut(signal, [-99, -1, 0.5, 99], labels=["none", "basic", "full"]),
+    )
+    table.to_csv(tmp_path / "people.csv", index=False)
+    return table
+
+
+def test_two_classes_from_file_to_registry(people, tmp_path, run_project, read_table):
+    text = (
+        project(
+            "bought", "{logistic: {penalty: [0, 1]}, tree: {}, boosting: {leaves: 4}, average: {}}"
+        )
+        + "profit: {contact_cost: 1, response_value: 4}"
+    )
+    entry = run_project(text, overrides={"validation.by": "a.b"})["train"]
+    predictions = pd.DataFrame(read_table("results/predictions"))
+    client = MlflowClient(*[f"sqlite:///{tmp_path}/workspace/mlflow.db"] * 2)
+    parent = client.get_run(entry.facts["run_id"])
+    assert parent.data.metrics["test_auc"] == pytest.approx(
+        metrics.roc_auc_score(predictions["label"], predictions["score"])
+    )
+    assert parent.data.metrics["test_auc"] > 0.85
+    children = client.search_runs(
+        [parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
+    )
+    assert len(children) == 6
+    assert parent.data.metrics["cv_auc"] == max(child.data.metrics["cv_auc"] for child in children)
+    assert len(client.get_metric_history(children[0].info.run_id, "fold_auc")) == 3
+    assert {each.dataset.name for each in parent.inputs.dataset_inputs} == {
+        "mart/people",
+        "results/examples",
+    }
+    report = (tmp_path / "workspace/reports/index.html").read_text()
+    assert all(name in report for name in ("distance, km", "age&lt;30", "&lt;b&gt;pie&lt;/b&gt;"))
+
+    source = client.get_model_version_by_alias("people", "champion").source
+    script = f"""
+import sys
+sys.modules["pyspark"] = None
+import deltalake, mlflow.pyfunc
+rows = deltalake.DeltaTable({str(tmp_path / "workspace/results/examples")!r}).to_pandas().set_index("id")
+print(mlflow.pyfunc.load_model({source!r}).predict(rows.loc[[{predictions["id"][0]}]])["score"].item())
+sys.stdout.flush()
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert float(printed.stdout or "nan") == pytest.approx(predictions["score"][0]), printed.stderr
+    assert run_project(text, overrides={"validation.by": "a.b"})["train"] == entry
+
+
+def test_a_number_and_many_classes(people, run_project, read_table):
+    found = run_project(project("spend", "[linear, tree]"))["train"].facts["test"]["metrics"]
+    rows = pd.DataFrame(read_table("results/predictions"))
+    assert found["r2"] == pytest.approx(metrics.r2_score(rows["label"], rows["score"]))
+    facts = run_project(project("plan", "[logistic, chaid]"))["train"].facts
+    rows = pd.DataFrame(read_table("results/predictions"))
+    assert (
+        facts["test"]["matrix"]
+        == metrics.confusion_matrix(rows["label"], rows["predicted"]).tolist()
+    )
+    assert facts["promotion"] == "the champion predicts something else"
+
+
+def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(
+    people, spark, run_project, read_table
+):
+    text, scores = project("bought", "{forest: {trees: 20, min_leaf: 10}}"), []
+    for size in ("128m", "4k"):
+        spark.conf.set("spark.sql.files.maxPartitionBytes", size)
+        spark.conf.set("spark.sql.files.maxRecordsPerFile", 0 if size == "128m" else 700)
+        try:
+            assert run_project(text, "mart", "features", "train")["train"].facts["promoted"]
+        finally:
+            spark.conf.unset("spark.sql.files.maxPartitionBytes")
+            spark.conf.unset("spark.sql.files.maxRecordsPerFile")
+        scores.append({row["id"]: row["score"] for row in read_table("results/predictions")})
+    assert scores[0] == scores[1]
+    facts = run_project(project("bought", "{tree: {max_depth: 1}}"))["train"].facts
+    assert (facts["version"], facts["promoted"]) == (3, False)
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["logistic: {penalty: 1}", "forest: {trees: 40, min_leaf: 10}", "boosting: {leaves: 4}"],
+)
+def test_data_larger_than_a_task_is_refitted_on_all_rows(people, run_project, read_table, model):
+    text, found = project("bought", f"{{{model}}}") + "promote: never", []
+    for limit in (500_000, 900):
+        facts = run_project(text, overrides={"search.max_rows": limit})["train"].facts
+        found.append(
+            (
+                facts["test"]["metrics"]["auc"],
+                {r["id"]: r["score"] for r in read_table("results/predictions")},
+            )
+        )
+    assert facts["refitted"]
+    assert facts["search_rows"] == pytest.approx(900, rel=0.1)
+    assert found[1][0] > found[0][0] - 0.01
+    if "logistic" in model:
+        assert found[1][1] == pytest.approx(found[0][1], abs=0.01)
+
+
+def test_a_leak_is_named_and_one_class_is_refused(people, run_project):
+    text = PROJECT % ("bought", "[plan]", "[tree]")
+    assert "suspected leak: spend alone" in run_project(text)["train"].warnings[0]
+    with pytest.raises(DataRefused, match="0 are positive"):
+        run_project(text, overrides={"validation.test": {"where": "bought = 'yes'"}})
+
+
+def test_only_rules_are_credited_where_a_pair_in_one_basket_drives_the_target(
+    tmp_path, run_project
+):
+    """Everyone buys each item once. Who responds depends on which of them shared a basket."""
+    random = np.random.default_rng(0)
+    together = random.random(1200) < 0.4
+    lines = []
+    for customer, pair in enumerate(together):
+        trips = random.integers(2, size=6)
+        trips[1] = trips[0] if pair else 1 - trips[0]
+        lines += [
+            (customer, f"{customer}-{trip}", item, random.integers(9))
+            for trip, item in zip(trips, "ABCDEF", strict=True)
+        ]
+    pd.DataFrame(lines, columns=["customer", "basket", "item", "amount"]).to_csv(
+        tmp_path / "lines.csv", index=False
+    )
+    responded = random.random(1200) < np.where(together, 0.6, 0.1)
+    pd.DataFrame({"customer": range(1200), "responded": responded}).to_csv(
+        tmp_path / "customers.csv", index=False
+    )
+    text = """
+        name: pairs
+        tables: {lines: {source: lines.csv}, customers: {source: customers.csv, key: customer}}
+        baskets: {table: lines, basket: basket, item: item, min_support: 0.05, max_length: 2}
+        target: {table: customers, column: responded, entity: customer}
+        features:
+          totals: {rollup: lines, values: [amount]}
+          items: {transpose: lines, by: item, values: [amount]}
+          rules: {rules: 20}
+        models: [logistic]
+    """
+    groups = run_project(text, "mart", "features", "train")["train"].facts["ladder"]["groups"]
+    assert [row["verdict"] for row in groups] == [
+        "totals added nothing measurable",
+        "items added nothing measurable",
+        "rules added something that no other group does",
+    ]
+
+
+def test_lift_table(spark):
+    labels = [1, 1, 1, 0, 0, 1, 1, 0, 0, 0] + [1] * 6 + [0] * 34
+    scored = spark.createDataFrame(
+        [(bool(label), 1 - at / 50) for at, label in enumerate(labels)], "`a.b` boolean, p double"
+    )
+    first, second = basketlift.lift_table(scored, label="a.b", score="p").head(2)
+    assert (first["lift"], second["cumulative_positives"]) == pytest.approx((3 / 1.1, 5))
