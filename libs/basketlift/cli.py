@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from basketlift import __version__
-from basketlift.errors import BasketliftError, redact
+from basketlift.errors import BasketliftError, ProjectError, redact
 from basketlift.stages import STAGES
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ ProjectFile = Annotated[Path, typer.Argument(metavar="PROJECT", help="The projec
 AsOf = Annotated[
     str | None, typer.Option(metavar="DATE", help="The data is complete before this date.")
 ]
+IfDue = Annotated[bool, typer.Option("--if-due", help="Do nothing if the stage is up to date.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Outrank a setting of the file."),
@@ -80,26 +81,155 @@ def demo(
 
 
 @app.command()
-def check(project: ProjectFile, as_of: AsOf = None, overrides: Overrides = None) -> None:
-    """Report all the mistakes in a project file, without starting Spark."""
+def init(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The extracts.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
+        "project.yaml"
+    ),
+) -> None:
+    """Draft a project file from the extracts in a folder."""
+    from basketlift.exploring.drafting import draft_project
+
     with _exit_status():
-        _load(project, overrides, as_of)
+        if output.exists():
+            raise ProjectError(f"{output} exists already.", "Name another file with -o.")
+        text = draft_project(folder.resolve(), output.resolve().parent)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, encoding="utf-8")
+    print(f"Wrote {output}. Check its guesses, then use `basketlift run {output}`.")
+
+
+@app.command()
+def check(
+    project: ProjectFile,
+    deep: Annotated[
+        bool, typer.Option("--deep", help="Also resolve columns and SQL, with Spark.")
+    ] = False,
+    as_of: AsOf = None,
+    overrides: Overrides = None,
+) -> None:
+    """Report all the mistakes in a project file."""
+    with _exit_status():
+        loaded = _load(project, overrides, as_of)
+        if deep:
+            from basketlift import commands
+
+            commands.check_deep(loaded)
     print(f"{project} has no mistakes.")
 
 
-def _stage_command(stages: list[str] | None) -> Callable[..., None]:
-    def command(project: ProjectFile, as_of: AsOf = None, overrides: Overrides = None) -> None:
-        from basketlift import pipeline
+def _run(
+    project: Path,
+    stages: list[str] | None,
+    overrides: list[str] | None,
+    as_of: str | None,
+    if_due: bool = False,
+) -> None:
+    from basketlift import pipeline
 
-        with _exit_status():
-            pipeline.run(_load(project, overrides, as_of), stages)
+    with _exit_status():
+        pipeline.run(_load(project, overrides, as_of), stages, if_due=if_due)
+
+
+@app.command()
+def run(project: ProjectFile, as_of: AsOf = None, overrides: Overrides = None) -> None:
+    """Run every stage that is not up to date."""
+    _run(project, None, overrides, as_of)
+
+
+def _stage_command(stage: str) -> Callable[..., None]:
+    def command(
+        project: ProjectFile, as_of: AsOf = None, overrides: Overrides = None, if_due: IfDue = False
+    ) -> None:
+        _run(project, [stage], overrides, as_of, if_due)
 
     return command
 
 
-app.command("run", help="Run every stage that is not up to date.")(_stage_command(None))
+def _score(
+    project: ProjectFile,
+    model_version: Annotated[int | None, typer.Option(help="Default: the champion.")] = None,
+    as_of: AsOf = None,
+    overrides: Overrides = None,
+    if_due: IfDue = False,
+) -> None:
+    chosen = [f"score.model_version={model_version}"] if model_version is not None else []
+    _run(project, ["score"], [*(overrides or []), *chosen], as_of, if_due)
+
+
+def _maintain(
+    project: ProjectFile,
+    backup: Annotated[
+        Path | None, typer.Option(help="Only copy the workspace to this folder.")
+    ] = None,
+    restore: Annotated[
+        Path | None, typer.Option(help="Only bring it back from this folder.")
+    ] = None,
+    as_of: AsOf = None,
+    overrides: Overrides = None,
+) -> None:
+    from basketlift.workspace.upkeep import copy_workspace
+
+    if not (backup or restore):
+        _run(project, ["maintain"], overrides, as_of)
+        return
+    with _exit_status():
+        workspace = _load(project, overrides).workspace
+        source, target = (workspace, str(backup)) if backup else (str(restore), workspace)
+        copy_workspace(source, target)
+    print(f"Copied {source} to {target}.")
+
+
 for _name, _listing in STAGES.items():
-    app.command(_name, help=_listing.description, rich_help_panel="Stages")(_stage_command([_name]))
+    _own: dict[str, Callable[..., None]] = {"score": _score, "maintain": _maintain}
+    app.command(_name, help=_listing.description, rich_help_panel="Stages")(
+        _own.get(_name) or _stage_command(_name)
+    )
+
+
+@app.command()
+def export(
+    project: ProjectFile,
+    table: Annotated[str, typer.Argument(help="Such as results/scores or mart/orders.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .xlsx or .parquet file.")],
+    where: Annotated[
+        str | None, typer.Option(help="Only rows that meet this SQL condition.")
+    ] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write a table of the workspace to a file."""
+    from basketlift import commands
+
+    with _exit_status():
+        rows = commands.export(_load(project, overrides), table, output, where)
+    print(f"Wrote {rows:,} rows to {output}.")
+
+
+@app.command()
+def promote(
+    project: ProjectFile,
+    version: Annotated[int | None, typer.Argument(help="Default: the previous champion.")] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Make a model version the champion, or roll back to the one before."""
+    from basketlift import commands
+
+    with _exit_status():
+        print(f"Version {commands.promote(_load(project, overrides), version)} is the champion.")
+
+
+@app.command()
+def stream(
+    project: ProjectFile,
+    source: Annotated[str, typer.Argument(help="A Delta table of modelling rows.")],
+    once: Annotated[bool, typer.Option("--once", help="Stop after the rows now there.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Score rows as they arrive, each exactly once, into results/stream_scores."""
+    from basketlift import commands
+
+    with _exit_status():
+        commands.stream(_load(project, overrides), source, once=once)
 
 
 @app.command()

@@ -32,6 +32,12 @@ class DataRefused(BasketliftError):
     status = 3
 
 
+class Alarm(BasketliftError):
+    """Monitoring has found that the model may no longer hold. Its results are published."""
+
+    status = 4
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A remedy for a name that is not among the choices."""
     known = sorted(choices)

@@ -16,9 +16,13 @@ def wrap(content: object, **labels: object) -> pa.RecordBatch:
     return pa.record_batch({name: [label] for name, label in labels.items()} | {"parcel": parcel})
 
 
+def opened(parcel: bytes) -> Any:
+    return pickle.loads(parcel)
+
+
 def unwrap(batches: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[Any]:
     for batch in batches:
-        yield from (pickle.loads(parcel.as_buffer()) for parcel in batch["parcel"])
+        yield from (opened(parcel.as_buffer()) for parcel in batch["parcel"])
 
 
 def collect(parcels: DataFrame) -> list[Any]:

@@ -4,19 +4,19 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from basketlift.errors import ProjectError, suggest
+from basketlift.errors import Alarm, ProjectError, suggest
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.reports.pages import render_index
 from basketlift.stages import STAGES
-from basketlift.stages.contract import Context, Stage
+from basketlift.stages.contract import Context
+from basketlift.stages.freshness import fingerprint_of, is_up_to_date, stage_named
 from basketlift.terminal import Terminal
 from basketlift.workspace.lock import sole_writer
-from basketlift.workspace.manifest import Entry, fingerprint
+from basketlift.workspace.manifest import Entry
 
 
 def run(
@@ -25,11 +25,14 @@ def run(
     *,
     as_of: date | str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    if_due: bool = False,
 ) -> dict[str, Entry]:
-    """Runs every configured stage that is not up to date or, without asking, the `stages` named.
+    """Runs every configured stage that is not up to date or else the `stages` named.
+
+    Named stages run even if they are up to date, unless `if_due` is set.
 
     `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
-    has published. Raises `ProjectError` or `DataRefused` where the command exits with 2 or 3.
+    has published. Raises `ProjectError`, `DataRefused` or `Alarm` where the command exits with 2 to 4.
     """
     if not isinstance(project, Project):
         project = load_project(
@@ -38,15 +41,21 @@ def run(
     chosen = _chosen(project, stages)
     terminal = Terminal()
     with sole_writer(project.workspace), Context(project, terminal.step) as context:
+        context.stages = chosen
         for name in chosen:
             with terminal.stage(name):
-                ran = _run_stage(context, name, force=stages is not None)
+                ran = _run_stage(context, name, force=stages is not None and not if_due)
             seconds = context.workspace.manifest.latest[name].seconds
             terminal.done(name, f"done in {seconds:.0f} s" if ran else "up to date")
             report = _write_report(context)
         entries = {name: context.workspace.manifest.latest[name] for name in chosen}
     rows = [(name, entry.summary, entry.warnings) for name, entry in entries.items()]
     terminal.summary([*rows, ("report", [report], [])])
+    if alarms := [alarm for entry in entries.values() for alarm in entry.alarms]:
+        raise Alarm(
+            f"Alarm: {'; '.join(alarms)}.",
+            "Check the extracts. If they are right, retrain with `basketlift run`.",
+        )
     return entries
 
 
@@ -56,7 +65,11 @@ def _configured(project: Project) -> list[str]:
 
 def _chosen(project: Project, stages: Sequence[str] | None) -> list[str]:
     if stages is None:
-        return [name for name in _configured(project) if STAGES[name].routine]
+        return [
+            name
+            for name in _configured(project)
+            if getattr(project, STAGES[name].routine_with or "", None)
+        ]
     for name in stages or [""]:
         if name not in STAGES:
             raise ProjectError(f"There is no stage '{name}'.", suggest(name, STAGES))
@@ -72,15 +85,12 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
     """Returns whether there was work to do."""
     started = time.monotonic()
     project, workspace = context.project, context.workspace
-    stage = cast(Stage, import_module(f"basketlift.stages.{name}"))
     workspace.begin()
-    inputs = stage.inputs(context)
-    shared = (project.name, project.timezone, project.as_of)
-    current = None if inputs is None else fingerprint((shared, inputs))
-    if not force and _up_to_date(context, name, current):
+    current = fingerprint_of(context, name)
+    if not force and is_up_to_date(context, name, current):
         return False
     try:
-        outcome = stage.run(context)
+        outcome = stage_named(name).run(context)
     except BaseException:
         # If Spark itself has died this fails too; the manifest still names the good versions.
         with suppress(Exception):
@@ -93,26 +103,16 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
             finished=datetime.now(UTC),
             seconds=time.monotonic() - started,
             fingerprint=current,
+            as_of=project.as_of,
             read=workspace.versions_read,
             tables=workspace.versions_written,
             summary=outcome.summary,
             warnings=outcome.warnings,
+            alarms=outcome.alarms,
             facts=outcome.facts,
         )
     )
     return True
-
-
-def _up_to_date(context: Context, name: str, current: str | None) -> bool:
-    workspace = context.workspace
-    entry = workspace.manifest.latest.get(name)
-    if entry is None or current is None or entry.fingerprint != current:
-        return False
-    published = workspace.manifest.published()
-    read_from_others = {table: at for table, at in entry.read.items() if table not in entry.tables}
-    return all(published.get(table) == at for table, at in read_from_others.items()) and all(
-        workspace.holds(table, at) for table, at in entry.tables.items()
-    )
 
 
 def _write_report(context: Context) -> str:

@@ -34,7 +34,7 @@ class Storage(Protocol):
         """Readers see the old content or the new, never a part."""
 
     def delete(self, location: str) -> None:
-        """Removes a folder and all that it holds."""
+        """Removes a file, or a folder and all that it holds."""
 
 
 def is_local(location: str) -> bool:
@@ -69,7 +69,11 @@ class LocalStorage:
         draft.replace(path)
 
     def delete(self, location: str) -> None:
-        shutil.rmtree(location)
+        if Path(location).is_dir():
+            shutil.rmtree(location)
+        else:
+            Path(location).unlink()
+            Path(location).with_name(f".{Path(location).name}.crc").unlink(missing_ok=True)
 
 
 class HadoopStorage:

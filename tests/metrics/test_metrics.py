@@ -7,7 +7,7 @@ from sklearn import metrics
 
 from basketlift.metrics.evidence import broken_down, evidence
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.metrics.profit import best_cutoff, cost_matrix
+from basketlift.metrics.profit import best_cutoff, chosen_cutoff, cost_matrix
 from basketlift.metrics.ranking import Confusion, ScoreTable
 from basketlift.project.training import Profit
 
@@ -112,7 +112,8 @@ def test_numbers_agree_with_scikit_learn(seed):
 def test_the_cutoff_is_chosen_in_validation_and_only_measured_in_the_test():
     validation = outcomes("binary", [1, 1, 0, 0], [0.9, 0.6, 0.4, 0.1])
     test = outcomes("binary", [1, 0, 1, 1], [0.9, 0.7, 0.5, 0.2])
-    found = evidence(test, validation, (), Profit(contact_cost=2, response_value=10), 0)
+    profit = Profit(contact_cost=2, response_value=10)
+    found = evidence(test, chosen_cutoff(validation, profit), (), profit, 0)
     assert found["cutoff"] == 0.6
     assert (found["profit"]["profit"], found["profit"]["everyone"], found["profit"]["roi"]) == (
         6,

@@ -12,9 +12,7 @@ from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
 from basketlift.features.event_targets import event_examples
 from basketlift.features.plan import FeaturePlan
-from basketlift.project.features import FromEvents
 from basketlift.project.model import Project
-from basketlift.project.references import event_table
 from basketlift.project.target import EventTarget
 
 Tables = Callable[[str], DataFrame]
@@ -36,13 +34,14 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
     return plan
 
 
-def resolve_as_of(project: Project, plan: FeaturePlan, stored: Tables) -> date | None:
+def resolve_as_of(
+    project: Project, plan: FeaturePlan, event_tables: list[str], stored: Tables
+) -> date | None:
     """The date before which the data is complete. `stored` tables still have their later rows."""
     from_events = isinstance(plan.target, EventTarget)
     if not plan.dated or (project.as_of and not from_events):
         return project.as_of
-    groups = [group for group in project.features.values() if isinstance(group, FromEvents)]
-    names = {plan.table} if from_events else {event_table(project, group) for group in groups}
+    names = ({plan.table} if from_events else set(event_tables)) & set(project.tables)
     ends = [
         complete_before(stored(n), time) for n in sorted(names) if (time := project.tables[n].time)
     ]

@@ -52,5 +52,17 @@ class FeaturePlan(BaseModel):
     def table(self) -> str:
         return self.target.events if isinstance(self.target, EventTarget) else self.target.table
 
+    @property
+    def identifying(self) -> list[str]:
+        """The key and the entity, less any that is an input as well."""
+        columns = dict.fromkeys((*self.key, *filter(None, [self.target.entity])))
+        return [name for name in columns if name not in {each.column for each in self.inputs}]
+
+    @property
+    def question(self) -> object:
+        """Equal for two plans whose models predict the same thing."""
+        whom = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
+        return self.task, self.classes, self.key, self.target.model_dump(exclude=whom)
+
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
 import basketlift
 from basketlift.errors import ProjectError
 from basketlift.inputs import Input
 from basketlift.learners.model import Model
-from basketlift.learners.rows import Array, read_rows
+from basketlift.learners.rows import Array, Rows, read_rows
 
 FORMAT = 1
 REQUIREMENTS = ("numpy", "scipy", "pandas", "pyarrow", "pydantic", "scikit-learn", "lightgbm")
@@ -68,6 +69,15 @@ def score_columns(scores: Array, classes: tuple[str, ...]) -> dict[str, pa.Array
         "predicted": pa.array(classes).take(scores.argmax(1)),
         "probabilities": pa.ListArray.from_arrays(offsets, scores.ravel()),
     }
+
+
+def watched(model: Model, rows: Rows) -> dict[str, Any]:
+    """The values whose drift is measured: the score, each input, and each sparse group's size."""
+    scores = model.predict(rows)
+    sizes = {
+        name: np.diff(v.indptr).astype(float) for name, v in rows.items() if sparse.issparse(v)
+    }
+    return {"score": scores.max(1) if scores.ndim == 2 else scores} | rows | sizes
 
 
 def _load_pyfunc(folder: str) -> Saved:

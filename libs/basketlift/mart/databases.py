@@ -23,7 +23,9 @@ from basketlift.project.tables import Table
 _BATCH_ROWS = 200_000
 
 
-def read_database(spark: SparkSession, name: str, table: Table) -> DataFrame:
+def read_database(
+    spark: SparkSession, name: str, table: Table, limit: int | None = None
+) -> DataFrame:
     """The source's rows, read once and held, so that both passes see the same ones."""
     try:
         if table.catalog:
@@ -32,7 +34,7 @@ def read_database(spark: SparkSession, name: str, table: Table) -> DataFrame:
             rows = _read_jdbc(spark, name, table)
         else:
             rows = spark.read.format("delta").load(table.source[0])
-        return rows.localCheckpoint()
+        return (rows.limit(limit) if limit else rows).localCheckpoint()
     except (Py4JJavaError, PySparkException) as error:
         causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", str(error), re.MULTILINE)
         cause = " ".join(dict.fromkeys(causes)) or str(error).split("SQLSTATE")[0].strip()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketlift.metrics.outcomes import METRICS, Outcomes, middle_95, resamples
-from basketlift.metrics.profit import best_cutoff, cost_matrix, earned
+from basketlift.metrics.profit import cost_matrix, earned
 from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable, ratio
 from basketlift.project.training import Profit
 
@@ -15,10 +15,12 @@ _SHARES = np.linspace(0, 1, _POINTS + 1)
 
 
 def evidence(
-    test: Outcomes, validation: Outcomes, classes: tuple[str, ...], profit: Profit | None, seed: int
+    test: Outcomes, cutoff: float | None, classes: tuple[str, ...], profit: Profit | None, seed: int
 ) -> dict[str, Any]:
-    """Whatever is chosen, such as a cutoff, is chosen on `validation` and only measured on `test`."""
-    names = list(dict.fromkeys([*METRICS[test.task][:2], "lift_top10"]))
+    """The `cutoff` for two classes was chosen elsewhere, and is only measured here."""
+    names = list(
+        dict.fromkeys([*METRICS[test.task][:2], "lift_top10" if test.task != "classes" else "auc"])
+    )
     draws = np.array(
         [
             [test.metric(name, test.weights * draw) for name in names]
@@ -45,7 +47,7 @@ def evidence(
             "residual": (test.labels - test.scores)[shown],
         }
         return found
-    cutoff = best_cutoff(validation.tables()[0], costs)
+    assert cutoff is not None
     confusion = table.confusion(cutoff)
     found |= {"cutoff": cutoff, "confusion": vars(confusion), "rates": confusion.rates()}
     found["curves"] |= _against_cutoff(table)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable
 from basketlift.project.training import Profit
 
@@ -26,3 +27,9 @@ def best_cutoff(table: ScoreTable, costs: Numbers | None) -> float:
     """The one with the most profit or, without costs, the highest F1."""
     merit = table.curve.rates()["f1"] if costs is None else earned(table.curve, costs)
     return table.cutoff_at(int(np.argmax(np.nan_to_num(merit))))
+
+
+def chosen_cutoff(validation: Outcomes, profit: Profit | None) -> float | None:
+    if validation.task != "binary":
+        return None
+    return best_cutoff(validation.tables()[0], profit and cost_matrix(profit, ("0", "1")))

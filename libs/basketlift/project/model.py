@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
 from pydantic import ConfigDict, Field, field_validator
@@ -11,7 +11,8 @@ from basketlift.errors import suggest
 from basketlift.project.baskets import Baskets
 from basketlift.project.families import Models
 from basketlift.project.features import Group
-from basketlift.project.fields import Duration, Location, Name, Section
+from basketlift.project.fields import Duration, Location, Name, Section, Switch
+from basketlift.project.operations import Explore, Maintain, Monitor, Score
 from basketlift.project.tables import Table
 from basketlift.project.target import Target, Validation
 from basketlift.project.training import Effort, Preparation, Profit
@@ -47,6 +48,14 @@ class Project(Section):
     preparation: Preparation = Field(Preparation(), description="How inputs are readied.")
     search: Effort = Field(Effort(), description="Limits on the search for a model.")
     profit: Profit | None = Field(None, description="What contacts cost and responses earn.")
+    explore: Annotated[Explore | None, Switch] = Field(
+        None, description="Makes profiling part of `run`."
+    )
+    score: Score = Field(Score(), description="How the list is made.")
+    monitor: Annotated[Monitor | None, Switch] = Field(
+        None, description="Makes monitoring part of `run`."
+    )
+    maintain: Maintain = Field(Maintain(), description="What maintenance keeps.")
     retrain: Duration | None = Field(None, description="How long a model counts as up to date.")
     promote: Literal["better", "always", "never"] = Field(
         "better", description="When a new model becomes the champion."

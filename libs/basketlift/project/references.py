@@ -37,6 +37,8 @@ def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
         yield from ((("tables", name, "lookup", other), other) for other in table.lookup)
     sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
     sections |= {("features", name): group for name, group in project.features.items()}
+    pivots = project.explore.pivots if project.explore else {}
+    sections |= {("explore", "pivots", name): pivot for name, pivot in pivots.items()}
     for place, section in sections.items():
         for key in ("table", "events", "lookup", "rollup", "transpose"):
             if named := getattr(section, key, None):
@@ -128,3 +130,7 @@ def event_table(project: Project, group: FromEvents) -> str:
     if isinstance(group, Transpose):
         return group.transpose
     return project.baskets.table if project.baskets else ""
+
+
+def event_tables(project: Project) -> list[str]:
+    return [event_table(project, g) for g in project.features.values() if isinstance(g, FromEvents)]

@@ -7,14 +7,18 @@ class Listing(NamedTuple):
     description: str
     needs: str
     """The section of the project file without which the stage has nothing to do."""
-    routine: bool = True
-    """Whether `run` includes the stage."""
+    routine_with: str | None
+    """The section that makes the stage part of `run`."""
 
 
 # In the order in which they run.
 STAGES = {
-    "mart": Listing("Load the extracts into checked Delta tables.", needs="tables"),
-    "mine": Listing("Find frequent itemsets and association rules.", needs="baskets"),
-    "features": Listing("Build examples and their point-in-time features.", needs="target"),
-    "train": Listing("Compare models, test the winner and register it.", needs="target"),
+    "mart": Listing("Load the extracts into checked Delta tables.", "tables", "tables"),
+    "explore": Listing("Profile the tables and point out oddities.", "tables", "explore"),
+    "mine": Listing("Find frequent itemsets and association rules.", "baskets", "baskets"),
+    "features": Listing("Build examples and their point-in-time features.", "target", "target"),
+    "train": Listing("Compare models, test the winner and register it.", "target", "target"),
+    "score": Listing("Rank the current entities with the champion.", "target", "target"),
+    "monitor": Listing("Check the scores for drift and against outcomes.", "target", "monitor"),
+    "maintain": Listing("Compact tables and delete unneeded versions.", "tables", None),
 }

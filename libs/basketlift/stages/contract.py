@@ -27,6 +27,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     """Plain JSON for the manifest, from which reports and later stages read."""
+    alarms: list[str] = field(default_factory=list)
 
 
 def plain(facts: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +55,8 @@ class Context(ExitStack):
         super().__init__()
         self.project = project
         self.step = step
+        self.stages: list[str] = []
+        """Those of the run under way."""
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -79,13 +82,17 @@ class Context(ExitStack):
     def storage(self, location: str) -> Storage:
         return storage_for(location, lambda: self.spark)
 
-    def mart(self, name: str) -> DataFrame:
-        """One row per row of a mart table, except timed rows from `as_of` on."""
-        from pyspark.sql import functions as F
-
+    def stored(self, name: str) -> DataFrame:
+        """All rows of a mart table."""
         if name not in self.project.tables:
             raise ProjectError(f"The project has no table {name}.", "Add it under `tables`.")
-        rows = self.workspace.read(f"mart/{name}")
+        return self.workspace.read(f"mart/{name}")
+
+    def mart(self, name: str) -> DataFrame:
+        """A mart table without its timed rows from `as_of` on."""
+        from pyspark.sql import functions as F
+
+        rows = self.stored(name)
         time, as_of = self.project.tables[name].time, self.project.as_of
         if time is None or as_of is None:
             return rows

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from basketlift.errors import DataRefused
+from basketlift.project.references import event_tables
 from basketlift.stages.contract import Context, Outcome
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def run(context: Context) -> Outcome:
     project, workspace = context.project, context.workspace
     context.step("finding the examples")
     plan = examples.plan_target(project, context.mart)
-    as_of = examples.resolve_as_of(project, plan, lambda name: workspace.read(f"mart/{name}"))
+    as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
     found = examples.examples_of(plan, context.mart, as_of, project.seed).persist()
     try:
         rows, test_rule = splits.with_split(found, plan, project.validation, as_of)
@@ -84,9 +85,7 @@ def _as_stored(rows: DataFrame, plan: FeaturePlan, by: str | None) -> DataFrame:
     from basketlift.features.clock import micros
 
     require_columns(rows, [by] if by else [], "validation.by")
-    inputs = {each.column for each in plan.inputs}
-    shown = dict.fromkeys((*plan.key, *([plan.target.entity] if plan.target.entity else [])))
-    columns = {name: F.col(name) for name in shown}
+    columns = {name: F.col(name) for name in plan.identifying}
     columns |= {"cutoff": F.col("_cutoff")} if plan.dated else {}
     columns |= {"label": F.col("_label"), "split": F.col("_split")}
     internal = {"_unit": F.col("_unit"), "_order": F.col("_order")}
@@ -95,7 +94,7 @@ def _as_stored(rows: DataFrame, plan: FeaturePlan, by: str | None) -> DataFrame:
     if by:
         internal["_segment"] = F.coalesce(as_label(rows, by), F.lit("(missing)"))
     return rows.select(
-        *(column.alias(name) for name, column in columns.items() if name not in inputs),
+        *(column.alias(name) for name, column in columns.items()),
         *as_inputs(rows, plan),
         *(column.alias(name) for name, column in internal.items()),
     )

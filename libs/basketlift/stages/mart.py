@@ -47,7 +47,7 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _extracts(context: Context, name: str) -> list[Extract] | None:
+def extracts_of(context: Context, name: str) -> list[Extract] | None:
     table = context.project.tables[name]
     if not table.source or table.is_jdbc or delta_commits(table, context.storage):
         return None
@@ -60,7 +60,7 @@ def _table_inputs(context: Context, name: str) -> object:
     table = project.tables[name]
     if table.is_jdbc or table.catalog:
         return None
-    state = delta_commits(table, context.storage)[-1:] or _extracts(context, name)
+    state = delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
     cutoff = getattr(project.target, "cutoff", None) if table.lookup else None
     return table, state, identity_of(project, name), cutoff
 
@@ -113,7 +113,7 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
         _keep(context, name)
         return before
     context.step(f"loading {name}")
-    extracts = _extracts(context, name)
+    extracts = extracts_of(context, name)
     return Build(
         context.spark, project, workspace, context.mart, name, before, record, extracts
     ).run()

@@ -33,9 +33,10 @@ def run(context: Context) -> Outcome:
     with tracking(project) as (client, experiment):
         from basketlift.features.plan import FeaturePlan
         from basketlift.learners.saved import Saved
-        from basketlift.training import registry, runs
+        from basketlift.training import runs
         from basketlift.training.promotion import Contest
         from basketlift.training.trainer import Trainer
+        from basketlift.workspace import registry
 
         plan = FeaturePlan.model_validate_json(features["plan"])
         trainer = Trainer(project, plan, workspace.read(EXAMPLES), context.step)
@@ -57,6 +58,7 @@ def run(context: Context) -> Outcome:
                 "examples": workspace.versions_read[EXAMPLES].model_dump(),
                 "last_training": features["timeline"]["last_training"],
                 "metric": trainer.metric,
+                "histograms": trainer.histograms,
                 "test": {
                     name: facts["test"].get(name) for name in ("metrics", "intervals", "cutoff")
                 },
@@ -83,7 +85,7 @@ def run(context: Context) -> Outcome:
             }
             client.log_text(run_id, render_index(project.name, entries), "report.html")
             if promoted:
-                client.set_registered_model_alias(project.name, registry.CHAMPION, str(version))
+                registry.set_champion(client, project.name, version)
     return outcome
 
 
@@ -117,7 +119,7 @@ def _target_words(context: Context) -> str:
 def _deserves_promotion(
     context: Context, client: MlflowClient, contest: Contest
 ) -> tuple[bool, str]:
-    from basketlift.training import registry
+    from basketlift.workspace import registry
 
     project = context.project
     if project.promote != "better":
@@ -126,7 +128,7 @@ def _deserves_promotion(
     if version is None:
         return True, "there was none"
     context.step("comparing with the champion")
-    champion = registry.load(client, project.name, version)
+    _, champion = registry.load(client, project.name, version)
     return contest.decide(
         champion,
         context.workspace.read_snapshot(EXAMPLES, TableVersion(**champion.card["examples"])),

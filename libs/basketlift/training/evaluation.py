@@ -13,6 +13,7 @@ from basketlift.columns import named, require_columns
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.model import Model
+from basketlift.learners.reasons import reasons
 from basketlift.learners.rows import read_rows
 from basketlift.learners.saved import score_columns
 from basketlift.metrics.outcomes import Outcomes
@@ -26,9 +27,12 @@ _BATCH_ROWS = 20_000
 
 
 def with_scores(
-    examples: DataFrame, model: Model, plan: FeaturePlan, keep: Sequence[str]
+    examples: DataFrame, model: Model, plan: FeaturePlan, keep: Sequence[str], explained: int = 0
 ) -> DataFrame:
-    """The columns to `keep` and `score`; for many classes also `predicted` and `probabilities`."""
+    """The columns to `keep` and `score`; for many classes also `predicted` and `probabilities`.
+
+    If some are to be `explained`, `reasons` holds up to so many for each row.
+    """
     sent, inputs, classes = (
         examples.sparkSession.sparkContext.broadcast(model),
         plan.inputs,
@@ -37,13 +41,18 @@ def with_scores(
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in parcels.rebatched(batches, _BATCH_ROWS):
-            scores = sent.value.predict(read_rows(batch, inputs))
-            yield pa.record_batch(
-                {name: batch[name] for name in keep} | score_columns(scores, classes)
-            )
+            rows = read_rows(batch, inputs)
+            columns = score_columns(sent.value.predict(rows), classes)
+            if explained:
+                columns["reasons"] = pa.array(
+                    reasons(sent.value.members[0], rows, explained), pa.list_(pa.string())
+                )
+            yield pa.record_batch({name: batch[name] for name in keep} | columns)
 
     added = DataType.fromDDL(
-        "score double" + (", predicted string, probabilities array<double>" if classes else "")
+        "score double"
+        + (", predicted string, probabilities array<double>" if classes else "")
+        + (", reasons array<string>" if explained else "")
     )
     assert isinstance(added, StructType)
     needed = dict.fromkeys([*keep, *(each.column for each in inputs)])
@@ -51,7 +60,8 @@ def with_scores(
     return examples.select(*map(named, needed)).mapInArrow(score, schema)
 
 
-def _rounded(value: Column) -> Column:
+def rounded(value: Column) -> Column:
+    """To four significant digits."""
     step = F.pow(10.0, F.floor(F.log10(F.abs(value))) - 3)
     return F.coalesce(F.round(value / step) * step, value)
 
@@ -63,9 +73,9 @@ def collect_outcomes(
     many = plan.task == "classes"
     score, label, unit = F.col("probabilities" if many else "score"), F.col("label"), F.col("_unit")
     if rows > EXACT_ROWS:
-        score = F.transform(score, lambda each: F.round(each, 3)) if many else _rounded(score)
+        score = F.transform(score, lambda each: F.round(each, 3)) if many else rounded(score)
         label, unit = (
-            _rounded(label) if plan.task == "number" else label,
+            rounded(label) if plan.task == "number" else label,
             F.pmod(unit, F.lit(_ENTITY_BUCKETS)),
         )
     narrow = scored.select(label.alias("label"), score.alias("score"), unit.alias("_unit"), *by)
@@ -99,7 +109,7 @@ def lift_table(
     ).dropna()
     counted = rows.groupBy("label", "score").count().limit(EXACT_ROWS + 1).toArrow()
     if len(counted) > EXACT_ROWS:
-        counted = rows.groupBy("label", _rounded(F.col("score")).alias("score")).count().toArrow()
+        counted = rows.groupBy("label", rounded(F.col("score")).alias("score")).count().toArrow()
     labels, scores, counts = (np.array(column, float) for column in counted.columns)
     if not np.isin(labels, (0, 1)).all() or not labels.any():
         raise DataRefused(

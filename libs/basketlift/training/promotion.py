@@ -14,8 +14,6 @@ from basketlift.learners.saved import Saved
 from basketlift.metrics.outcomes import LOWER_IS_BETTER
 from basketlift.training.evaluation import collect_outcomes, with_scores
 
-_NOT_THE_QUESTION = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
-
 
 @dataclass(frozen=True)
 class Contest:
@@ -31,10 +29,10 @@ class Contest:
     def decide(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
         """The decision and its reason. `its_examples` is the champion's snapshot, if still there."""
         theirs = FeaturePlan.model_validate(champion.card["plan"])
-        if _question(theirs) != _question(self.plan):
+        if theirs.question != self.plan.question:
             return True, "the champion predicts something else"
         key, fair = list(self.plan.key), self.predictions
-        if its_examples is not None and theirs.key == self.plan.key:
+        if its_examples is not None:
             fair = fair.join(its_examples.where("split = 'train'").select(*key), key, "anti")
         elif self.plan.dated:
             fair = fair.where(F.col("_start") > champion.card["last_training"])
@@ -61,7 +59,3 @@ class Contest:
             lead >= -1e-9,
             f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that neither was trained on",
         )
-
-
-def _question(plan: FeaturePlan) -> object:
-    return plan.task, plan.classes, plan.target.model_dump(exclude=_NOT_THE_QUESTION)

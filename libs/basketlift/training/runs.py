@@ -109,8 +109,12 @@ def log_evidence(client: MlflowClient, run_id: str, facts: dict[str, Any]) -> No
         for name in ("validation", "metric", "training_rows", "search_rows", "seed")
     }
     log(client, run_id, params, metrics)
-    for name, svg in facts["charts"].items():
-        client.log_text(run_id, svg, f"charts/{name}.svg")
+    log_charts(client, run_id, facts["charts"])
     client.log_dict(
         run_id, {name: value for name, value in facts.items() if name != "charts"}, "evidence.json"
     )
+
+
+def log_charts(client: MlflowClient, run_id: str, charts: Mapping[str, str]) -> None:
+    for name, svg in charts.items():
+        client.log_text(run_id, svg, f"charts/{name}.svg")

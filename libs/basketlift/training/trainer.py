@@ -12,8 +12,11 @@ from basketlift.errors import ProjectError, suggest
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.model import Member, Model
+from basketlift.learners.saved import watched
+from basketlift.metrics.drift import Histogram
 from basketlift.metrics.evidence import broken_down, evidence
 from basketlift.metrics.outcomes import METRICS, Outcomes
+from basketlift.metrics.profit import chosen_cutoff
 from basketlift.project.model import Project
 from basketlift.training import importance, ladder, search
 from basketlift.training.evaluation import collect_outcomes, with_scores
@@ -34,6 +37,8 @@ class Trainer:
     examples: DataFrame
     step: Callable[[str], None]
     facts: dict[str, Any] = field(default_factory=dict)
+    histograms: dict[str, Any] = field(default_factory=dict)
+    """Of the inputs and the score in the test, against which drift is measured."""
 
     def __post_init__(self) -> None:
         project, task = self.project, self.plan.task
@@ -150,16 +155,23 @@ class Trainer:
             predictions.withColumns(slicing), self.plan, rows, list(slicing)
         )
         self.facts["test"] = evidence(
-            test, validation, self.plan.classes, project.profit, project.seed
+            test,
+            chosen_cutoff(validation, project.profit),
+            self.plan.classes,
+            project.profit,
+            project.seed,
         )
         self.facts["slices"] = {
             name: broken_down(test, np.array(names))
             for name, names in zip(by, slices.columns, strict=True)
         }
         some = self.examples.where("split = 'test'").orderBy("_order").limit(importance.ROWS)
-        self.facts["importance"] = importance.importance(
-            model, labelled(some.toArrow(), self.plan), project.seed
-        )
+        data = labelled(some.toArrow(), self.plan)
+        self.facts["importance"] = importance.importance(model, data, project.seed)
+        self.histograms = {
+            name: Histogram.of(values).model_dump()
+            for name, values in watched(model, data.rows).items()
+        }
 
 
 def _described(trial: Trial, trials: list[Trial], plan: FeaturePlan) -> dict[str, Any]:

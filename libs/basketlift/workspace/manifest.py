@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ class TableVersion(BaseModel, frozen=True):
     # Version numbers start again when a table is deleted and rebuilt; stamps never repeat.
     stamp: str
 
+    def has_rows_of(self, other: "TableVersion | None") -> bool:
+        return other is not None and other.stamp == self.stamp
+
 
 class Entry(BaseModel, frozen=True, ser_json_inf_nan="null"):
     format: int = FORMAT
@@ -30,10 +33,12 @@ class Entry(BaseModel, frozen=True, ser_json_inf_nan="null"):
     finished: datetime
     seconds: float
     fingerprint: str | None
+    as_of: date | None
     read: dict[str, TableVersion]
     tables: dict[str, TableVersion]
     summary: list[str]
     warnings: list[str]
+    alarms: list[str]
     facts: dict[str, Any]
 
 
@@ -51,7 +56,25 @@ class Manifest:
         return [self._read(file) for file in self._files.get(stage, [])]
 
     def published(self) -> dict[str, TableVersion]:
-        return {name: at for entry in self.latest.values() for name, at in entry.tables.items()}
+        """Compaction gives the same rows, under the same stamp, a later version."""
+        stages = [entry for stage, entry in self.latest.items() if stage != "maintain"]
+        tables = {name: at for entry in stages for name, at in entry.tables.items()}
+        compacted = self.latest["maintain"].tables if "maintain" in self.latest else {}
+        return tables | {
+            name: at for name, at in compacted.items() if at.has_rows_of(tables.get(name))
+        }
+
+    def forget_all_but(self, entries: list[Entry]) -> int:
+        """Returns how many entries were deleted."""
+        unwanted = [
+            f for files in self._files.values() for f in files if self._read(f) not in entries
+        ]
+        for file in unwanted:
+            self._storage.delete(file)
+        self._files = {
+            s: [f for f in files if f not in unwanted] for s, files in self._files.items()
+        }
+        return len(unwanted)
 
     def publish(self, entry: Entry) -> None:
         files = self._files.setdefault(entry.stage, [])

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +65,12 @@ def project_settings(spark: SparkSession, timezone: str) -> Iterator[None]:
     before = {key: str(spark.conf.get(key)) for key in needed}
     for key, value in needed.items():
         spark.conf.set(key, value)
-    yield
-    for key, value in before.items():
-        spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # Spark may be what failed.
+            for key, value in before.items():
+                spark.conf.set(key, value)
 
 
 def _one_machine() -> dict[str, str]:

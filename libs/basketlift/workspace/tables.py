@@ -13,6 +13,7 @@ from basketlift.storage import storage_for
 from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:
+    from delta import DeltaTable
     from pyspark.sql import DataFrame, SparkSession
 
 # Delta refuses to read a version older than its retention, and manifests and models name old ones.
@@ -73,9 +74,23 @@ class Workspace:
         """Replaces the table's rows and columns, or adds rows."""
         writer = rows.write.format("delta").mode("append" if append else "overwrite")
         writer.options(overwriteSchema=not append, **_KEEP_HISTORY).save(self.path(name))
-        self.versions_written[name] = TableVersion(
-            version=self._newest_version(name), stamp=uuid.uuid4().hex
-        )
+        self._note_written(name, uuid.uuid4().hex)
+
+    def replace(self, name: str, rows: DataFrame, where: str) -> None:
+        """Replaces only the rows that meet a condition, as all the new ones do."""
+        if not self.has(name):
+            self.write(name, rows)
+            return
+        if not self.is_as_published(name):
+            self._delta(name).restoreToVersion(self._published(name).version)
+        writer = rows.write.format("delta").mode("overwrite")
+        writer.options(replaceWhere=where, mergeSchema="true").save(self.path(name))
+        self._note_written(name, uuid.uuid4().hex)
+
+    def compact(self, name: str) -> None:
+        if self.is_as_published(name):
+            self._delta(name).optimize().executeCompaction()
+            self._note_written(name, self._published(name).stamp)
 
     def write_all(self, tables: Mapping[str, DataFrame]) -> None:
         """Writes several tables at once, since planning and committing overlap well."""
@@ -105,8 +120,6 @@ class Workspace:
 
     def roll_back(self) -> None:
         """Undoes unpublished writes, for the sake of readers that know nothing of the manifest."""
-        from delta import DeltaTable
-
         published = self.manifest.published()
         for name, at in self.versions_written.items():
             if at == published.get(name):
@@ -115,7 +128,15 @@ class Workspace:
                 self.storage.delete(self.path(name))
             else:
                 before = published[name].version if name in published else at.version - 1
-                DeltaTable.forPath(self._spark(), self.path(name)).restoreToVersion(before)
+                self._delta(name).restoreToVersion(before)
+
+    def _note_written(self, name: str, stamp: str) -> None:
+        self.versions_written[name] = TableVersion(version=self._newest_version(name), stamp=stamp)
+
+    def _delta(self, name: str) -> DeltaTable:
+        from delta import DeltaTable
+
+        return DeltaTable.forPath(self._spark(), self.path(name))
 
     def _published(self, name: str) -> TableVersion:
         published = self.manifest.published()

@@ -91,7 +91,7 @@ def fit_neighbours(problem: Problem, settings: Settings) -> Predictor:
 def fit_neural(problem: Problem, settings: Settings) -> Predictor:
     is_large = len(problem.y) >= _ROWS_TO_STOP_EARLY
     network = _of_task(problem, neural_network, "MLP")(
-        (settings["units"],) * settings["layers"],
+        hidden_layer_sizes=(settings["units"],) * settings["layers"],
         alpha=settings["penalty"],
         learning_rate_init=0.003,
         # Its early stopping watches accuracy, which says nothing where one class is rare.

@@ -24,6 +24,8 @@ class Preparer:
     kept: Array
     features: list[Feature]
     is_dense: bool
+    typical: Array
+    """Each column's mean in training, with a missing value as zero."""
 
     def transform(self, rows: Rows) -> Matrix:
         return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
@@ -55,7 +57,10 @@ def prepare(
         or (style.form == "either" and is_small)
     )
     features = [feature for encoder in encoders for feature in encoder.features]
-    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense)
+    filled = matrix[:, kept].copy()
+    np.nan_to_num(filled.data if sparse.issparse(filled) else filled, copy=False)
+    typical = np.asarray(filled.mean(0)).ravel()
+    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense, typical)
     return preparer, preparer.finished(matrix)
 
 

@@ -1,0 +1,5 @@
+"""spark-submit jobs/stream.py PROJECT SOURCE [--once] [--set KEY.PATH=VALUE]"""
+
+from basketlift.cli import job
+
+job("stream")

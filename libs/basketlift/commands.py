@@ -1,0 +1,63 @@
+"""What the commands that are no stages do. None of them publishes anything."""
+
+import tempfile
+from pathlib import Path
+
+from basketlift.errors import ProjectError
+from basketlift.project.model import Project
+from basketlift.stages.contract import Context
+from basketlift.storage import is_local
+from basketlift.workspace.tracking import tracking
+
+STREAM_SCORES = "results/stream_scores"
+
+
+def check_deep(project: Project) -> None:
+    from basketlift.stages.rehearsal import Rehearsal
+
+    with Context(project) as context:
+        context.log = Path(tempfile.mkdtemp(prefix="basketlift-"), "spark.log")
+        Rehearsal(context).run()
+
+
+def export(project: Project, table: str, file: Path, where: str | None = None) -> int:
+    """Returns the number of rows written."""
+    from basketlift import exporting
+
+    for name, settings in project.tables.items():
+        for source in settings.source:
+            if file.absolute().is_relative_to(source) or file.absolute().match(source):
+                raise ProjectError(
+                    f"{file} is, or would become, a source of table {name}.",
+                    "Export to another place.",
+                )
+    with Context(project) as context:
+        return exporting.export(context.workspace.read(table), table, file, where)
+
+
+def promote(project: Project, version: int | None) -> int:
+    """Returns the version that is now the champion."""
+    with tracking(project) as (client, _):
+        from basketlift.workspace import registry
+
+        version = version or registry.champion_version(client, project.name, registry.PREVIOUS)
+        if version is None:
+            raise ProjectError("There is no previous champion to go back to.", "Name a version.")
+        registry.load(client, project.name, version)
+        registry.set_champion(client, project.name, version)
+    return version
+
+
+def stream(project: Project, source: str, *, once: bool) -> None:
+    with tracking(project) as (client, _), Context(project) as context:
+        from basketlift.scoring.streaming import start_scoring
+        from basketlift.workspace import registry
+
+        source = str(Path(source).absolute()) if is_local(source) else source
+        if not context.storage(source).exists(f"{source}/_delta_log"):
+            raise ProjectError(
+                f"{source} is no Delta table.", "Name one with the columns of results/scoring_rows."
+            )
+        version, saved = registry.load(client, project.name, project.score.model_version)
+        output = context.workspace.path(STREAM_SCORES)
+        start_scoring(context.spark, source, output, version, saved, once=once).awaitTermination()

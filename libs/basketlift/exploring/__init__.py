@@ -1,0 +1,1 @@
+"""A first look at tables: profiles, oddities, and a drafted project file."""

@@ -1,0 +1,125 @@
+"""A table's profile from two scans: exact totals of all columns, and a sample for their shapes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift.columns import as_label, named, require_columns, users_sql
+from basketlift.exploring.oddities import oddities
+from basketlift.project.operations import Pivot
+
+SAMPLE_ROWS = 100_000
+_BARS, _TOP_LEVELS, _PIVOT_ROWS, _PIVOT_COLUMNS = 20, 6, 50, 20
+_NESTED = ("array", "struct", "map", "binary")
+
+
+def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> dict[str, Any]:
+    kinds = {
+        c: kind for c, kind in rows.dtypes if not c.startswith("_") and not kind.startswith(_NESTED)
+    }
+    summaries = (
+        F.count,
+        lambda c: F.approx_count_distinct(c, 0.02),
+        lambda c: F.min(c).cast("string"),
+        lambda c: F.max(c).cast("string"),
+    )
+    totals = rows.agg(
+        *(F.struct(*(summary(named(c)) for summary in summaries)) for c in kinds)
+    ).collect()[0]
+    drawn = (
+        F.pmod(
+            F.xxhash64(
+                *map(named, kinds), *(["_row"] if "_row" in rows.columns else []), F.lit(seed)
+            ),
+            F.lit(max(count, 1)),
+        )
+        < SAMPLE_ROWS
+    )
+    shown = [
+        named(c).cast("double").alias(c) if kind.startswith("decimal") else named(c)
+        for c, kind in kinds.items()
+    ]
+    sample = rows.where(drawn).select(*shown).limit(2 * SAMPLE_ROWS).toArrow().to_pandas()
+    columns = []
+    for (name, kind), (filled, distinct, least, greatest) in zip(
+        kinds.items(), totals, strict=True
+    ):
+        distinct = sample[name].nunique() if count <= SAMPLE_ROWS else min(distinct, filled)
+        about = {
+            "name": name,
+            "type": kind,
+            "missing": count - filled,
+            "distinct": distinct,
+            "least": least,
+            "greatest": greatest,
+        }
+        columns.append(
+            about | _shape(sample[name].dropna()) | {"oddities": oddities(name, sample[name])}
+        )
+    return {
+        "rows": count,
+        "sampled": len(sample),
+        "columns": columns,
+        "volume": _volume(rows, time) if time else [],
+    }
+
+
+def _shape(known: pd.Series) -> dict[str, Any]:
+    shape: dict[str, Any] = {"quantiles": [], "bars": [], "levels": []}
+    if pd.api.types.is_numeric_dtype(known) and known.nunique() > _TOP_LEVELS:
+        finite = known[np.isfinite(known)]
+        shape["quantiles"] = finite.quantile([0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
+        shape["bars"] = np.histogram(finite.clip(*finite.quantile([0.01, 0.99])), _BARS)[0].tolist()
+    elif len(known) and not hasattr(known.iloc[0], "year"):
+        shares = known.astype(str).value_counts(normalize=True).head(_TOP_LEVELS)
+        shape["levels"] = [(level[:60], share) for level, share in shares.items()]
+    return shape
+
+
+def _volume(rows: DataFrame, time: str) -> list[tuple[str, int]]:
+    """Rows by day, week or month, whichever gives a readable number of bars. Gaps show as zeros."""
+    found = (
+        rows.groupBy(named(time).cast("date").alias("day"))
+        .count()
+        .where("year(day) BETWEEN 1900 AND 2200")
+        .toArrow()
+        .to_pandas()
+    )
+    if found.empty:
+        return []
+    days = found.set_index(pd.DatetimeIndex(found["day"]))["count"]
+    span = (days.index.max() - days.index.min()).days
+    totals = days.resample("D" if span <= 120 else "W" if span <= 840 else "MS").sum()
+    return [(str(start.date()), int(total)) for start, total in totals.items()]
+
+
+def pivot(rows: DataFrame, name: str, settings: Pivot) -> dict[str, Any]:
+    """The commonest levels of each side."""
+    sides = [side for side in (settings.rows, settings.columns) if side]
+    require_columns(rows, sides, f"explore.pivots.{name}")
+    labels = [F.coalesce(as_label(rows, side), F.lit("(missing)")) for side in sides] + [
+        F.lit("all")
+    ]
+    rows = rows.withColumns({"_down": labels[0], "_across": labels[1]})
+    down, across = (
+        sorted(
+            row[0] for row in rows.groupBy(side).count().orderBy(F.desc("count"), side).head(limit)
+        )
+        for side, limit in (("_down", _PIVOT_ROWS), ("_across", _PIVOT_COLUMNS))
+    )
+    with users_sql(f"explore.pivots.{name}.value"):
+        found = (
+            rows.where(F.col("_down").isin(down) & F.col("_across").isin(across))
+            .groupBy("_down", "_across")
+            .agg(F.expr(settings.value).cast("double"))
+        )
+    cells = {(row[0], row[1]): row[2] for row in found.collect()}
+    return {
+        "title": f"{settings.value} of {settings.table} by {' and '.join(sides)}",
+        "down": settings.rows,
+        "across": across,
+        "rows": [(level, [cells.get((level, other)) for other in across]) for level in down],
+    }

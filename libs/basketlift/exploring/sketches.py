@@ -1,0 +1,81 @@
+"""The tables in a folder, as far as their first rows show them. No Spark is needed."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from basketlift.errors import DataRefused
+from basketlift.mart.extracts import Extract, find_extracts, format_by_ending
+from basketlift.mart.parts import TextPart, parts_of
+from basketlift.mart.schema import BOOKKEEPING, decide_schema
+from basketlift.mart.survey import survey
+from basketlift.mart.values.decisions import FileEvidence
+from basketlift.project.fields import snake_case
+from basketlift.project.tables import Table
+from basketlift.storage import LocalStorage
+
+_BATCHES = 4
+_RAGGED = 0.2
+
+
+@dataclass
+class Sketch:
+    name: str
+    source: Path
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    is_whole: bool = True
+    """Whether `rows` are all that the source has."""
+    is_baskets: bool = False
+    problem: str | None = None
+
+
+def sketch_folder(folder: Path) -> list[Sketch]:
+    """A subfolder is one table, and so are files whose names differ only in their digits."""
+    extracts = find_extracts("init", Table(source=(str(folder),)), lambda _: LocalStorage())
+    families: dict[str, list[Extract]] = defaultdict(list)
+    for extract in extracts:
+        top, inner = extract.name.split("/")[0], "/" in extract.name
+        if format_by_ending(extract.name) and not (inner and (folder / top / "manifest").is_dir()):
+            families[top if inner else re.sub(r"\d[\d_-]*", "*", top)].append(extract)
+    sketches: list[Sketch] = []
+    for pattern, files in families.items():
+        name = re.sub(r"[^a-z0-9_]|^[\d_]+", "", snake_case(pattern.split(".")[0])) or "data"
+        while any(name == other.name for other in sketches):
+            name += "_2"
+        alone = len(files) == 1 and "/" not in files[0].name
+        sketch = Sketch(name, Path(files[0].location) if alone else folder / pattern)
+        try:
+            _read(sketch, files)
+        except DataRefused as refusal:
+            sketch.problem = str(refusal)
+        sketches.append(sketch)
+    return sketches
+
+
+def _read(sketch: Sketch, files: list[Extract]) -> None:
+    table = Table(source=(str(sketch.source),), format="baskets" if sketch.is_baskets else None)
+    first, *later = parts_of(files[0], 0, table)
+    batches = list(islice(first.cells(), _BATCHES))
+    found = survey(batches, table)
+    is_text = isinstance(first, TextPart)
+    faults = sum(len(batch.faults) - batch.faults.null_count for batch in batches)
+    if (
+        is_text
+        and not sketch.is_baskets
+        and (faults > _RAGGED * found.rows or files[0].name.endswith(".dat"))
+    ):
+        sketch.is_baskets = True
+        return _read(sketch, files)
+    evidence = FileEvidence(
+        files[0].name, found.columns, first.layout.separator if isinstance(first, TextPart) else ","
+    )
+    schema = decide_schema(sketch.name, table, "UTC", [(evidence, found)], {})
+    rows = pa.Table.from_batches(schema.rows(batches, 0, "", None), schema.arrow)
+    sketch.rows = rows.drop_columns(list(BOOKKEEPING)).to_pandas(types_mapper=pd.ArrowDtype)
+    sketch.is_whole = len(files) == 1 and not later and len(batches) < _BATCHES
+    return None

@@ -1,0 +1,143 @@
+"""A workspace table as one CSV, Parquet or xlsx file."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlsxwriter
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from basketlift import parcels
+from basketlift.columns import condition, named
+from basketlift.errors import DataRefused, ProjectError
+
+SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767
+_EXACT_DIGITS = 15
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+")
+_ORDERS = {
+    "results/scores": "as_of DESC, rank",
+    "results/rules": "lift DESC, count DESC",
+    "results/itemsets": "count DESC",
+    "results/predictions": "score DESC",
+}
+
+
+def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
+    """Returns the number of rows. The file appears whole or not at all."""
+    writer = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": None}
+    if file.suffix.lower() not in writer:
+        raise ProjectError(
+            f"{file.name}: the ending must say the format.", "Use .csv, .xlsx or .parquet."
+        )
+    rows = rows.where(condition(rows, where, "--where")) if where else rows
+    if order := _ORDERS.get(name, "_file, _row" if "_row" in rows.columns else None):
+        rows = rows.orderBy(
+            *(
+                F.desc(part.split()[0]) if "DESC" in part else F.asc(part.strip())
+                for part in order.split(",")
+            )
+        )
+    rows = rows.select(
+        *(named(c) for c in rows.columns if not c.startswith("_") or c in ("_file", "_row"))
+    )
+    count, unfinished = rows.count(), file.with_name(f".{file.name}.unfinished")
+    if file.suffix.lower() == ".xlsx" and count > SHEET_ROWS:
+        raise DataRefused(
+            f"{name} has {count:,} rows, and a sheet holds {SHEET_ROWS:,}.",
+            "Use --where, or export CSV.",
+        )
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if write := writer[file.suffix.lower()]:
+            write(unfinished, rows.columns, _records(_for_people(rows)))
+        else:
+            with pq.ParquetWriter(
+                unfinished, to_arrow_schema(rows.schema, timezone="UTC")
+            ) as parquet:
+                for batch in _batches(rows):
+                    parquet.write_batch(batch.cast(parquet.schema))
+        unfinished.replace(file)
+    except OSError as error:
+        raise ProjectError(
+            f"{file} cannot be written: {error.strerror}.", "Close it, or name another file."
+        ) from None
+    finally:
+        unfinished.unlink(missing_ok=True)
+    return count
+
+
+def _for_people(rows: DataFrame) -> DataFrame:
+    """Lists as text, and times as the project's clocks show them."""
+    changed = {}
+    for column, kind in rows.dtypes:
+        if kind == "array<string>":
+            changed[column] = F.array_join(named(column), " | ")
+        elif kind.startswith(("array", "struct", "map")):
+            changed[column] = F.to_json(named(column))
+        elif kind == "timestamp":
+            changed[column] = named(column).cast("timestamp_ntz")
+    return rows.withColumns(changed)
+
+
+def _batches(rows: DataFrame) -> Iterator[pa.RecordBatch]:
+    """In order, and one partition in memory at a time."""
+    for (parcel,) in rows.mapInArrow(
+        lambda batches: map(parcels.wrap, batches), parcels.PARCEL
+    ).toLocalIterator():
+        yield parcels.opened(parcel)
+
+
+def _records(rows: DataFrame) -> Iterator[tuple[Any, ...]]:
+    for batch in _batches(rows):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _write_csv(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]) -> None:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+
+    def safe(cell: Any) -> Any:
+        if isinstance(cell, Decimal):
+            return f"{cell.normalize():f}"
+        is_risky = (
+            isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
+        )
+        return f"'{cell}" if is_risky else cell
+
+    with file.open("w", encoding="utf-8", newline="") as text:
+        writer = csv.writer(text)
+        writer.writerow(names)
+        writer.writerows(map(safe, record) for record in records)
+
+
+def _write_xlsx(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]) -> None:
+    file.touch()
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd",
+    }
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet.set_column(0, len(names), 18)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, names, book.add_format({"bold": True}))
+        for row, record in enumerate(records, 1):
+            for column, cell in enumerate(record):
+                if isinstance(cell, str) and len(cell) > CELL_CHARACTERS:
+                    raise DataRefused(
+                        f"A value of {names[column]} is too long for a cell.", "Export CSV."
+                    )
+                if isinstance(cell, str) or (
+                    isinstance(cell, int) and abs(cell) >= 10**_EXACT_DIGITS
+                ):
+                    sheet.write_string(row, column, str(cell))
+                else:
+                    sheet.write(row, column, cell, clock if hasattr(cell, "hour") else None)

@@ -1,0 +1,1 @@
+"""Putting a registered model to work, and watching how it fares."""

@@ -1,0 +1,47 @@
+"""Compacts the workspace's tables, and deletes the versions that nothing refers to."""
+
+from datetime import UTC, datetime
+
+from basketlift.stages.contract import Context, Outcome
+from basketlift.workspace import upkeep
+
+_SMALL_BYTES, _MANY_FILES = 16 << 20, 4
+
+
+def inputs(context: Context) -> object:
+    return None
+
+
+def run(context: Context) -> Outcome:
+    workspace, keep = context.workspace, context.project.maintain.keep
+    manifest, published = workspace.manifest, workspace.manifest.published()
+    since = None if keep.endless else keep.after(datetime.now(UTC).date(), -1)
+    needed = upkeep.entries_needed(manifest, since)
+    forgotten = manifest.forget_all_but(needed)
+    compacted = freed = 0
+    for name in filter(workspace.has, published):
+        workspace.keep(name)
+        if _has_many_small_files(context, name):
+            context.step(f"compacting {name}")
+            workspace.compact(name)
+            compacted += 1
+        versions = {
+            tables[name].version
+            for entry in needed
+            for tables in (entry.read, entry.tables)
+            if name in tables
+        }
+        freed += upkeep.vacuum(workspace, name, versions)
+    return Outcome(
+        [
+            f"compacted {compacted} tables, forgot {forgotten} old runs of stages, and freed {freed / 1e6:,.1f} MB"
+        ]
+    )
+
+
+def _has_many_small_files(context: Context, name: str) -> bool:
+    workspace = context.workspace
+    (live,) = upkeep.files_by_version(workspace, name, ()).values()
+    files = workspace.storage.find(workspace.path(name), "*.parquet")
+    small = [f for f in files if f.size < _SMALL_BYTES and f.location.rpartition("/")[2] in live]
+    return len(small) >= _MANY_FILES

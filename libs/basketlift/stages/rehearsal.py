@@ -1,0 +1,115 @@
+"""`check --deep`: every column and piece of SQL, resolved against the sources. Nothing is written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from basketlift.columns import condition, require_columns
+from basketlift.errors import BasketliftError, ProjectError
+from basketlift.features.events import wanted_events
+from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.mart.databases import read_database, typed_table
+from basketlift.mart.derived import derive, in_waves, tables_read
+from basketlift.mart.files import read_files
+from basketlift.mart.ledger import TableRecord
+from basketlift.mart.loading import Load
+from basketlift.project.features import Columns, FromEvents, Lookup
+from basketlift.project.references import event_table
+from basketlift.project.target import EventTarget
+from basketlift.stages.contract import Context
+from basketlift.stages.mart import extracts_of
+
+
+class Rehearsal:
+    """Collects mistakes. What depends on a broken table is passed over."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.project = context, context.project
+        self.tables: dict[str, DataFrame] = {}
+        self.mistakes: list[str] = []
+
+    def run(self) -> None:
+        project, needs = self.project, {}
+        for name, table in project.tables.items():
+            with self._noting():
+                needs[name] = [
+                    *table.lookup,
+                    *tables_read(self.context.spark, name, project.tables),
+                ]
+        for name in (name for wave in in_waves(needs) for name in wave):
+            if name in needs and set(needs[name]) <= set(self.tables):
+                with self._noting():
+                    self._table(name, needs[name])
+        if project.baskets and project.baskets.table in self.tables:
+            for key, columns in project.baskets.columns_named().items():
+                with self._noting():
+                    require_columns(self.tables[project.baskets.table], columns, f"baskets.{key}")
+        if project.target:
+            self._target(FeaturePlan(timezone=project.timezone, target=project.target, key=()))
+        if self.mistakes:
+            raise ProjectError("\n".join(self.mistakes), "")
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except BasketliftError as mistake:
+            self.mistakes.append(str(mistake))
+
+    def _table(self, name: str, needs: list[str]) -> None:
+        spark, table, zone = self.context.spark, self.project.tables[name], self.project.timezone
+        if table.sql:
+            rows = derive(spark, name, table.sql, {other: self.tables[other] for other in needs})
+        elif (extracts := extracts_of(self.context, name)) is None:
+            rows = typed_table(
+                read_database(spark, name, table, limit=10_000), name, table, zone, {}
+            ).rows
+        elif extracts:
+            rows = read_files(spark, name, table, extracts, zone, {}).rows
+        else:
+            rows = self.context.stored(name)
+        rows = Load(self.project, name, self.tables.__getitem__, TableRecord()).with_lookups(
+            rows.limit(0)
+        )
+        self.tables[name] = rows.select(
+            *(F.col(c) for c in rows.columns if not c.startswith("_") or c in ("_file", "_row"))
+        )
+        self._conditions(
+            rows,
+            f"tables.{name}",
+            {"where": table.where} | {f"checks.{c}": sql for c, sql in table.checks.items()},
+        )
+
+    def _conditions(self, rows: DataFrame, place: str, conditions: dict[str, str | None]) -> None:
+        for key, sql in conditions.items():
+            with self._noting():
+                condition(rows, sql or "true", f"{place}.{key}")
+
+    def _target(self, plan: FeaturePlan) -> None:
+        target, rows = plan.target, self.tables.get(plan.table)
+        if rows is None:
+            return
+        for key in ("column", "entity", "cutoff", "until"):
+            if isinstance(column := getattr(target, key, None), str):
+                with self._noting():
+                    require_columns(rows, [column], f"target.{key}")
+        if isinstance(target, EventTarget):
+            conditions = {key: getattr(target, key) for key in ("had", "had_not", "any", "none")}
+            self._conditions(
+                rows, "target", conditions | {"sum": target.sum and f"({target.sum}) > 0"}
+            )
+        for name, group in self.project.features.items():
+            with self._noting():
+                if isinstance(group, Columns):
+                    require_columns(rows, group.columns, f"features.{name}.columns")
+                elif isinstance(group, Lookup) and group.lookup in self.tables:
+                    require_columns(
+                        self.tables[group.lookup], group.columns, f"features.{name}.columns"
+                    )
+                elif (
+                    isinstance(group, FromEvents)
+                    and (events := event_table(self.project, group)) in self.tables
+                ):
+                    wanted_events(self.tables[events], name, GroupPlan(settings=group), plan)

@@ -1,0 +1,92 @@
+"""Models in MLflow's registry."""
+
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+import basketlift
+from basketlift.errors import ProjectError
+
+if TYPE_CHECKING:
+    from basketlift.learners.saved import Saved
+
+CHAMPION, PREVIOUS = "champion", "previous"
+_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+
+
+def register(client: MlflowClient, name: str, run_id: str, model: "Saved") -> int:
+    """Stores the model with the run, together with the code that reads it. Returns its version."""
+    from mlflow import pyfunc
+
+    from basketlift.learners import saved
+
+    with tempfile.TemporaryDirectory() as folder:
+        model.write(Path(folder, "saved"))
+        code = shutil.copytree(
+            Path(basketlift.__file__).parent,
+            Path(folder, "basketlift"),
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
+        pyfunc.save_model(
+            f"{folder}/model",
+            loader_module=saved.__name__,
+            data_path=f"{folder}/saved",
+            code_paths=[str(code)],
+            pip_requirements=[
+                f"{package}=={version(package)}" for package in ("mlflow", *saved.REQUIREMENTS)
+            ],
+        )
+        client.log_artifacts(run_id, f"{folder}/model", "model")
+    try:
+        client.create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    source = f"{client.get_run(run_id).info.artifact_uri}/model"
+    return int(client.create_model_version(name, source, run_id).version)
+
+
+def champion_version(client: MlflowClient, name: str, alias: str = CHAMPION) -> int | None:
+    try:
+        return int(client.get_model_version_by_alias(name, alias).version)
+    except MlflowException as error:
+        if error.error_code not in _ABSENT:
+            raise
+        return None
+
+
+def set_champion(client: MlflowClient, name: str, number: int) -> None:
+    """The champion until now becomes `previous`, so that one step undoes this."""
+    before = champion_version(client, name)
+    client.set_registered_model_alias(name, CHAMPION, str(number))
+    if before not in (None, number):
+        client.set_registered_model_alias(name, PREVIOUS, str(before))
+
+
+def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, "Saved"]:
+    """A version and its model; by default the champion."""
+    from basketlift.learners.saved import Saved
+
+    number = number or champion_version(client, name)
+    if number is None:
+        raise ProjectError(
+            f"Model {name} has no champion.",
+            "Use `basketlift train`, or `basketlift promote` with a version.",
+        )
+    try:
+        run_id = str(client.get_model_version(name, str(number)).run_id)
+    except MlflowException as error:
+        if error.error_code not in _ABSENT:
+            raise
+        raise ProjectError(
+            f"Model {name} has no version {number}.", "`basketlift ui` lists them."
+        ) from None
+    with tempfile.TemporaryDirectory() as folder:
+        return number, Saved.read(
+            Path(client.download_artifacts(run_id, "model/data/saved", folder))
+        )
