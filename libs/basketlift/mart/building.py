@@ -13,7 +13,7 @@ from basketlift.mart import increments, sifting
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive
 from basketlift.mart.extracts import Extract
-from basketlift.mart.files import Arrival, read_files
+from basketlift.mart.files import Arrival, plan_reading
 from basketlift.mart.ledger import FileAudit, TableRecord
 from basketlift.mart.loading import Load
 from basketlift.project.model import Project
@@ -94,7 +94,9 @@ class Build:
             rows = read_database(self.spark, self.name, table)
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif due:
-            arrival = read_files(self.spark, self.name, table, due, zone, earlier)
+            arrival = plan_reading(self.spark, self.name, table, due, zone, earlier).arrival(
+                self.spark
+            )
         else:
             return _with_bookkeeping(self._own_columns().limit(0), self.name), {}
         self.record.settled |= arrival.schema.settled

@@ -33,14 +33,34 @@ class Arrival:
     titles: dict[str, str] = field(default_factory=dict)
 
 
-def read_files(
+@dataclass(frozen=True)
+class FileReading:
+    """How some files will be read, as their survey has settled it."""
+
+    parts: list[Part]
+    schema: Schema
+    read: dict[str, int]
+
+    def typed_rows(self, part: Part) -> Iterator[pa.RecordBatch]:
+        split = part.split
+        return self.schema.rows(part.cells(), split.file, part.extract.name, split.rows_before)
+
+    def arrival(self, spark: SparkSession) -> Arrival:
+        rows = _in_tasks(spark, self.parts, self.typed_rows, from_arrow_schema(self.schema.arrow))
+        layouts = [part.layout for part in self.parts if isinstance(part, TextPart)]
+        headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
+        titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
+        return Arrival(rows, self.schema, self.read, titles)
+
+
+def plan_reading(
     spark: SparkSession,
     name: str,
     table: Table,
     extracts: list[Extract],
     timezone: str,
     earlier: Mapping[str, Settled],
-) -> Arrival:
+) -> FileReading:
     parts = [
         part for file, extract in enumerate(extracts) for part in parts_of(extract, file, table)
     ]
@@ -59,15 +79,7 @@ def read_files(
         files.append((_evidence(placed[-1], whole), whole))
     schema = decide_schema(name, table, timezone, files, earlier)
     schema.notes.extend(notes)
-
-    def typed_rows(part: Part) -> Iterator[pa.RecordBatch]:
-        return schema.rows(part.cells(), part.split.file, part.extract.name, part.split.rows_before)
-
-    rows = _in_tasks(spark, placed, typed_rows, from_arrow_schema(schema.arrow))
-    layouts = [part.layout for part in placed if isinstance(part, TextPart)]
-    headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
-    titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
-    return Arrival(rows, schema, {file.name: found.rows for file, found in files}, titles)
+    return FileReading(placed, schema, {file.name: found.rows for file, found in files})
 
 
 def _size(parts: list[Part]) -> int:

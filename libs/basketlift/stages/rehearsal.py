@@ -12,7 +12,7 @@ from basketlift.features.events import wanted_events
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
-from basketlift.mart.files import read_files
+from basketlift.mart.files import plan_reading
 from basketlift.mart.ledger import TableRecord
 from basketlift.mart.loading import Load
 from basketlift.project.features import Columns, FromEvents, Lookup
@@ -67,7 +67,7 @@ class Rehearsal:
                 read_database(spark, name, table, limit=10_000), name, table, zone, {}
             ).rows
         elif extracts:
-            rows = read_files(spark, name, table, extracts, zone, {}).rows
+            rows = plan_reading(spark, name, table, extracts, zone, {}).arrival(spark).rows
         else:
             rows = self.context.stored(name)
         rows = Load(self.project, name, self.tables.__getitem__, TableRecord()).with_lookups(

@@ -1,0 +1,136 @@
+"""The mart stage: audit, rejects, lookups and repeated loads."""
+
+import os
+from itertools import count
+
+import pyarrow as pa
+import pytest
+from deltalake import write_deltalake
+
+from basketlift.errors import DataRefused, ProjectError
+
+
+@pytest.fixture
+def deliver(tmp_path):
+    """Writes a file that is newer than all before it."""
+    clock = count(1_700_000_000)
+
+    def write(name, text):
+        (tmp_path / name).write_text(text)
+        os.utime(tmp_path / name, (next(clock),) * 2)
+
+    return write
+
+
+@pytest.fixture
+def load(run_project, read_table):
+    def run(settings, *columns):
+        entry = run_project(f"name: t\ntables:\n  t: {{{settings}}}")["mart"]
+        rows = sorted(tuple(row[column] for column in columns) for row in read_table("mart/t"))
+        assert entry.facts["tables"]["t"]["rows"] == len(rows)
+        return rows
+
+    return run
+
+
+def test_every_row_is_kept_filtered_or_rejected(deliver, run_project, read_table):
+    deliver(
+        "a.csv", "id,low,high\n1,1,2\n2,x,2\n3,5,2\n,1,2\n1,1,2\n4,1,2\n4,1,3\n5,0,0\n6,1\n7,1,9\n"
+    )
+    text = """
+        name: t
+        tables:
+          t: {source: a.csv, key: id, where: high > 0, columns: {low: integer}, checks: {ordered: low <= high}}
+    """
+    with pytest.raises(
+        DataRefused,
+        match=r"(?s)7 of 10 rows.*check: ordered, as in a\.csv row 3: 3,5,2.*max_rejects",
+    ):
+        run_project(text)
+    audit = run_project(text, overrides={"tables.t.max_rejects": 0.8})["mart"].facts["tables"]["t"][
+        "files"
+    ]["a.csv"]
+    assert [audit[fate] for fate in ("read", "kept", "filtered", "rejected")] == [10, 2, 1, 7]
+    assert sorted(row["id"] for row in read_table("mart/t")) == [1, 7]
+    rejects = {row["_row"]: (row["text"], row["reason"]) for row in read_table("rejects/t")}
+    assert sorted(rejects) == [2, 3, 4, 5, 6, 7, 9]
+    assert rejects[2] == ("2,x,2", "low: 'x' is not a whole number")
+
+
+def test_a_refused_load_leaves_the_previous_mart(deliver, load, read_table):
+    deliver("a.csv", "id,n\n1,1\n2,2\n3,3\n")
+    before = load("source: a.csv", "id", "n")
+    for text, cause in (
+        ("id,n\n1,1\n", "shrink from 3 rows to 1"),
+        ("id,n\n1,a\n2,b\n", "was integer in earlier loads"),
+        ("id,m\n1,1\n2,2\n", "lacks the column n"),
+    ):
+        deliver("a.csv", text)
+        with pytest.raises(DataRefused, match=cause):
+            load("source: a.csv")
+        assert sorted((row["id"], row["n"]) for row in read_table("mart/t")) == before
+
+
+def test_append_takes_each_file_once(tmp_path, deliver, load):
+    settings = "source: day*.csv, load: append"
+    deliver("day1.csv", "id\n1\n2\n")
+    assert load(settings, "id") == load(settings, "id") == [(1,), (2,)]
+    (tmp_path / "day1.csv").unlink()
+    deliver("day2.csv", "id\n3\n")
+    assert load(settings, "id") == [(1,), (2,), (3,)]
+    deliver("day2.csv", "id,extra\n4,x\n")
+    assert load(settings, "id", "extra") == [(1, None), (2, None), (4, "x")]
+    (tmp_path / "day2.csv").rename(tmp_path / "day2-done.csv")
+    assert load(settings, "id") == [(1,), (2,), (4,)]
+
+
+def test_merge_lets_the_newest_file_win(deliver, load):
+    settings = "source: '*.csv', load: merge, key: id, max_rejects: 0.5, where: tier != 'gone'"
+    deliver("2024-01-01.csv", "id,tier\n1,a\n2,a\n3,a\n5,a\n")
+    load(settings)
+    for _ in range(2):
+        deliver("2024-01-03.csv", "id,tier\n2,c\n,c\n4,c\n3,gone\n")
+        assert load(settings, "id", "tier") == [(1, "a"), (2, "c"), (4, "c"), (5, "a")]
+    deliver("2024-01-02.csv", "id,tier\n1,b\n2,b\n")
+    assert load(settings, "id", "tier") == [(1, "b"), (2, "c"), (4, "c"), (5, "a")]
+
+
+def test_lookups_chain_count_orphans_and_respect_time(tmp_path, deliver, run_project, read_table):
+    deliver(
+        "lines.csv",
+        "day,product_id,currency,name\n2024-01-05,1,EUR,x\n2024-02-01,2,EUR,y\n2024-02-09,9,EUR,z\n",
+    )
+    deliver("products.csv", "product_id,name,group_id\n1,tea,10\n2,jam,\n")
+    deliver("rates.csv", "currency,since,rate\nEUR,2024-01-01,1.1\nEUR,2024-02-01,1.2\n")
+    write_deltalake(tmp_path / "groups", pa.table({"Group ID": ["10"], "Aisle": ["drinks"]}))
+    text = """
+        name: t
+        as_of: 2024-02-05
+        tables:
+          seen: {sql: "WITH all_lines AS (SELECT * FROM lines) SELECT count(*) AS n FROM all_lines"}
+          lines: {source: lines.csv, time: day, lookup: {products: product_id, rates: currency}}
+          products: {source: products.csv, key: product_id, lookup: {groups: group_id}}
+          groups: {source: groups, key: group_id}
+          rates: {source: rates.csv, key: currency, time: since}
+    """
+    entry = run_project(text)["mart"]
+    found = sorted(
+        (row["name"], row["products_name"], row["aisle"], row["rate"])
+        for row in read_table("mart/lines")
+    )
+    assert found == [("x", "tea", "drinks", 1.1), ("y", "jam", None, 1.2), ("z", None, None, 1.2)]
+    record = entry.facts["tables"]["lines"]
+    assert (record["orphans"], record["nulls"]["aisle"]) == ({"products": 1, "rates": 0}, 2)
+    assert read_table("mart/seen") == [{"n": 2}]
+    deliver("products.csv", "product_id,name,group_id\n1,tea,10\n1,jam,10\n")
+    with pytest.raises(DataRefused, match="duplicate keys"):
+        run_project(text)
+
+
+def test_a_catalog_table_and_sql_that_would_write(spark, run_project, read_table):
+    spark.range(3).write.mode("overwrite").saveAsTable("numbers")
+    run_project("name: t\ntables: {t: {catalog: default.numbers}}")
+    assert sorted(row["id"] for row in read_table("mart/t")) == [0, 1, 2]
+    with pytest.raises(ProjectError, match=r"tables\.t\.sql"):
+        run_project("name: t\ntables: {t: {sql: DROP TABLE default.numbers}}")
+    assert spark.table("default.numbers").count() == 3

@@ -1,0 +1,128 @@
+"""The commands around the stages, through the command line."""
+
+import csv
+import shutil
+
+import pytest
+from deltalake import DeltaTable
+from python_calamine import CalamineWorkbook
+from typer.testing import CliRunner
+
+from basketlift.cli import app
+
+DIRTY = """id,zip,gender,income,age,marital,amount
+1001,10048,M,75000,C,M,5000
+1002,J2S7K7,F,-40000,40,W,4000
+1003,90210,,10000000,45,S,7000
+1004,6269,M,50000,0,S,1000
+1005,55101,F,99999,30,D,3000
+"""
+
+
+@pytest.fixture
+def command(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)))
+        assert result.exit_code == status, result.output
+        assert "Traceback" not in result.output
+        return result.output
+
+    return run
+
+
+def test_check_reports_all_mistakes_with_their_places(command, write_project):
+    file = write_project("""
+        name: t
+        tables: {lines: {sorce: a.csv}}
+        baskets: {table: lines, basket: b, item: i, min_support: 10}
+    """)
+    output = command("check", file, status=2)
+    assert all(
+        part in output for part in ("tables.lines.sorce", "Did you mean 'source'", "min_count")
+    )
+
+
+def test_deep_check_resolves_columns_and_sql_and_writes_nothing(tmp_path, command, write_project):
+    (tmp_path / "a.csv").write_text(DIRTY)
+    file = write_project("""
+        name: t
+        tables: {people: {source: a.csv, where: incme > 0}, rich: {sql: SELECT nope FROM people}}
+        target: {table: people, column: amout}
+    """)
+    command("check", file)
+    output = command("check", file, "--deep", status=2)
+    assert all(
+        part in output
+        for part in ("tables.people.where", "tables.rich.sql", "Did you mean 'amount'")
+    )
+    assert not (tmp_path / "workspace").exists()
+
+
+def test_explore_points_at_each_oddity_of_the_dirty_customers(tmp_path, run_project):
+    (tmp_path / "a.csv").write_text(DIRTY)
+    text = "name: t\ntables: {people: {source: a.csv}}\nexplore: {pivots: {p: {table: people, rows: marital, columns: gender, value: sum(amount)}}}"
+    facts = run_project(text)["explore"].facts
+    columns = {column["name"]: column for column in facts["tables"]["people"]["columns"]}
+    assert columns["zip"]["type"] == "string"
+    expected = {
+        "zip": ["J2S7K7", "6269"],
+        "gender": ["1 of 5 are missing"],
+        "income": ["-40,000", "10,000,000", "99999 looks like"],
+        "age": ["'C'", "zero"],
+    }
+    for name, parts in expected.items():
+        assert all(part in " ".join(columns[name]["oddities"]) for part in parts), columns[name][
+            "oddities"
+        ]
+    assert columns["amount"]["oddities"] == []
+    assert facts["pivots"][0]["rows"][2] == ["S", [7000, None, 1000]]
+
+
+def test_export_keeps_formulas_as_text(tmp_path, command, write_project):
+    (tmp_path / "a.csv").write_text("note,n,card\n=1+1,-5,1234567890123456\n@x,2,1\n")
+    file = write_project("name: t\ntables: {t: {source: a.csv}}")
+    command("export", file, "mart/t", "-o", "early.csv", status=2)
+    command("run", file)
+    for name in ("out.csv", "out.xlsx", "out.parquet"):
+        command("export", file, "mart/t", "-o", name, "--where", "n < 0")
+    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1][:2] == [
+        "'=1+1",
+        "-5",
+    ]
+    assert CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()[1][
+        :3
+    ] == ["=1+1", -5, "1234567890123456"]
+    assert "source" in command("export", file, "mart/t", "-o", "a.csv", status=2)
+
+
+def test_maintain_compacts_vacuums_and_restores(tmp_path, command, write_project, read_table):
+    file = write_project(
+        "name: t\ntables: {t: {source: 'd*.csv', load: append}}\nmaintain: {keep: 0d}"
+    )
+    for day in range(4):
+        (tmp_path / f"d{day}.csv").write_text(f"n\n{day}\n")
+        command("mart", file)
+    command("maintain", file)
+    assert len(DeltaTable(tmp_path / "workspace/mart/t").file_uris()) == 1
+    assert "up to date" in command("run", file)
+    command("maintain", file, "--backup", "copy")
+    command("maintain", file, "--restore", "copy", status=2)
+    shutil.rmtree(tmp_path / "workspace")
+    command("maintain", file, "--restore", "copy")
+    (tmp_path / "d0.csv").unlink()
+    (tmp_path / "d1.csv").write_text("n\n9\n")
+    command("run", file)
+    command("maintain", file)
+    assert sorted(row["n"] for row in read_table("mart/t")) == [0, 2, 3, 9]
+    assert len(list((tmp_path / "workspace/mart/t").glob("*.parquet"))) == 1
+
+
+@pytest.mark.reference
+@pytest.mark.parametrize("folder", ["northwind", "online_retail_ii", "groceries"])
+def test_init_leads_to_rules_unedited(reference_data, command, read_table, folder):
+    command("init", reference_data / folder)
+    command("init", reference_data / folder, status=2)
+    command("run", "project.yaml")
+    assert len(read_table("results/rules")) > 10

@@ -1,0 +1,99 @@
+"""A model's life after training: scoring, backfills, monitoring, retraining and rollback."""
+
+from datetime import date
+
+import pandas as pd
+import pytest
+import shop
+from deltalake import DeltaTable, write_deltalake
+from sklearn.metrics import roc_auc_score
+
+from basketlift import commands
+from basketlift.errors import Alarm, ProjectError
+from basketlift.project.loading import load_project
+
+PROJECT = (
+    shop.PROJECT.split("baskets:")[0]
+    + """
+target:
+  {events: sales, entity: customer, cutoffs: {from: 2024-02-01, to: -14d, every: 14d}, active: 56d, horizon: 14d, none: true}
+features:
+  history: {rollup: sales, values: [amount], windows: [28d], statistics: [count, sum, mean, recency]}
+  items: {transpose: sales, by: item, windows: [28d], measures: count}
+validation: {folds: 2, ladder: false}
+models: {boosting: {leaves: 4}}
+profit: {contact_cost: 1, response_value: 3}
+monitor: true
+retrain: 60d
+promote: always
+"""
+)
+
+
+def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
+    sales = shop.sales(customers=400, days=190)
+    sales.to_csv(tmp_path / "sales.csv", index=False)
+
+    def scores_of(day):
+        return (
+            pd.DataFrame(read_table("results/scores"))
+            .query("as_of == @day")
+            .sort_values(["rank", "customer"])
+            .reset_index(drop=True)
+        )
+
+    first = run_project(PROJECT, as_of="2024-05-09")
+    may = scores_of(date(2024, 5, 9))
+    assert set(may["customer"]) == set(
+        sales.query("'2024-03-14' <= `at` < '2024-05-09'")["customer"]
+    )
+    assert list(may["rank"]) == list(may["score"].rank(method="min", ascending=False))
+    assert list(may["contact"]) == list(may["score"] >= first["train"].facts["test"]["cutoff"])
+    assert any("sales" in reason for reason in may["reasons"][0])
+
+    # The model's own definitions give a test cutoff the scores that it had in the test.
+    tested = {
+        row["customer"]: row["score"]
+        for row in read_table("results/predictions")
+        if row["cutoff"] == date(2024, 4, 25)
+    }
+    run_project(
+        PROJECT, "score", as_of="2024-04-25", overrides={"features.history.windows": ["7d"]}
+    )
+    assert scores_of(date(2024, 4, 25)).set_index("customer")["score"].to_dict() == pytest.approx(
+        tested
+    )
+    pd.testing.assert_frame_equal(scores_of(date(2024, 5, 9)), may)
+
+    later = run_project(PROJECT, as_of="2024-05-24")
+    assert later["train"] == first["train"]
+    stayed_away = ~may["customer"].isin(
+        sales.query("'2024-05-09' <= `at` < '2024-05-23'")["customer"]
+    )
+    assert later["monitor"].facts["realised"][-1]["auc"] == pytest.approx(
+        roc_auc_score(stayed_away, may["score"])
+    )
+
+    project, rows = load_project(write_project(PROJECT)), tmp_path / "arriving"
+    modelling_rows = (
+        DeltaTable(tmp_path / "workspace/results/scoring_rows").to_pyarrow_dataset().to_table()
+    )
+    for part in (modelling_rows[:100], modelling_rows[100:]):
+        write_deltalake(rows, part, mode="append")
+        commands.stream(project, str(rows), once=True)
+    streamed = sorted(
+        (row["customer"], row["score"]) for row in read_table("results/stream_scores")
+    )
+    assert streamed == sorted(
+        scores_of(date(2024, 5, 24))[["customer", "score"]].itertuples(index=False, name=None)
+    )
+
+    sales.loc[sales["at"] >= "2024-05-25", "amount"] *= 100
+    sales.to_csv(tmp_path / "sales.csv", index=False)
+    with pytest.raises(Alarm, match="amount in 28d has drifted"):
+        run_project(PROJECT, as_of="2024-06-20")
+    retrained = run_project(PROJECT, "features", "train", "score", as_of="2024-06-20", if_due=True)
+    assert retrained["score"].facts["version"] == 2
+    assert commands.promote(project, None) == 1
+    with pytest.raises(ProjectError, match="no version 7"):
+        commands.promote(project, 7)
