@@ -21,7 +21,7 @@ def sniff_encoding(head: bytes, declared: str | None) -> str:
     """The name of a codec that can start reading anywhere in the file."""
     guess = (
         declared
-        or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=len(head))["encoding"]
+        or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=len(head) + 1)["encoding"]
     )
     name = codecs.lookup(guess or "utf-8").name
     if name in ("utf-16", "utf-32"):  # Only the file's first bytes say which order it has.
