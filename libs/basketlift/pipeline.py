@@ -40,7 +40,8 @@ def run(
         )
     chosen = _chosen(project, stages)
     terminal = Terminal()
-    with sole_writer(project.workspace), Context(project, terminal.step) as context:
+    with Context(project, terminal.step) as context:
+        context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))
         context.stages = chosen
         for name in chosen:
             with terminal.stage(name):

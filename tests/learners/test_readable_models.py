@@ -7,6 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 from basketlift.learners.calibration import calibrate
 from basketlift.learners.families.cart import pruning_sequence
 from basketlift.learners.families.contract import Problem
+from basketlift.learners.families.gain_ratio import pessimistic_errors
+from basketlift.learners.preparation.selection import chi_squared_statistic
 
 
 def holds(condition, row):
@@ -62,9 +64,26 @@ def test_the_textbook_chi_squared_split():
         [1] * 300 + [0] * 550 + [1] * 450 + [0] * 200, housing=["owns"] * 850 + ["rents"] * 650
     )
     found = fitted(data, "chaid").explain(())
-    assert (found["chi_squared"], found["tree"]["logworth"]) == pytest.approx(
-        (169.68, 38.06), abs=0.005
+    assert found["tree"]["logworth"] == pytest.approx(38.06, abs=0.005)
+    assert chi_squared_statistic(np.array([[300, 550], [450, 200]]))[0] == pytest.approx(
+        169.68, abs=0.005
     )
+
+
+@pytest.mark.parametrize(
+    ("examples", "errors", "limit"), [(6, 0, 0.206), (9, 0, 0.143), (1, 0, 0.750)]
+)
+def test_the_published_pessimistic_limits(examples, errors, limit):
+    assert pessimistic_errors(examples, errors, 0.25) / examples == pytest.approx(limit, abs=0.0005)
+
+
+@pytest.mark.parametrize("family", ["gain_ratio", "quest"])
+def test_an_input_with_many_levels_is_not_favoured(family):
+    random = np.random.default_rng(0)
+    flag = random.random(1000) < 0.5
+    codes = [f"c{code}" for code in random.integers(45, size=1000)]
+    data = examples(random.random(1000) < np.where(flag, 0.65, 0.35), code=codes, flag=flag)
+    assert fitted(data, family).explain(())["tree"]["children"][0]["condition"].startswith("flag")
 
 
 def test_chaid_splits_many_ways_and_merges_levels_that_do_not_differ():

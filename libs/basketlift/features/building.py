@@ -15,6 +15,7 @@ from basketlift.features.constructed import with_constructed
 from basketlift.features.events import narrow_events, wanted_events
 from basketlift.features.examples import Tables
 from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.features.segments import with_segment
 from basketlift.features.windows import EARLIEST, LATEST, History, bound_column
 from basketlift.mart.lookups import look_up
 from basketlift.project.features import (
@@ -49,6 +50,8 @@ def with_features(examples: DataFrame, plan: FeaturePlan, tables: Tables) -> Dat
     for name, group in plan.groups.items():
         if isinstance(group.settings, Constructed):
             examples = with_constructed(examples, name, group, plan)
+        elif group.segmenter:
+            examples = with_segment(examples, group.segmenter, plan.inputs, group.inputs[0].column)
     return examples
 
 
@@ -87,7 +90,8 @@ def _with_histories(
     examples: DataFrame, groups: dict[str, GroupPlan], plan: FeaturePlan, tables: Tables
 ) -> DataFrame:
     """All groups' events meet their examples in one shuffle."""
-    streams, bounds, added = [], {}, []
+    bounds: dict[str, Column] = {}
+    streams, added = [], []
     for position, (name, group) in enumerate(groups.items()):
         table = tables(group.table)
         events = narrow_events(wanted_events(table, name, group, plan), group, plan)

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from basketlift.inputs import Input, Task
+from basketlift.learners.segmenter import Segmenter
 from basketlift.project.features import Group
 from basketlift.project.target import EventTarget, Target
 
@@ -21,6 +22,7 @@ class GroupPlan(BaseModel):
     history_start: int | None = None
     """The midnight before the table's first event, in microseconds."""
     itemsets: list[list[str]] = []
+    segmenter: Segmenter | None = None
     inputs: list[Input] = []
 
 

@@ -11,14 +11,17 @@ from basketlift.baskets.mining import mine
 from basketlift.columns import named, require_columns
 from basketlift.errors import ProjectError
 from basketlift.features import rollups, transposition
+from basketlift.features.building import with_features
 from basketlift.features.clock import micros
 from basketlift.features.event_targets import require_items
 from basketlift.features.events import wanted_events, with_levels
 from basketlift.features.examples import Tables
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.screening import kind_of, label_sources, screen
+from basketlift.features.segments import sample_of
 from basketlift.features.splits import Timeline
 from basketlift.inputs import OTHER, Input
+from basketlift.learners.segmenter import fit_segmenter
 from basketlift.project.features import (
     Columns,
     FromEvents,
@@ -26,6 +29,7 @@ from basketlift.project.features import (
     Reduction,
     Rollup,
     Rules,
+    Segmented,
     Transpose,
 )
 from basketlift.project.model import Project
@@ -56,6 +60,8 @@ class Planner:
                 self._lookup(name, group, settings)
             elif isinstance(settings, FromEvents):
                 self._from_events(name, group, settings)
+            elif isinstance(settings, Segmented):
+                self._segments(name, group, settings)
 
     def forbidden(self) -> dict[str, str]:
         """Columns that may be no inputs even if a group names them."""
@@ -181,6 +187,19 @@ class Planner:
                     reduction=reduction,
                 )
             ]
+
+    def _segments(self, name: str, group: GroupPlan, settings: Segmented) -> None:
+        """Like rules, they are found among the examples from before any that are validated."""
+        early = self.examples.where("_split = 'train'")
+        if self.timeline.fold_starts:
+            early = early.where(micros(F.col("_cutoff")) < self.timeline.fold_starts[0])
+        built, inputs = with_features(early, self.plan, self.tables), self.plan.inputs
+        group.segmenter = fit_segmenter(
+            sample_of(built, inputs), inputs, settings.segments, self.project.seed
+        )
+        group.inputs = [
+            Input(column=self._free(name, "segment"), group=name, title=name, kind="category")
+        ]
 
     def _training_side(self, events: DataFrame, before: int | None) -> DataFrame:
         if self.plan.dated:

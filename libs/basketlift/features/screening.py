@@ -81,7 +81,8 @@ def label_sources(spark: SparkSession, sql: str, label: str) -> set[str]:
                     for a in _each(expression.references().toSeq())
                 }
                 definitions.setdefault(expression.name().lower(), set()).update(names)
-    sources, todo = set(), [label]
+    sources: set[str] = set()
+    todo = [label]
     while todo:
         new = definitions.get(todo.pop(), set()) - sources
         sources |= new

@@ -32,4 +32,4 @@ def best_cutoff(table: ScoreTable, costs: Numbers | None) -> float:
 def chosen_cutoff(validation: Outcomes, profit: Profit | None) -> float | None:
     if validation.task != "binary":
         return None
-    return best_cutoff(validation.tables()[0], profit and cost_matrix(profit, ("0", "1")))
+    return best_cutoff(validation.tables()[0], cost_matrix(profit, ("0", "1")) if profit else None)

@@ -74,6 +74,25 @@ class Chaid(Search):
     alpha: Tried[Share] = Field((0.05,), description="The p-value at which levels differ.")
 
 
+class GainRatio(Search):
+    max_depth: Tried[PositiveInt] = Field((12,), description=_DEPTH)
+    min_leaf: Tried[PositiveInt] = Field((10,), description=_LEAF)
+    confidence: Tried[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        (0.25,), description="Less prunes more."
+    )
+
+
+class Quest(Search):
+    max_depth: Tried[PositiveInt] = Field((8,), description=_DEPTH)
+    min_leaf: Tried[PositiveInt] = Field((20,), description=_LEAF)
+    alpha: Tried[Share] = Field((0.05,), description="The p-value that a split must beat.")
+
+
+class RadialBasis(Search):
+    units: Tried[PositiveInt] = Field((20, 100), description="The number of k-means centres.")
+    penalty: Tried[PositiveFloat] = Field((0.1,), description="The ridge penalty of the output.")
+
+
 class Bagging(Search):
     trees: Tried[PositiveInt] = Field((100,), description="The number of trees.")
     max_depth: Tried[PositiveInt] = Field((30,), description=_DEPTH)
@@ -123,6 +142,9 @@ class Families(Section):
     neural: Neural | None = Field(None, description="A neural network.")
     tree: Tree | None = Field(None, description="One pruned CART tree.")
     chaid: Chaid | None = Field(None, description="One tree with multiway chi-squared splits.")
+    gain_ratio: GainRatio | None = Field(None, description="One tree as C4.5 grows and prunes it.")
+    quest: Quest | None = Field(None, description="One tree with unbiased choice of inputs.")
+    rbf: RadialBasis | None = Field(None, description="A radial-basis-function network.")
     bagging: Bagging | None = Field(None, description="Trees grown on bootstrap samples.")
     forest: Forest | None = Field(None, description="A random forest.")
     adaboost: AdaBoost | None = Field(None, description="AdaBoost.")

@@ -15,6 +15,7 @@ from basketlift.project.fields import (
     Text,
     Texts,
 )
+from basketlift.project.forecast import SegmentCount
 
 
 def _each_once(windows: tuple[Duration, ...]) -> tuple[Duration, ...]:
@@ -36,6 +37,12 @@ class Lookup(Section):
 class Constructed(Section):
     sql: dict[ColumnName, Text] = Field(
         min_length=1, description="New inputs, as SQL over the columns and earlier features."
+    )
+
+
+class Segmented(Section):
+    segments: SegmentCount = Field(
+        description="k-means segments of the groups before, as a category."
     )
 
 
@@ -106,7 +113,7 @@ class Rules(FromEvents, Reduction):
     min_lift: float | None = Field(None, ge=0, description="Default: likewise.")
 
 
-FeatureGroup = Columns | Lookup | Rollup | Transpose | Rules | Constructed
+FeatureGroup = Columns | Lookup | Rollup | Transpose | Rules | Constructed | Segmented
 
 # `columns` is last, because a lookup may list columns too.
 KINDS: dict[str, type[FeatureGroup]] = {
@@ -115,6 +122,7 @@ KINDS: dict[str, type[FeatureGroup]] = {
     "transpose": Transpose,
     "rules": Rules,
     "sql": Constructed,
+    "segments": Segmented,
     "columns": Columns,
 }
 

@@ -12,6 +12,7 @@ from basketlift.project.baskets import Baskets
 from basketlift.project.families import Models
 from basketlift.project.features import Group
 from basketlift.project.fields import Duration, Location, Name, Section, Switch
+from basketlift.project.forecast import Forecast, Segments
 from basketlift.project.operations import Explore, Maintain, Monitor, Score
 from basketlift.project.tables import Table
 from basketlift.project.target import Target, Validation
@@ -36,6 +37,7 @@ class Project(Section):
     max_lag: Duration = Field(
         Duration.parse("1d"), description="How far as_of may be past the target's newest event."
     )
+    wait_minutes: float = Field(0, ge=0, description="How long to wait for another run to end.")
     spark: dict[str, str | int | float | bool] = Field(
         {}, repr=False, description="Spark settings, which outrank the automatic ones."
     )
@@ -48,6 +50,10 @@ class Project(Section):
     preparation: Preparation = Field(Preparation(), description="How inputs are readied.")
     search: Effort = Field(Effort(), description="Limits on the search for a model.")
     profit: Profit | None = Field(None, description="What contacts cost and responses earn.")
+    segments: Annotated[Segments | None, Switch] = Field(
+        None, description="Groups of like entities."
+    )
+    forecast: Forecast | None = Field(None, description="Series to continue.")
     explore: Annotated[Explore | None, Switch] = Field(
         None, description="Makes profiling part of `run`."
     )

@@ -22,6 +22,12 @@ def broken_references(project: Project) -> Iterator[Mistake]:
         if name not in project.tables:
             yield Mistake(place, f"There is no table '{name}'. {suggest(name, project.tables)}")
     yield from _lookup_mistakes(project)
+    if project.forecast and _lacks(project, project.forecast.table, "time"):
+        yield Mistake(("forecast", "table"), f"Give table '{project.forecast.table}' a `time`.")
+    if project.segments and not (
+        project.segments.table or project.target or len(project.tables) == 1
+    ):
+        yield Mistake(("segments",), "Name the `table` that has one row per entity.")
     if project.target is None:
         for section in sorted(project.model_fields_set & {"features", "validation", "models"}):
             yield Mistake((section,), "This needs something to predict. Add a `target`.")
@@ -37,6 +43,7 @@ def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
         yield from ((("tables", name, "lookup", other), other) for other in table.lookup)
     sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
     sections |= {("features", name): group for name, group in project.features.items()}
+    sections |= {("forecast",): project.forecast, ("segments",): project.segments}
     pivots = project.explore.pivots if project.explore else {}
     sections |= {("explore", "pivots", name): pivot for name, pivot in pivots.items()}
     for place, section in sections.items():

@@ -23,7 +23,7 @@ class Treatment(Section):
     bin: Literal["width", "frequency", "entropy"] | None = Field(
         None, description="Turns numbers into ranges."
     )
-    bins: int = Field(10, ge=2, le=200, description="The most ranges.")
+    bins: int | None = Field(None, ge=2, le=200, description="The most ranges; usually 10.")
     bin_width: PositiveFloat | None = Field(None, description="The width, in place of `bins`.")
     outliers: Literal["keep", "cap", "remove"] = Field(
         "keep", description="`remove` drops training rows only."

@@ -8,12 +8,14 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 ACCENT, MUTED = "#0b6e8a", "#8b98a5"
 _LOOK: Any = {
-    "axes.prop_cycle": mpl.cycler(
+    "axes.prop_cycle": cycler(
         color=[ACCENT, "#d9822b", "#5c9e5c", "#8a5aa8", "#c0504d", "#5d6b7a"]
     ),
     "axes.spines.top": False,
@@ -116,3 +118,15 @@ def add_pruning_chart(charts: Charts, steps: list[dict[str, Any]]) -> None:
             color=MUTED,
             label="chosen",
         )
+
+
+def add_forecast_chart(
+    charts: Charts, name: str, days: list[Any], history: list[float], ahead: list[Any]
+) -> None:
+    periods, *lines = zip(*ahead, strict=True)
+    middle, lower, upper = np.array(lines, float)
+    with charts.draw(name, "", "") as axes:
+        axes.plot(days, history, color=MUTED, label="actual")
+        axes.plot(periods, middle, label="forecast")
+        axes.fill_between(periods, lower, upper, alpha=0.2)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))

@@ -42,7 +42,7 @@ def with_outcomes(
     scores: DataFrame,
     plan: FeaturePlan,
     tables: Tables,
-    as_of: date,
+    as_of: date | None,
     days: list[date],
     cards: Mapping[int, dict[str, Any]],
 ) -> DataFrame:

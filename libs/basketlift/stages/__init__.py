@@ -20,5 +20,7 @@ STAGES = {
     "train": Listing("Compare models, test the winner and register it.", "target", "target"),
     "score": Listing("Rank the current entities with the champion.", "target", "target"),
     "monitor": Listing("Check the scores for drift and against outcomes.", "target", "monitor"),
+    "segment": Listing("Group entities into described segments.", "segments", "segments"),
+    "forecast": Listing("Forecast series, with measured intervals.", "forecast", "forecast"),
     "maintain": Listing("Compact tables and delete unneeded versions.", "tables", None),
 }

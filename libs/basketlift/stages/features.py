@@ -60,7 +60,7 @@ def run(context: Context) -> Outcome:
     leaks = census.suspected_leaks(
         workspace.read("results/examples"), plan, _undated(context, plan)
     )
-    facts = {
+    facts: dict[str, Any] = {
         "plan": plan.to_json(),
         "as_of": as_of,
         "task": plan.task,

@@ -134,7 +134,8 @@ def _realised(
         return [], {}
     closed = with_outcomes(scores, plan, context.mart, as_of, list(versions), cards)
     outcomes, beside = collect_outcomes(closed, plan, closed.count(), ["as_of"])
-    days, rows, charts = np.array(beside["as_of"].to_pylist()), [], {}
+    charts: dict[str, str] = {}
+    days, rows = np.array(beside["as_of"].to_pylist()), []
     for day in sorted(set(days))[-_DAYS_JUDGED:]:
         row, charts = _judged(context, outcomes.take(days == day), plan, cards[versions[day]])
         rows.append({"as_of": day, "model_version": versions[day]} | row)

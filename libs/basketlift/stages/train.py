@@ -48,10 +48,9 @@ def run(context: Context) -> Outcome:
             workspace.write("results/predictions", trainer.scored_test(model))
             predictions = workspace.read("results/predictions")
             trainer.judge(model, validation, predictions, features["splits"]["test"]["examples"])
-            facts = _presentable(trainer.facts) | {
-                "run_id": run_id,
-                "target": _target_words(context),
-            }
+            facts = _presentable(
+                trainer.facts | {"run_id": run_id, "target": _target_words(context)}
+            )
             card = {
                 "plan": json.loads(features["plan"]),
                 "as_of": features["as_of"],

@@ -45,7 +45,7 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
             Fold(np.repeat(np.arange(len(data)), times), np.flatnonzero(times == 0))
             for times in counts
         ]
-    outcome = np.bincount(unit, data.labels) / np.bincount(unit)
+    outcome: Array = np.bincount(unit, data.labels) / np.bincount(unit)
     if data.task == "number":
         outcome = np.searchsorted(np.quantile(outcome, np.linspace(0, 1, 11)), outcome)
     folds = []

@@ -111,7 +111,7 @@ def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: i
         def gradients(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             return (parcels.wrap(_loss(model, problem)) for problem in parcels.unwrap(batches))
 
-        total = sum(parcels.collect(problems.mapInArrow(gradients, parcels.PARCEL)))
+        total = np.sum(parcels.collect(problems.mapInArrow(gradients, parcels.PARCEL)), axis=0)
         total[0] += penalty / 2 * flat[:size] @ flat[:size]
         total[1 : size + 1] += penalty * flat[:size]
         return total[0] / rows, total[1:] / rows

@@ -64,8 +64,8 @@ def collect_sample(train: DataFrame, plan: FeaturePlan, max_rows: int) -> Sample
         if plan.task != "number":
             kept = np.array([rates.get(label, 1.0) for label in plan.classes or (0, 1)])
     times = ["_start", "_end"] if plan.dated else []
-    columns = [*(named(each.column) for each in plan.inputs), "label", "_unit", "_order", *times]
-    table = train.select(*columns).toArrow().sort_by("_order")
+    columns = [*(each.column for each in plan.inputs), "label", "_unit", "_order", *times]
+    table = train.select(*map(named, columns)).toArrow().sort_by("_order")
     cutoffs, untils = (np.array(table[time]) for time in times) if times else (None, None)
     return Sample(labelled(table, plan, kept), cutoffs, untils, rows, limit)
 

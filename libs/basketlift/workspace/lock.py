@@ -1,29 +1,47 @@
-"""Keeps a second writer out of a workspace."""
+"""One writer at a time. A run that is killed leaves nothing to be cleared by hand."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import random
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from threading import Event, Thread
 
 from filelock import FileLock, Timeout
 
 from basketlift.errors import ProjectError
-from basketlift.storage import is_local
+from basketlift.storage import Storage, is_local
+
+RENEWAL_SECONDS = 5.0
+_MISSED_RENEWALS = 8
+
+
+def sole_writer(
+    workspace: str, storage: Callable[[str], Storage], minutes: float = 0
+) -> AbstractContextManager[None]:
+    """Waits up to so many `minutes` for another run to finish."""
+    if is_local(workspace):
+        return file_lock(workspace, minutes)
+    return _lease(workspace, storage(workspace), minutes)
+
+
+def _busy(workspace: str) -> ProjectError:
+    return ProjectError(
+        f"Another run is writing to {workspace}.",
+        "Wait until it has finished, or set `wait_minutes`.",
+    )
 
 
 @contextmanager
-def sole_writer(workspace: str) -> Iterator[None]:
-    """The operating system holds the lock, so a killed run leaves none behind."""
-    if not is_local(workspace):
-        yield
-        return
-    lock = FileLock(Path(workspace, ".lock"), blocking=False)
+def file_lock(workspace: str, minutes: float = 0) -> Iterator[None]:
+    """The operating system holds it for as long as the process lives."""
+    lock = FileLock(Path(workspace, ".lock"), timeout=60 * minutes)
     try:
         Path(workspace).mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise ProjectError(
-            f"Another run is writing to {workspace}.", "Wait until it has finished."
-        ) from None
+        raise _busy(workspace) from None
     except OSError as error:
         raise ProjectError(
             f"Cannot write to the workspace {workspace}: {error.strerror}.",
@@ -33,3 +51,50 @@ def sole_writer(workspace: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def _lease(workspace: str, storage: Storage, minutes: float) -> Iterator[None]:
+    """A store has no locks. A run keeps adding files to a folder of its own, and yields to others."""
+    own, done = f"{workspace}/leases/{uuid.uuid4().hex}", Event()
+
+    def renew() -> None:
+        while not done.wait(RENEWAL_SECONDS):
+            storage.write(f"{own}/{time.time_ns()}", b"")
+
+    give_up = time.monotonic() + 60 * minutes
+    storage.write(f"{own}/first", b"")
+    while _has_living_rival(workspace, storage, own):
+        storage.delete(own)
+        if time.monotonic() > give_up:
+            raise _busy(workspace)
+        time.sleep(random.uniform(1, 4) * RENEWAL_SECONDS)
+        storage.write(f"{own}/first", b"")
+    renewing = Thread(target=renew, daemon=True)
+    renewing.start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewing.join()
+        storage.delete(own)
+
+
+def _has_living_rival(workspace: str, storage: Storage, own: str) -> bool:
+    """Watches the other leases, so that no two clocks are compared."""
+
+    def others() -> set[str]:
+        found = storage.find(f"{workspace}/leases", "*/*")
+        return {file.location for file in found if own.rpartition("/")[2] not in file.location}
+
+    first = others()
+    for _ in range(_MISSED_RENEWALS if first else 0):
+        time.sleep(RENEWAL_SECONDS)
+        storage.write(f"{own}/{time.time_ns()}", b"")
+        if (now := others()) - first:
+            return True
+        if not now:
+            return False
+    for folder in {file.rpartition("/")[0] for file in first}:
+        storage.delete(folder)
+    return False

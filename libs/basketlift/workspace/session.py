@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from basketlift.errors import ProjectError
+from basketlift.storage import is_local
 from basketlift.workspace.jars import delta_package, jars_of
 from basketlift.workspace.java import heap_megabytes
 
@@ -71,6 +73,24 @@ def project_settings(spark: SparkSession, timezone: str) -> Iterator[None]:
         with suppress(Exception):  # Spark may be what failed.
             for key, value in before.items():
                 spark.conf.set(key, value)
+
+
+def require_shared(spark: SparkSession, workspace: str) -> None:
+    """On a cluster, a local folder will do only if it is mounted on the executors too."""
+    context = spark.sparkContext
+    if (
+        context.master.startswith("local")
+        or not is_local(workspace)
+        or not Path(workspace).is_dir()
+    ):
+        return
+    with tempfile.NamedTemporaryFile(dir=workspace, prefix=".probe") as probe:
+        tasks = 2 * context.defaultParallelism
+        if not all(context.parallelize([probe.name] * tasks, tasks).map(os.path.exists).collect()):
+            raise ProjectError(
+                f"The executors cannot see the workspace {workspace}.",
+                "Use a shared mount, or a location such as hdfs:// or s3a://.",
+            )
 
 
 def _one_machine() -> dict[str, str]:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from basketlift.errors import ProjectError
 from basketlift.storage import is_local
-from basketlift.workspace.lock import sole_writer
+from basketlift.workspace.lock import file_lock
 from basketlift.workspace.manifest import Entry, Manifest
 from basketlift.workspace.tables import Workspace
 
@@ -35,7 +35,8 @@ def files_by_version(
 ) -> dict[int, set[str]]:
     """The data files of these versions and the newest, from the log, which is kept whole."""
     commits = workspace.storage.find(f"{workspace.path(name)}/_delta_log", "[0-9]" * 20 + ".json")
-    wanted, live, found = {*versions, len(commits) - 1}, set(), {}
+    live: set[str] = set()
+    wanted, found = {*versions, len(commits) - 1}, {}
     for version, commit in enumerate(commits):
         actions = [
             json.loads(line) for line in workspace.storage.read(commit.location).splitlines()
@@ -74,6 +75,6 @@ def copy_workspace(source: str, target: str) -> None:
         )
     unfinished = copy.with_name(f"{copy.name}.unfinished-copy")
     shutil.rmtree(unfinished, ignore_errors=True)
-    with sole_writer(str(origin)):
+    with file_lock(str(origin)):
         shutil.copytree(origin, unfinished)
     unfinished.replace(copy)

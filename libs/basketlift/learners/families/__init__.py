@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from basketlift.inputs import Task
 from basketlift.learners.families import standard
 from basketlift.learners.families.boosting import fit_boosting
 from basketlift.learners.families.cart import fit_cart
 from basketlift.learners.families.chaid import fit_chaid
 from basketlift.learners.families.contract import Family, Settings
+from basketlift.learners.families.gain_ratio import fit_gain_ratio
+from basketlift.learners.families.quest import fit_quest
 from basketlift.learners.families.regression import fit_glm, fit_penalised
 from basketlift.learners.families.stepwise import fit_stepwise
 from basketlift.learners.preparation.contract import Style
@@ -14,7 +17,9 @@ from basketlift.learners.preparation.contract import Style
 _PENALISED = Style(scaled=True, form="sparse")
 _GEOMETRIC = Style(scaled=True, form="dense", max_width=1000)
 _CLASSICAL = replace(_GEOMETRIC, reference_level=True, max_width=300)
-_CLASSES = ("binary", "classes")
+_CODED = Style(ranges="codes", form="dense", max_width=300)
+_FINELY_CODED = replace(_CODED, bins=32)
+_CLASSES: tuple[Task, ...] = ("binary", "classes")
 
 FAMILIES = {
     "logistic": Family(fit_penalised, _PENALISED, _CLASSES, calibrated=True, readable=True),
@@ -28,9 +33,10 @@ FAMILIES = {
     "knn": Family(standard.fit_neighbours, _GEOMETRIC, cost=2),
     "neural": Family(standard.fit_neural, _GEOMETRIC, cost=4),
     "tree": Family(fit_cart, readable=True),
-    "chaid": Family(
-        fit_chaid, Style(ranges="codes", form="dense", max_width=300), readable=True, cost=2
-    ),
+    "chaid": Family(fit_chaid, _CODED, readable=True, cost=2),
+    "gain_ratio": Family(fit_gain_ratio, _FINELY_CODED, _CLASSES, readable=True, cost=2),
+    "quest": Family(fit_quest, _FINELY_CODED, _CLASSES, readable=True, cost=2),
+    "rbf": Family(standard.fit_radial_basis, _GEOMETRIC, cost=2),
     "bagging": Family(standard.fit_bagging, cost=5),
     "forest": Family(standard.fit_forest, cost=4),
     "adaboost": Family(standard.fit_adaboost, cost=4),

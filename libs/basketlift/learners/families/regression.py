@@ -38,7 +38,7 @@ class Coefficients(Predictor):
             "logit": special.expit,
             "log": lambda m: np.exp(np.minimum(m, 50)),
         }
-        return np.asarray(inverse[self.link](margins[:, 0]))  # type: ignore[operator]
+        return np.asarray(inverse[self.link](margins[:, 0]))
 
     def strengths(self) -> Array:
         return np.asarray(np.abs(self.slopes).mean(1) * self.spreads)

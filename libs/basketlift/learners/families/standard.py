@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble, neighbors, neural_network, tree
+from sklearn.cluster import MiniBatchKMeans
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.naive_bayes import BernoulliNB
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
@@ -102,3 +106,22 @@ def fit_neural(problem: Problem, settings: Settings) -> Predictor:
     if problem.task == "number":
         network = TransformedTargetRegressor(network, transformer=StandardScaler())
     return _fitted(network, problem)
+
+
+def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
+    """Gaussian bumps around k-means centres, as wide as rows typically are from a centre."""
+    centres = (
+        MiniBatchKMeans(min(settings["units"], len(problem.y)), random_state=problem.seed)
+        .fit(problem.x)
+        .cluster_centers_
+    )
+    width = float(np.median(euclidean_distances(problem.x[:2000], centres, squared=True))) or 1.0
+    bumps = FunctionTransformer(
+        rbf_kernel, kw_args={"Y": centres.astype(float), "gamma": 1 / width}
+    )
+    output = (
+        Ridge(settings["penalty"])
+        if problem.task == "number"
+        else LogisticRegression(C=1 / settings["penalty"], max_iter=300)
+    )
+    return _fitted(make_pipeline(bumps, output), problem)

@@ -15,6 +15,7 @@ class Style:
     """Numbers become z-scores, and totals of events their logarithms first."""
     ranges: Literal["flags", "codes"] | None = None
     """Numbers are binned; `codes` gives each input one column of level numbers."""
+    bins: int = 10
     reference_level: bool = False
     """A category's first level gets no column, so that coefficients are unique."""
     form: Literal["sparse", "either", "dense"] = "either"

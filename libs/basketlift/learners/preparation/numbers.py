@@ -70,7 +70,9 @@ class Ranges:
         self.imputer = Imputer(self.column, method, treatment.fill, data.rows) if method else None
         values = self._values(data.rows)
         known = ~np.isnan(values)
-        self.edges = _edges(values[known], data.labels[known], data, treatment)
+        self.edges = _edges(
+            values[known], data.labels[known], data, treatment, treatment.bins or style.bins
+        )
         names = [*binning.range_names(self.edges), "missing"]
         title, group = source.title, source.group
         self.features = [Feature(title, self.column, group, "ordered", tuple(names))]
@@ -97,11 +99,11 @@ class Ranges:
         return np.asarray(codes == np.arange(self.style.reference_level, missing + 1))
 
 
-def _edges(values: Array, labels: Array, data: Labelled, treatment: Treatment) -> Array:
+def _edges(values: Array, labels: Array, data: Labelled, treatment: Treatment, bins: int) -> Array:
     if not len(values):
         return np.empty(0)
     if treatment.bin == "width":
-        return binning.equal_width(values, treatment.bins, treatment.bin_width)
+        return binning.equal_width(values, bins, treatment.bin_width)
     if treatment.bin == "entropy":
-        return binning.by_entropy(values, labels, data.task, treatment.bins)
-    return binning.equal_frequency(values, treatment.bins)
+        return binning.by_entropy(values, labels, data.task, bins)
+    return binning.equal_frequency(values, bins)

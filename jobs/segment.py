@@ -1,0 +1,5 @@
+"""spark-submit jobs/segment.py PROJECT [--as-of DATE] [--set KEY.PATH=VALUE]"""
+
+from basketlift.cli import job
+
+job("segment")

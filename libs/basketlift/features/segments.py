@@ -1,0 +1,35 @@
+"""Segments fitted on a sample, and given to every row in Spark."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import IntegerType, StructField, StructType
+
+from basketlift.columns import named
+from basketlift.inputs import Input
+from basketlift.learners.rows import Rows, read_rows
+from basketlift.learners.segmenter import SAMPLE_ROWS, Segmenter
+
+
+def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> Rows:
+    """The first rows by the hash `_order`."""
+    some = rows.orderBy("_order").limit(SAMPLE_ROWS)
+    return read_rows(some.select(*(named(each.column) for each in inputs)).toArrow(), inputs)
+
+
+def with_segment(
+    rows: DataFrame, segmenter: Segmenter, inputs: Sequence[Input], column: str
+) -> DataFrame:
+    used = [each for each in inputs if any(axis.column == each.column for axis in segmenter.axes)]
+
+    def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            yield batch.append_column(
+                column, pa.array(segmenter.assign(read_rows(batch, used)), pa.int32())
+            )
+
+    rows = rows.drop(column)
+    return rows.mapInArrow(
+        assign, StructType([*rows.schema.fields, StructField(column, IntegerType())])
+    )

@@ -1,0 +1,99 @@
+"""Groups entities into segments, and says in words what sets each apart."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from basketlift.stages.contract import Context, Outcome, plain
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from basketlift.inputs import Input
+
+
+def inputs(context: Context) -> object:
+    return context.project.segments, context.project.seed
+
+
+def run(context: Context) -> Outcome:
+    from basketlift.columns import require_columns
+    from basketlift.features.segments import sample_of, with_segment
+    from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
+
+    project, settings = context.project, context.project.segments
+    assert settings is not None
+    from_examples = project.target and not settings.table
+    rows, key, found = (
+        _latest_examples(context)
+        if from_examples
+        else _table(context, settings.table or next(iter(project.tables)), settings.columns)
+    )
+    require_columns(rows, settings.columns, "segments.columns")
+    found = [each for each in found if each.column in settings.columns or not settings.columns]
+    sample = sample_of(rows, found)
+    segmenter = fit_segmenter(sample, found, settings.count, project.seed)
+    context.workspace.write(
+        "results/segments", with_segment(rows, segmenter, found, "segment").select(*key, "segment")
+    )
+    sizes = dict(
+        map(tuple, context.workspace.read("results/segments").groupBy("segment").count().collect())
+    )
+    total = sum(sizes.values())
+    segments = [each | {"size": sizes[each["segment"]]} for each in segmenter.describe(sample)]
+    facts = {
+        "segments": segments,
+        "entities": total,
+        "sample": min(total, SAMPLE_ROWS),
+        "silhouettes": segmenter.silhouettes,
+    }
+    return Outcome(
+        [f"{s['segment']} ({s['size'] / total:.0%}): {s['words']}" for s in segments],
+        facts=plain(facts),
+    )
+
+
+def _latest_examples(context: Context) -> tuple[DataFrame, list[str], list[Input]]:
+    from pyspark.sql import Window
+    from pyspark.sql import functions as F
+
+    from basketlift.features.plan import FeaturePlan
+
+    plan = FeaturePlan.model_validate_json(context.facts("features")["plan"])
+    rows = context.workspace.read("results/examples")
+    if not plan.target.entity:
+        return rows, list(plan.key), plan.inputs
+    latest = Window.partitionBy(plan.target.entity).orderBy(
+        *([F.desc("_start")] if plan.dated else []), "_order"
+    )
+    return (
+        rows.withColumn("_place", F.row_number().over(latest)).where("_place = 1"),
+        [plan.target.entity],
+        plan.inputs,
+    )
+
+
+def _table(
+    context: Context, name: str, listed: tuple[str, ...]
+) -> tuple[DataFrame, list[str], list[Input]]:
+    from pyspark.sql import functions as F
+
+    from basketlift.columns import require_columns
+    from basketlift.features.screening import kind_of, screen
+    from basketlift.inputs import Input
+
+    rows, key = context.mart(name), list(context.project.tables[name].key or ("_file", "_row"))
+    require_columns(rows, key, f"tables.{name}.key")
+    columns = [c for c in listed if c in rows.columns and kind_of(rows, c)] or screen(
+        rows, dict.fromkeys(key, "a key")
+    )[0]
+    found = [
+        Input(
+            column=c,
+            group=name,
+            title=rows.schema[c].metadata.get("title", c),
+            kind=kind_of(rows, c),
+        )
+        for c in columns
+    ]
+    return rows.withColumn("_order", F.xxhash64(F.lit(context.project.seed), *key)), key, found
