@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test test-servers lint format benchmarks wheel
+.PHONY: demo test test-servers lint format bench wheel
 
 demo: $(READY)
 	$(BIN)/basketlift demo
@@ -26,8 +26,9 @@ format: $(READY)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-benchmarks: $(READY)
-	for name in mining cross_validation loading accuracy; do $(BIN)/python benchmarks/$$name.py || exit; done
+bench: $(READY)
+	$(BIN)/pip install --quiet pyfim
+	for name in mining kernel cross_validation transposition loading accuracy scale; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 wheel: $(READY)
 	$(BIN)/python -m build --wheel
