@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+AIRFLOW := $(VENV)-airflow/bin/airflow
 
 .PHONY: demo test test-servers lint format bench wheel
 
@@ -13,8 +14,8 @@ test: $(READY)
 	$(BIN)/pytest -m "not servers and not reference"
 
 # Real servers, a browser, and the public data sets; see docs/development.md.
-test-servers: $(READY)
-	$(BIN)/pytest -m "servers or reference"
+test-servers: $(READY) $(AIRFLOW)
+	BASKETLIFT_AIRFLOW=$(abspath $(AIRFLOW)) $(BIN)/pytest -m "servers or reference"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,4 +37,9 @@ wheel: $(READY)
 $(READY): setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	touch $@
+
+$(AIRFLOW): jobs/dags/requirements.txt
+	$(PYTHON) -m venv $(VENV)-airflow
+	$(VENV)-airflow/bin/pip install --quiet --requirement $<
 	touch $@

@@ -46,4 +46,12 @@ def reference_data() -> Path | None:
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints Markdown, ready for docs/performance.md."""
     for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print(
+            "| "
+            + " | ".join(
+                f"{cell:.{1 if cell >= 10 else 2}f}" if isinstance(cell, float) else str(cell)
+                for cell in row
+            )
+            + " |",
+            flush=True,
+        )

@@ -27,3 +27,19 @@ def sales(customers=120, days=150, seed=0):
                 for item in sorted(items)
             ]
     return pd.DataFrame(lines, columns=["customer", "basket", "at", "item", "amount"])
+
+
+QUESTION = """
+target:
+  events: sales
+  entity: customer
+  cutoffs: {from: 2024-02-01, to: -14d, every: 14d}
+  active: 56d
+  horizon: 14d
+  none: true
+features:
+  history: {rollup: sales, values: [amount], windows: [28d]}
+  pairs: {rules: 5, windows: [28d]}
+validation: {folds: 2}
+models: {logistic: {penalty: 1}, forest: {trees: 30, min_leaf: 10}}
+"""

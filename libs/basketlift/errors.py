@@ -32,6 +32,12 @@ class DataRefused(BasketliftError):
     status = 3
 
 
+class ServiceFailure(BasketliftError):
+    """Something that the run relies on is out of reach. Like a crash, it is worth a retry."""
+
+    status = 1
+
+
 class Alarm(BasketliftError):
     """Monitoring has found that the model may no longer hold. Its results are published."""
 

@@ -18,6 +18,7 @@ from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.segments import with_segment
 from basketlift.features.windows import EARLIEST, LATEST, History, bound_column
 from basketlift.mart.lookups import look_up
+from basketlift.mart.values.dates import INSTANT
 from basketlift.project.features import (
     Columns,
     Constructed,
@@ -110,7 +111,13 @@ def _with_histories(
     kept, dated = examples.columns, plan.dated
 
     def sweep(these: pa.Table, their_events: pa.Table) -> pa.Table:
-        columns = {name: these[name] for name in kept}
+        # Times arrive in the session's zone, and are expected back in UTC.
+        columns = {
+            name: these[name].cast(INSTANT)
+            if getattr(these[name].type, "tz", None)
+            else these[name]
+            for name in kept
+        }
         for position, (name, group) in enumerate(groups.items()):
             own = their_events.filter(pc.field("_group") == position)
             columns |= features_of(group, History(name, group, own, these), dated)

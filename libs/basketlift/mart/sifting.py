@@ -52,7 +52,9 @@ def without_duplicates(rows: DataFrame, among: Sequence[str], values: Sequence[s
 
 
 def rejects(rows: DataFrame, own: Sequence[str]) -> DataFrame:
-    text = F.coalesce("_text", F.to_json(F.struct(*map(named, own))))
+    text = F.coalesce(
+        F.regexp_replace("_text", r"[\r\n]+$", ""), F.to_json(F.struct(*map(named, own)))
+    )
     return rows.where("_fate = 'rejected'").select(
         "_file", "_row", F.col("_reason").alias("reason"), text.alias("text")
     )

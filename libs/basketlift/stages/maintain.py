@@ -25,12 +25,8 @@ def run(context: Context) -> Outcome:
             context.step(f"compacting {name}")
             workspace.compact(name)
             compacted += 1
-        versions = {
-            tables[name].version
-            for entry in needed
-            for tables in (entry.read, entry.tables)
-            if name in tables
-        }
+        named = [entry.read | entry.tables for entry in needed if entry.stage != "maintain"]
+        versions = {tables[name].version for tables in [published, *named] if name in tables}
         freed += upkeep.vacuum(workspace, name, versions)
     return Outcome(
         [

@@ -74,7 +74,8 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
         return mean_of([fold.metric("lift_top10") for fold in scored[rung].folds])
 
     chance_gain = gain(placebo, everything)
-    noise = max(_SMALLEST_GAIN, chance_gain["gain"])
+    # Resampling sees the luck of the validation rows, and only the placebo that of the fits.
+    noise = max(_SMALLEST_GAIN, chance_gain["high"], -chance_gain["low"])
     rows = []
     for group, step, before in zip(groups, steps, [Rung(frozenset()), *steps], strict=False):
         added, alone = gain(step, before), gain(everything, without[group])

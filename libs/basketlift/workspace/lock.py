@@ -23,7 +23,7 @@ def sole_writer(
     """Waits up to so many `minutes` for another run to finish."""
     if is_local(workspace):
         return file_lock(workspace, minutes)
-    return _lease(workspace, storage(workspace), minutes)
+    return lease(workspace, storage(workspace), minutes)
 
 
 def _busy(workspace: str) -> ProjectError:
@@ -54,7 +54,7 @@ def file_lock(workspace: str, minutes: float = 0) -> Iterator[None]:
 
 
 @contextmanager
-def _lease(workspace: str, storage: Storage, minutes: float) -> Iterator[None]:
+def lease(workspace: str, storage: Storage, minutes: float) -> Iterator[None]:
     """A store has no locks. A run keeps adding files to a folder of its own, and yields to others."""
     own, done = f"{workspace}/leases/{uuid.uuid4().hex}", Event()
 

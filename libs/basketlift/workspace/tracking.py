@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from basketlift.errors import ProjectError, redact
+from basketlift.errors import ProjectError, ServiceFailure, redact
 from basketlift.project.model import Project
 from basketlift.storage import is_local
 
@@ -53,13 +53,16 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
     uri = tracking_uri(project)
     try:
         client = MlflowClient(uri, uri)
-        experiment = _experiment(client, project, uri)
+        yield client, _experiment(client, project, uri)
     except MlflowException as error:
-        raise ProjectError(
-            redact(f"MLflow at {uri} cannot be used: {str(error.message)[:300]}"),
-            "Check `tracking`, and that the server is running.",
-        ) from None
-    yield client, experiment
+        raise _unusable(uri, error) from None
+
+
+def _unusable(uri: str, error: Exception) -> ServiceFailure:
+    cause = redact(f"MLflow at {uri} cannot be used: {str(error)[:300]}")
+    return ServiceFailure(
+        cause, "Check `tracking`, and that the server is running. Then run again."
+    )
 
 
 def _experiment(client: "MlflowClient", project: Project, uri: str) -> str:

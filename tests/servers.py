@@ -1,0 +1,112 @@
+"""Real processes for tests, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pyspark
+
+ROOT = Path(__file__).parents[1]
+SPARK_HOME = Path(pyspark.__file__).parent
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "DO_NOT_TRACK": "true",
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return found
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def environment(**more):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    own = {
+        "PATH": path,
+        "SPARK_HOME": str(SPARK_HOME),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+    return os.environ | QUIET | own | {name: str(value) for name, value in more.items()}
+
+
+@contextmanager
+def running(command, log, port=None, **options):
+    """The process with all that it starts, until the block ends."""
+    options.setdefault("env", environment())
+    with log.open("w") as file:
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=file, stderr=file, start_new_session=True, **options
+        )
+    try:
+        if port:
+            wait_until(lambda: listens(port) or process.poll() is not None)
+            assert process.poll() is None, log.read_text()[-3000:]
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def finished(*command, status=0, **options):
+    """What the command printed."""
+    options.setdefault("env", environment())
+    done = subprocess.run(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+        **options,
+    )
+    assert done.returncode == status, done.stdout[-5000:]
+    return done.stdout
+
+
+BASKETLIFT = (sys.executable, "-m", "basketlift")
+
+
+@contextmanager
+def mlflow_server(folder, port):
+    store = [
+        "--backend-store-uri",
+        f"sqlite:///{folder}/server.db",
+        "--artifacts-destination",
+        folder / "artifacts",
+    ]
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--workers",
+        1,
+        *store,
+    ]
+    with running(command, folder / "mlflow.log", port) as process:
+        yield process

@@ -1,0 +1,88 @@
+import pandas as pd
+import pytest
+
+PROJECT = "name: t\ntables: {lines: {source: lines.csv}}\nbaskets: {table: lines, basket: basket, item: item, min_count: 1, %s}"
+HOSTILE = "</script><img src=x onerror=document.title='hit'>"
+
+
+@pytest.fixture
+def mine(tmp_path, run_project):
+    def run(baskets, settings="", **columns):
+        lines = pd.DataFrame(
+            [(at, item) for at, items in enumerate(baskets) for item in items],
+            columns=["basket", "item"],
+        )
+        lines.assign(**columns).to_csv(tmp_path / "lines.csv", index=False)
+        return run_project(PROJECT % settings)["mine"]
+
+    return run
+
+
+def test_baskets_of_one_item_leave_an_empty_rules_table(mine, read_table):
+    mine(["A", "B"])
+    assert (len(read_table("results/itemsets")), read_table("results/rules")) == (2, [])
+
+
+def test_levels_merge_only_where_each_implies_the_other(mine, read_table):
+    entry = mine(["AB"] * 10 + ["A"] + ["CD"] * 10 + ["C"] * 10, "merge: true")
+    assert entry.facts["merge"]["saved"] == 1
+    singles = sorted(
+        row["items"][0] for row in read_table("results/itemsets") if len(row["items"]) == 1
+    )
+    assert singles[1:] == ["C", "D"]
+    assert {"A", "B"} <= set(singles[0])
+
+
+def test_a_hierarchy_is_not_restated_and_segments_stand_apart(mine, read_table):
+    group = {"A": "x", "B": "x", "C": "y"}
+    mine(
+        ["AC", "BC", "AB", "C"] * 2,
+        "hierarchy: [kind], by: store",
+        kind=lambda t: t["item"].map(group),
+        store=lambda t: t["basket"] % 2,
+    )
+    rules = read_table("results/rules")
+    assert not any(
+        {f"item={item}", f"kind={kind}"} <= {*rule["antecedent"], rule["consequent"]}
+        for rule in rules
+        for item, kind in group.items()
+    )
+    across = {
+        rule["segment"]: rule["confidence"]
+        for rule in rules
+        if (rule["antecedent"], rule["consequent"]) == (["kind=x"], "kind=y")
+    }
+    assert across == {"0": 0.5, "1": 1.0}
+
+
+def test_holders_and_recommendations(mine, read_table):
+    mine(["AB"] * 30 + ["CD"] * 30 + ["A"], "recommend: {count: 1}, holders: {rules: [[A, B]]}")
+    assert sorted(row["basket"] for row in read_table("results/holders")) == list(range(30))
+    assert [(row["basket"], row["item"]) for row in read_table("results/recommendations")] == [
+        (60, "B")
+    ]
+
+
+@pytest.mark.servers
+def test_the_explorer_in_a_browser(tmp_path, mine, browser):
+    mine([[HOSTILE, "Fish & Chips"]] * 30 + [["tea", "milk"]] * 50 + [["tea", HOSTILE], ["bread"]])
+    page, errors = browser.new_context(offline=True).new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto((tmp_path / "workspace/reports/index.html").as_uri())
+    page.click("text=Explore the rules")
+    rows = page.locator("#rules tbody tr")
+    assert rows.count() == 2
+    assert HOSTILE in rows.first.inner_text()
+    page.uncheck("[name=sound]")
+    page.uncheck("[name=distinct]")
+    page.click("th >> text=Baskets >> nth=1")
+    assert rows.count() == 4
+    assert "milk" in rows.first.inner_text()
+    page.fill("[name=search]", "fish &")
+    assert (
+        rows.count()
+        == page.locator("#plot circle").count()
+        == page.locator("#network circle").count()
+        == 2
+    )
+    assert (errors, page.locator("img").count()) == ([], 0)
