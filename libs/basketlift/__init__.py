@@ -11,6 +11,8 @@ _HOMES = {
     "frequent_itemsets": "basketlift.baskets.api",
     "association_rules": "basketlift.baskets.api",
     "lift_table": "basketlift.training.evaluation",
+    "write_demo": "basketlift.demo",
+    "Alarm": "basketlift.errors",
     "ProjectError": "basketlift.errors",
     "DataRefused": "basketlift.errors",
 }

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import json
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -230,6 +231,16 @@ def stream(
 
     with _exit_status():
         commands.stream(_load(project, overrides), source, once=once)
+
+
+@app.command()
+def schema(
+    markdown: Annotated[bool, typer.Option("--markdown", help="As a page to read.")] = False,
+) -> None:
+    """Print the project file's JSON Schema, for editors."""
+    from basketlift.project.reference import json_schema, reference_page
+
+    print(reference_page().rstrip() if markdown else json.dumps(json_schema(), indent=1))
 
 
 @app.command()

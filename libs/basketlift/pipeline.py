@@ -11,6 +11,7 @@ from basketlift.errors import Alarm, ProjectError, suggest
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.reports.pages import render_index
+from basketlift.results import Results
 from basketlift.stages import STAGES
 from basketlift.stages.contract import Context
 from basketlift.stages.freshness import fingerprint_of, is_up_to_date, stage_named
@@ -26,7 +27,7 @@ def run(
     as_of: date | str | None = None,
     overrides: Mapping[str, Any] | None = None,
     if_due: bool = False,
-) -> dict[str, Entry]:
+) -> Results:
     """Runs every configured stage that is not up to date or else the `stages` named.
 
     Named stages run even if they are up to date, unless `if_due` is set.
@@ -57,7 +58,7 @@ def run(
             f"Alarm: {'; '.join(alarms)}.",
             "Check the extracts. If they are right, retrain with `basketlift run`.",
         )
-    return entries
+    return Results(project, entries)
 
 
 def _configured(project: Project) -> list[str]:

@@ -58,9 +58,9 @@ def test_a_hierarchy_is_not_restated_and_segments_stand_apart(mine, read_table):
 def test_holders_and_recommendations(mine, read_table):
     mine(["AB"] * 30 + ["CD"] * 30 + ["A"], "recommend: {count: 1}, holders: {rules: [[A, B]]}")
     assert sorted(row["basket"] for row in read_table("results/holders")) == list(range(30))
-    assert [(row["basket"], row["item"]) for row in read_table("results/recommendations")] == [
-        (60, "B")
-    ]
+    assert [
+        (row["basket"], row["consequent"]) for row in read_table("results/recommendations")
+    ] == [(60, "B")]
 
 
 @pytest.mark.servers

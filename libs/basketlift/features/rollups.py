@@ -50,7 +50,7 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
     if dated and "recency" in wanted:
         yield Statistic("recency", f"days since the last of {events}", partial(_recency, longest))
     if dated and "tenure" in wanted:
-        title = f"share of the time{window_words(longest, dated)} since the first of {events}"
+        title = f"tenure in {events}, as a share of {'the history' if longest.endless else longest}"
         yield Statistic("tenure", title, partial(_tenure, longest))
 
 

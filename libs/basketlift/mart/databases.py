@@ -19,6 +19,7 @@ from basketlift.mart.values.decisions import FileEvidence, Settled
 from basketlift.mart.values.native import native_cells
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
+from basketlift.workspace.jars import driver_class
 
 _BATCH_ROWS = 200_000
 
@@ -41,7 +42,7 @@ def read_database(
         if table.jdbc.password:
             cause = cause.replace(table.jdbc.password, "***")
         raise DataRefused(
-            f"tables.{name}: the source cannot be read. {redact(cause)[:500]}",
+            f"tables.{name}: the source cannot be read. {redact(cause)[:500].rstrip('.')}.",
             "Check its address, its name and the credentials.",
         ) from None
 
@@ -50,6 +51,9 @@ def _read_jdbc(spark: SparkSession, name: str, table: Table) -> DataFrame:
     settings = table.jdbc
     relation = f"({settings.query}) source_rows" if settings.query else settings.table or name
     given = {"url": table.source[0], "user": settings.user, "password": settings.password}
+    given["driver"] = settings.driver_class or (
+        table.jdbc_driver and driver_class(table.jdbc_driver)
+    )
     options = {key: value for key, value in given.items() if value} | {"fetchsize": "10000"}
 
     def read(relation: str, **more: str) -> DataFrame:

@@ -55,6 +55,9 @@ class Database(Section):
     )
     partitions: int = Field(4, ge=1, le=256, description="The most connections at a time.")
     driver: str | None = Field(None, description="Maven coordinates of the JDBC driver.")
+    driver_class: str | None = Field(
+        None, description="Its class, where Spark has the JAR already."
+    )
 
 
 def _type_alone(given: Any) -> Any:
@@ -106,7 +109,9 @@ class Table(Section):
     @property
     def jdbc_driver(self) -> str | None:
         is_postgres = any(source.startswith("jdbc:postgresql:") for source in self.source)
-        return self.jdbc.driver or (POSTGRES_DRIVER if is_postgres else None)
+        return self.jdbc.driver or (
+            POSTGRES_DRIVER if is_postgres and not self.jdbc.driver_class else None
+        )
 
     @field_validator("format", mode="before")
     @classmethod

@@ -23,6 +23,7 @@ from basketlift.training.folds import Fold
 from basketlift.training.tasks import Crew
 
 _TASK_WORDS = {"binary": "two classes", "classes": "many classes", "number": "a number"}
+_HEAVY_PENALTY = 10
 _OUT_OF_TIME = "not tried within search.minutes"
 
 
@@ -182,7 +183,10 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
             if 2 * len(fold.train) > largest
         ]
         trial.tuned = {"trees": round(median(rounds)), "early_stopping": False}
-    is_distorted = study.preparation.balance or not FAMILIES[candidate.family].calibrated
+    is_shrunk = candidate.family == "logistic" and candidate.settings["penalty"] >= _HEAVY_PENALTY
+    is_distorted = (
+        study.preparation.balance or is_shrunk or not FAMILIES[candidate.family].calibrated
+    )
     if is_distorted and study.data.task != "number":
         pooled = study.outcomes(trial.scores)
         trial.calibration = calibrate(pooled.scores, pooled.labels, pooled.weights)

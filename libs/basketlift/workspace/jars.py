@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -65,3 +66,14 @@ def _fetch(package: str, folder: Path) -> None:
                 f"Connect to the network once, or copy its JARs into {folder}.",
             )
         Path(scratch, "jars").rename(folder)
+
+
+def driver_class(package: str) -> str | None:
+    """The JDBC driver that a package declares. Java finds only those that it was started with."""
+    for jar in jars_of(package):
+        with zipfile.ZipFile(jar) as archive:
+            if (declared := zipfile.Path(archive, "META-INF/services/java.sql.Driver")).exists():
+                return next(
+                    line.strip() for line in declared.read_text().splitlines() if line[:1].isalpha()
+                )
+    return None
