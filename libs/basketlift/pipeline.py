@@ -33,7 +33,7 @@ def run(
     Named stages run even if they are up to date, unless `if_due` is set.
 
     `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
-    has published. Raises `ProjectError`, `DataRefused` or `Alarm` where the command exits with 2 to 4.
+    has published. Raises `ProjectError`, `DataRefused` or `Alarm` for statuses 2 to 4.
     """
     if not isinstance(project, Project):
         project = load_project(

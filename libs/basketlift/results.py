@@ -15,7 +15,8 @@ class Page(str):
     """A report's HTML, which a notebook shows in a frame of its own."""
 
     def _repr_html_(self) -> str:
-        return f'<iframe srcdoc="{html.escape(self)}" sandbox="allow-scripts" width="100%" height="700" style="border: 0"></iframe>'
+        look = 'width="100%" height="700" style="border: 0"'
+        return f'<iframe srcdoc="{html.escape(self)}" sandbox="allow-scripts" {look}></iframe>'
 
     def __repr__(self) -> str:
         return f"<a report of {len(self):,} characters>"

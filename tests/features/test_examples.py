@@ -158,7 +158,10 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
           sent: {source: offers.csv}
           customers: {source: customers.csv, key: customer}
           tiers: {source: tiers.csv, key: [customer, since], time: since}
-          offers: {sql: "SELECT *, spent > 0 AS bought FROM sent", key: offer, lookup: {customers: customer}}
+          offers:
+            sql: SELECT *, spent > 0 AS bought FROM sent
+            key: offer
+            lookup: {customers: customer}
         target: {table: offers, column: bought, entity: customer, cutoff: sent, until: 14d}
     """
     entry = run_project(text, "mart", "features")["features"]

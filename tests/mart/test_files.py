@@ -14,7 +14,10 @@ from mart.reading import read, read_all
 from basketlift.errors import DataRefused
 from basketlift.mart import parts
 
-CLEAN = 'Customer ID,Name,Joined,Amount\n007,Zoë Müller,2020-06-18,1234.5\n012,"Smith, J",2021-01-02,\n113,José,2019-12-31,-3.25\n'
+CLEAN = (
+    "Customer ID,Name,Joined,Amount\n007,Zoë Müller,2020-06-18,1234.5\n"
+    '012,"Smith, J",2021-01-02,\n113,José,2019-12-31,-3.25\n'
+)
 ROWS = [
     {"customer_id": "007", "name": "Zoë Müller", "joined": date(2020, 6, 18), "amount": 1234.5},
     {"customer_id": "012", "name": "Smith, J", "joined": date(2021, 1, 2), "amount": None},
@@ -29,10 +32,15 @@ TWINS = {
     "unicode text": TABS.replace("\n", "\r\n").encode("utf-16"),
     "pipes": TABS.replace("\t", " | ").encode(),
     "no last newline": CLEAN.rstrip().encode(),
-    "titles, blanks and totals": f"Customer report\nPrinted 2024-01-01\n\n{CLEAN}\n,,,\nTotal,,,1231.25\n".encode(),
+    "titles, blanks and totals": (
+        f"Customer report\nPrinted 2024-01-01\n\n{CLEAN}\n,,,\nTotal,,,1231.25\n"
+    ).encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "header spelling": CLEAN.replace("Customer ID,Name", "customerID, NAME ").encode(),
-    "german": b"Customer ID;Name;Joined;Amount\n007;Zo\xeb M\xfcller;18.06.2020;1.234,50 \x80\n012;Smith, J;02.01.2021;\n113;Jos\xe9;31.12.2019;-3,25 \x80\n",
+    "german": (
+        b"Customer ID;Name;Joined;Amount\n007;Zo\xeb M\xfcller;18.06.2020;1.234,50 \x80\n"
+        b"012;Smith, J;02.01.2021;\n113;Jos\xe9;31.12.2019;-3,25 \x80\n"
+    ),
     "american": CLEAN.replace("2020-06-18", "6/18/2020")
     .replace("2021-01-02,", "1/2/2021,N/A")
     .replace("2019-12-31", "12/31/2019")

@@ -40,7 +40,12 @@ def test_every_row_is_kept_filtered_or_rejected(deliver, run_project, read_table
     text = """
         name: t
         tables:
-          t: {source: a.csv, key: id, where: high > 0, columns: {low: integer}, checks: {ordered: low <= high}}
+          t:
+            source: a.csv
+            key: id
+            where: high > 0
+            columns: {low: integer}
+            checks: {ordered: low <= high}
     """
     with pytest.raises(
         DataRefused,

@@ -62,7 +62,11 @@ def test_deep_check_resolves_columns_and_sql_and_writes_nothing(tmp_path, comman
 
 def test_explore_points_at_each_oddity_of_the_dirty_customers(tmp_path, run_project):
     (tmp_path / "a.csv").write_text(DIRTY)
-    text = "name: t\ntables: {people: {source: a.csv}}\nexplore: {pivots: {p: {table: people, rows: marital, columns: gender, value: sum(amount)}}}"
+    text = (
+        "name: t\ntables: {people: {source: a.csv}}\n"
+        "explore: {pivots: {p: {table: people, rows: marital, columns: gender, value: "
+        "sum(amount)}}}"
+    )
     facts = run_project(text)["explore"].facts
     columns = {column["name"]: column for column in facts["tables"]["people"]["columns"]}
     assert columns["zip"]["type"] == "string"

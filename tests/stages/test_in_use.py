@@ -16,9 +16,14 @@ PROJECT = (
     shop.PROJECT.split("baskets:")[0]
     + """
 target:
-  {events: sales, entity: customer, cutoffs: {from: 2024-02-01, to: -14d, every: 14d}, active: 56d, horizon: 14d, none: true}
+  events: sales
+  entity: customer
+  cutoffs: {from: 2024-02-01, to: -14d, every: 14d}
+  active: 56d
+  horizon: 14d
+  none: true
 features:
-  history: {rollup: sales, values: [amount], windows: [28d], statistics: [count, sum, mean, recency]}
+  history: {rollup: sales, values: amount, windows: 28d, statistics: [count, sum, mean, recency]}
   items: {transpose: sales, by: item, windows: [28d], measures: count}
 validation: {folds: 2, ladder: false}
 models: {boosting: {leaves: 4}}

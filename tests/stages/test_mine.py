@@ -1,7 +1,10 @@
 import pandas as pd
 import pytest
 
-PROJECT = "name: t\ntables: {lines: {source: lines.csv}}\nbaskets: {table: lines, basket: basket, item: item, min_count: 1, %s}"
+PROJECT = (
+    "name: t\ntables: {lines: {source: lines.csv}}\n"
+    "baskets: {table: lines, basket: basket, item: item, min_count: 1, %s}"
+)
 HOSTILE = "</script><img src=x onerror=document.title='hit'>"
 
 
@@ -59,7 +62,7 @@ def test_holders_and_recommendations(mine, read_table):
     mine(["AB"] * 30 + ["CD"] * 30 + ["A"], "recommend: {count: 1}, holders: {rules: [[A, B]]}")
     assert sorted(row["basket"] for row in read_table("results/holders")) == list(range(30))
     assert [
-        (row["basket"], row["consequent"]) for row in read_table("results/recommendations")
+        (row["basket"], row["recommendation"]) for row in read_table("results/recommendations")
     ] == [(60, "B")]
 
 

@@ -71,7 +71,10 @@ def test_many_series_with_weekends_holidays_and_gaps(tmp_path, run_project, read
     pd.DataFrame([*rows, (4, days[-1], 7)], columns=["store", "day", "sales"]).to_csv(
         tmp_path / "sales.csv", index=False
     )
-    text = "name: t\ntables: {sales: {source: sales.csv, time: day}}\nforecast: {table: sales, value: sales, by: store, horizon: 1w, holidays: US}"
+    text = (
+        "name: t\ntables: {sales: {source: sales.csv, time: day}}\n"
+        "forecast: {table: sales, value: sales, by: store, horizon: 1w, holidays: US}"
+    )
     run_project(text)
     found = {
         (row["store"], row["period"]): row["forecast"] for row in read_table("results/forecast")

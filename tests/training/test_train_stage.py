@@ -80,7 +80,8 @@ def test_two_classes_from_file_to_registry(people, tmp_path, run_project, read_t
 import sys
 sys.modules["pyspark"] = None
 import deltalake, mlflow.pyfunc
-rows = deltalake.DeltaTable({str(tmp_path / "workspace/results/examples")!r}).to_pandas().set_index("id")
+table = deltalake.DeltaTable({str(tmp_path / "workspace/results/examples")!r})
+rows = table.to_pandas().set_index("id")
 print(mlflow.pyfunc.load_model({source!r}).predict(rows.loc[[{predictions["id"][0]}]])["score"].item())
 sys.stdout.flush()
 """

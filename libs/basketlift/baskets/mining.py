@@ -68,9 +68,9 @@ class Found:
             rows, weights = families.expand(*lengths)
             segment = vocabulary.segment_of[rows.items[rows.offsets[:-1]]]
             counts = weights["count"].astype(np.int64)
+            support = counts / segments.baskets[segment]
             yield pa.record_batch(
-                [segments.names.take(segment), vocabulary.decode(rows), counts]
-                + [counts / segments.baskets[segment]],
+                [segments.names.take(segment), vocabulary.decode(rows), counts, support],
                 ["segment", "items", "count", "support"],
             )
 

@@ -14,13 +14,24 @@ from basketlift.exploring.sketches import Sketch, sketch_folder
 from basketlift.project.fields import snake_case
 
 _IDENTIFIER = r"(^|_)(id|key|code|no|nr|number|sku)$"
-_BASKET = r"^(basket|order|invoice|transaction|receipt|ticket|cart|bill|session|visit)(_(id|no|nr|number|key))?$"
+_NUMBERED = r"(_(id|no|nr|number|key))?$"
+_BASKET = "^(basket|order|invoice|transaction|receipt|ticket|cart|bill|session|visit)" + _NUMBERED
 _ITEMS = (
     r"^(product|item|article)_(category|name|description)$",
     r"^(description|item|product|article)$",
     r"^((product|item|article|stock)_(id|code|no|key)|sku|upc)$",
 )
-_CUSTOMER = r"^(customer|household|client|member|user|account)(_(id|no|number|key))?$"
+_CUSTOMER = "^(customer|household|client|member|user|account)" + _NUMBERED
+_CHURN = """\
+# target:  # Who will not come back?
+#   events: {table}
+#   entity: {customer}
+#   cutoffs: {{from: -252d, to: -28d, every: 28d}}
+#   active: 90d
+#   horizon: 28d
+#   none: true
+# features:
+#   history: {{rollup: {table}, windows: [28d, 90d]}}"""
 _OUTCOME = r"^(y|target|label|class|churn(ed)?|bad|default|respon(se|ded)|bought|outcome)$"
 
 
@@ -95,7 +106,8 @@ class Draft:
                 yield from (f"    # To settle: {line}" for line in sketch.problem.splitlines())
             else:
                 yield f"    # Columns: {', '.join(sketch.rows)}"
-            yield f"    source: {json.dumps(os.path.relpath(sketch.source, beside), ensure_ascii=False)}"
+            source = os.path.relpath(sketch.source, beside)
+            yield f"    source: {json.dumps(source, ensure_ascii=False)}"
             lookups = ", ".join(
                 f"{other}: {column}" for other, column in self.lookups[name].items()
             )
@@ -143,9 +155,7 @@ class Draft:
                 return
         for name in sorted(self.sketches, key=lambda name: -len(self.sketches[name].rows)):
             for customer in _like(_CUSTOMER, self.columns(name)) if self.time(name) else ():
-                yield f"# target:  # Who will not come back?\n#   events: {name}\n#   entity: {customer}"
-                yield "#   cutoffs: {from: -252d, to: -28d, every: 28d}\n#   active: 90d\n#   horizon: 28d\n#   none: true"
-                yield f"# features:\n#   history: {{rollup: {name}, windows: [28d, 90d]}}"
+                yield _CHURN.format(table=name, customer=customer)
                 return
         yield f"# target: {{table: {next(iter(self.sketches))}, column: OUTCOME}}"
 

@@ -60,7 +60,8 @@ def _in_numbers(numbers: pd.Series) -> Iterator[str]:
         (numbers < low - _FAR_OUT * (high - low)) | (numbers > high + _FAR_OUT * (high - low))
     ]
     if high > low and len(far):
-        yield f"{len(far):,} outliers, out to {far.loc[(far - middle).abs().idxmax()]:,.10g}, where the median is {middle:,.10g}"
+        farthest = far.loc[(far - middle).abs().idxmax()]
+        yield f"{len(far):,} outliers, out to {farthest:,.10g}, where the median is {middle:,.10g}"
     if 0 < (numbers < 0).mean() <= _FEW:
         yield f"{(numbers < 0).sum():,} are negative, down to {numbers.min():,.10g}"
     positive = numbers[numbers > 0]
@@ -87,4 +88,7 @@ def _in_text(known: pd.Series, *, is_code: bool, numeric: float) -> Iterator[str
     shares = patterns.value_counts(normalize=True)
     if len(shares) > 1 and shares.iloc[0] > 0.5 and re.search("9|number", shares.index[0]):
         for pattern in shares.index[1:4]:
-            yield f"'{known[patterns == pattern].iloc[0]}' does not follow the usual pattern, {shares.index[0]}"
+            yield (
+                f"'{known[patterns == pattern].iloc[0]}' does not follow the usual pattern, "
+                f"{shares.index[0]}"
+            )

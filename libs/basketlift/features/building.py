@@ -144,7 +144,7 @@ def features_of(group: GroupPlan, history: History, dated: bool) -> dict[str, pa
 
 
 def _bounds(name: str, group: GroupPlan, table: DataFrame, dated: bool) -> dict[str, Column]:
-    """Where each window starts and all end. Events dated by day alone may be from later that day."""
+    """Where each window starts and all end. An event dated by day may be from late that day."""
     assert isinstance(group.settings, FromEvents)
     by_day = dict(table.dtypes).get(group.time or "") == "date"
     end = F.col("_at").cast("date") if by_day else F.col("_at")

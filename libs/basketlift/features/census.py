@@ -54,7 +54,8 @@ def require_enough(census: Census, test_rule: str) -> None:
             and min(positives, examples - positives) < _FEWEST_OF_A_CLASS[split]
         ):
             raise DataRefused(
-                f"Of the {examples:,} examples to {split} on, {positives:,} are positive; each class "
+                f"Of the {examples:,} examples to {split} on, {positives:,} are positive; "
+                "each class "
                 f"needs at least {_FEWEST_OF_A_CLASS[split]}.",
                 _REMEDY,
             )
@@ -74,7 +75,8 @@ def suspected_leaks(
         train, test = filled["train"][f"_{name}"], filled["test"][f"_{name}"]
         if test > 0.05 and train < test / 10:
             yield (
-                f"group {name} is filled in {test:.0%} of test examples but {train:.0%} of training "
+                f"group {name} is filled in {test:.0%} of test examples but {train:.0%} of "
+                "training "
                 "examples: its data may start late, or have been added afterwards"
             )
         undated = []
@@ -84,8 +86,10 @@ def suspected_leaks(
             undated = [column for column in group.sources.values() if column in undated_columns]
         if plan.dated and undated:
             yield (
-                f"group {name} takes {', '.join(undated)} from a table without a `time`, so it sees "
-                "today's values at every cutoff: exclude any that changed since, such as lifetime totals"
+                f"group {name} takes {', '.join(undated)} from a table without a `time`, so "
+                "it sees "
+                "today's values at every cutoff: exclude any that changed since, such as "
+                "lifetime totals"
             )
 
 

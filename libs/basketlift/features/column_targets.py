@@ -29,8 +29,9 @@ def find_task(
         if values and {value.lower() for value in values} <= {yes, no}:
             return "binary", (), tuple(value for value in values if value.lower() == yes) or (yes,)
     if len(values) < 2:
+        held = f"only the value {values[0]}" if values else "no values"
         raise DataRefused(
-            f"{target.column} has {f'only the value {values[0]}' if values else 'no values'}, so there is nothing to learn.",
+            f"{target.column} has {held}, so there is nothing to learn.",
             "Choose another `target.column`, or load rows with other outcomes.",
         )
     if len(values) == 2:
@@ -43,7 +44,8 @@ def find_task(
     if len(values) > MAX_CLASSES:
         raise DataRefused(
             f"{target.column} is text with more than {MAX_CLASSES} values, such as '{values[0]}'.",
-            "Give it a numeric type under `columns`, group its values, or name the `positive` ones.",
+            "Give it a numeric type under `columns`, group its values, or name the "
+            "`positive` ones.",
         )
     return "classes", tuple(values), ()
 

@@ -55,7 +55,7 @@ def with_split(
 
 
 def _latest_fifth(closed: DataFrame) -> tuple[int, date] | None:
-    """The first of the fewest latest cutoffs that hold a fifth, unless none would be left to train."""
+    """The first of the fewest latest cutoffs that hold a fifth, if any are left to train."""
     cutoffs = closed.groupBy("_cutoff").agg(
         F.count("*").alias("rows"), F.min("_until").alias("closes")
     )

@@ -43,7 +43,7 @@ class Calendar:
         return 7 if self.every.days == 1 else max(1, round(_YEAR / self.every.days))
 
     def columns(self) -> tuple[Numbers, Numbers]:
-        """For each period: its place in the short cycle and its holidays; and the waves of a year."""
+        """For each period: its place in the short cycle, with its holidays; and yearly waves."""
         numbers = np.arange(self.first, self.stop)
         starts = pd.DatetimeIndex(
             [period_start(int(n), self.every) for n in range(self.first, self.stop + 1)]

@@ -65,7 +65,8 @@ def calendar_of(
     now = period_of(as_of or complete, every)
     if not FEWEST_PERIODS <= now - first <= MOST_PERIODS:
         raise DataRefused(
-            f"{settings.table} has {max(0, now - first):,} whole periods from {oldest}; a forecast needs {FEWEST_PERIODS} to {MOST_PERIODS:,}.",
+            f"{settings.table} has {max(0, now - first):,} whole periods from {oldest}; a "
+            f"forecast needs {FEWEST_PERIODS} to {MOST_PERIODS:,}.",
             "Change `every`, or leave out stray dates with `where`.",
         )
     return Calendar(first, now, now + settings.periods, every, settings.holidays)
@@ -90,7 +91,8 @@ def forecasts(rows: DataFrame, time: str, settings: Forecast, calendar: Calendar
         if (found := ahead.select("_period").distinct().count()) < settings.periods:
             raise DataRefused(
                 f"The predictors are known for {found} of the {settings.periods} periods ahead.",
-                f"Add future rows, with {settings.value or 'the value'} left empty, or shorten the horizon.",
+                f"Add future rows, with {settings.value or 'the value'} left empty, or shorten "
+                "the horizon.",
             )
 
     def one(series: pa.Table) -> pa.Table:

@@ -23,7 +23,7 @@ REQUIREMENTS = ("numpy", "scipy", "pandas", "pyarrow", "pydantic", "scikit-learn
 
 @dataclass(frozen=True)
 class Saved:
-    """`card` is plain JSON: the feature plan, the snapshot trained on, and what monitoring needs."""
+    """`card` is plain JSON: the feature plan, the training snapshot, and monitoring data."""
 
     model: Model
     card: dict[str, Any]

@@ -77,7 +77,7 @@ class Build:
         return sorted(extracts, key=lambda extract: extract.recency)
 
     def _arriving(self, due: list[Extract]) -> tuple[DataFrame, Mapping[str, int] | None]:
-        """The source's rows with `_file`, `_row`, `_reason` and `_text`, and the survey's counts."""
+        """The rows with `_file`, `_row`, `_reason` and `_text`, and the survey's counts."""
         table, zone = self.table, self.project.timezone
         same_source = self.continues or self.before.origin == self.record.origin
         earlier = self.before.settled if same_source and not table.sql else {}

@@ -136,5 +136,6 @@ class Load:
         if same_question and now < (1 - limit) * before.rows:
             raise DataRefused(
                 f"Table {self.name} would shrink from {before.rows:,} rows to {now:,}.",
-                f"The extract may be partial. If it is right, pass --set tables.{self.name}.max_loss=1.",
+                "The extract may be partial. If it is right, pass --set "
+                f"tables.{self.name}.max_loss=1.",
             )

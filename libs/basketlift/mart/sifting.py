@@ -99,6 +99,7 @@ def require_few_rejects(
                 *explanations,
             ]
         ),
-        f"Have the extract or `columns` corrected. To load the rest and list these in rejects/{name}, "
+        "Have the extract or `columns` corrected. To load the rest and list these in "
+        f"rejects/{name}, "
         f"raise tables.{name}.max_rejects, now {table.max_rejects}.",
     )

@@ -43,7 +43,7 @@ class Outcomes:
         return [np.unique(-np.asarray(column, float), return_inverse=True) for column in columns]
 
     def tables(self, weights: Numbers | None = None) -> list[ScoreTable]:
-        """One for two classes, or one for each class against the rest. Numbers add up as positives."""
+        """One, or one for each of many classes against the rest. Numbers add up as positives."""
         weights = self.weights if weights is None else weights
         return [
             ScoreTable.counted(

@@ -90,7 +90,8 @@ def _sections(
     yield f"## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
     for name, field in _fields(section).items():
         choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
-        yield f"| `{name}` | {_default(field)} | {field.description}{f' Values: {choices}.' if choices else ''} |"
+        meaning = f"{field.description} Values: {choices}." if choices else field.description
+        yield f"| `{name}` | {_default(field)} | {meaning} |"
     yield ""
     for name, field in _fields(section).items():
         inner = _within(field.annotation)

@@ -7,7 +7,7 @@ from basketlift.training.evaluation import rounded
 
 
 def with_ranks(scored: DataFrame, rows: int) -> DataFrame:
-    """Equal scores share a rank. Rows are ranked within narrow bands, whose sizes are then added."""
+    """Equal scores share a rank. Rows are ranked within narrow bands, then offset."""
     banded = scored.withColumn("_band", rounded(F.col("score")))
     above = F.sum("count").over(Window.orderBy(F.desc("_band"))) - F.col("count")
     offsets = banded.groupBy("_band").count().select("_band", above.alias("_above"))

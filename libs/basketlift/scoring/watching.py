@@ -46,7 +46,7 @@ def with_outcomes(
     days: list[date],
     cards: Mapping[int, dict[str, Any]],
 ) -> DataFrame:
-    """The scores of these days whose `label` is known by now, less any that the model trained on."""
+    """The scores of these days whose `label` is known, less any that the model trained on."""
     cutoffs = days if isinstance(plan.target, EventTarget) else None
     closed = examples_of(plan, tables, as_of, 0, cutoffs).dropna(subset=["_label"])
     known = [

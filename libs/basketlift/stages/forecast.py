@@ -50,7 +50,8 @@ def run(context: Context) -> Outcome:
             )
     summary = [
         f"{facts['series']:,} series, {settings.periods} periods from {facts['first']}",
-        f"backtests: mean error {figure(facts['error'])} against {figure(facts['naive_error'])} for seasonal naive; "
+        f"backtests: mean error {figure(facts['error'])} against {figure(facts['naive_error'])} "
+        "for seasonal naive; "
         f"{settings.coverage:.0%} intervals held {percent(facts['coverage'])}",
     ]
     return Outcome(summary, facts=facts)

@@ -30,7 +30,8 @@ def run(context: Context) -> Outcome:
         freed += upkeep.vacuum(workspace, name, versions)
     return Outcome(
         [
-            f"compacted {compacted} tables, forgot {forgotten} old runs of stages, and freed {freed / 1e6:,.1f} MB"
+            f"compacted {compacted} tables, forgot {forgotten} old runs of stages, and freed "
+            f"{freed / 1e6:,.1f} MB"
         ]
     )
 

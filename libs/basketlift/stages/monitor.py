@@ -57,7 +57,8 @@ def run(context: Context) -> Outcome:
                 and row["high"] < row["promised"] - settings.max_drop
             ):
                 alarms.append(
-                    f"{row['metric']} was {row[row['metric']]:.3f} on {row['as_of']}, against {row['promised']:.3f} in the model's test"
+                    f"{row['metric']} was {row[row['metric']]:.3f} on {row['as_of']}, against "
+                    f"{row['promised']:.3f} in the model's test"
                 )
         with runs.run(client, experiment, f"monitor {scoring.get('as_of', '')}") as run_id:
             metrics = {f"psi_{row['name']}": row["psi"] for row in drift} | {"alarms": len(alarms)}
@@ -66,7 +67,8 @@ def run(context: Context) -> Outcome:
             runs.log_charts(client, run_id, charts)
     summary = [f"largest drift: {row['title']}, PSI {row['psi']:.2f}" for row in drift[:1]]
     summary += [
-        f"scores of {r['as_of']}: {r['metric']} {r[r['metric']] or 0:.3f}, promised {r['promised'] or 0:.3f}"
+        f"scores of {r['as_of']}: {r['metric']} {r[r['metric']] or 0:.3f}, promised "
+        f"{r['promised'] or 0:.3f}"
         for r in realised[-1:]
     ]
     facts = {

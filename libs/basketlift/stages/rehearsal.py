@@ -1,4 +1,4 @@
-"""`check --deep`: every column and piece of SQL, resolved against the sources. Nothing is written."""
+"""`check --deep`: all columns and SQL, resolved against the sources. Nothing is written."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -149,17 +149,20 @@ def _summary(facts: dict[str, Any]) -> list[str]:
         )
 
     lines = [
-        f"winner of {len(facts['candidates'])} on {facts['validation']}: {winner['name']}, {figures(winner['cv'])}",
+        f"winner of {len(facts['candidates'])} on {facts['validation']}: {winner['name']}, "
+        f"{figures(winner['cv'])}",
         f"test: {figures(test['metrics'])}",
     ]
     if facts["search_rows"] < facts["training_rows"]:
         final = "all" if facts["refitted"] else "the same"
         lines.append(
-            f"searched on {facts['search_rows']:,} of {facts['training_rows']:,} rows; the winner was fitted on {final}"
+            f"searched on {facts['search_rows']:,} of {facts['training_rows']:,} rows; the winner "
+            f"was fitted on {final}"
         )
     if profit := test.get("profit"):
         lines.append(
-            f"contacting {profit['contacts']:,.0f} with a score from {test['cutoff']:.3f} earns {profit['profit']:,.0f} in the test"
+            f"contacting {profit['contacts']:,.0f} with a score from {test['cutoff']:.3f} earns "
+            f"{profit['profit']:,.0f} in the test"
         )
     lines += [row["verdict"] for row in (facts["ladder"] or {}).get("groups", [])]
     role = "the champion" if facts["promoted"] else "not the champion"
@@ -169,7 +172,8 @@ def _summary(facts: dict[str, Any]) -> list[str]:
 def _warnings(facts: dict[str, Any]) -> list[str]:
     merit = "R²" if facts["task"] == "number" else "AUC"
     leaks = [
-        f"suspected leak: {single['title']} alone reaches {merit} {single['merit']:.3f}; exclude it unless it is known before the outcome"
+        f"suspected leak: {single['title']} alone reaches {merit} {single['merit']:.3f}; exclude "
+        "it unless it is known before the outcome"
         for single in facts["singles"]
         if single["suspect"]
     ]

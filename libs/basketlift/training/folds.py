@@ -31,7 +31,8 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
     units, unit = np.unique(data.units, return_inverse=True)
     if len(units) < validation.folds:
         raise DataRefused(
-            f"The training examples are of {len(units)} entities, too few for {validation.folds} folds.",
+            f"The training examples are of {len(units)} entities, too few for "
+            f"{validation.folds} folds.",
             "Lower `validation.folds`, or check `target.entity`.",
         )
     if validation.method == "bootstrap":

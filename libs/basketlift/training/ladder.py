@@ -41,7 +41,7 @@ class _Scored:
 
 
 def climb(crew: Crew[Study]) -> dict[str, Any] | None:
-    """The ladder as plain data; None where one group without reductions leaves nothing to compare."""
+    """The ladder as plain data; None for a single group without reductions."""
     data = crew.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
     reduced = [
@@ -180,7 +180,7 @@ def _fit_rungs(
 
 
 def _with_placebo(data: Labelled, unreduced: str | None, seed: int) -> Labelled:
-    """Adds the last group once more, with its rows shuffled: as many columns, and no information."""
+    """Adds the last group again with its rows shuffled: as many columns, and no information."""
     inputs: list[Input] = [
         each.model_copy(update={"reduction": Reduction(min_examples=each.reduction.min_examples)})
         if each.group == unreduced

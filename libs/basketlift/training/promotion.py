@@ -27,7 +27,7 @@ class Contest:
     metric: str
 
     def decide(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
-        """The decision and its reason. `its_examples` is the champion's snapshot, if still there."""
+        """The decision and its reason. `its_examples` is the champion's snapshot, if any."""
         theirs = FeaturePlan.model_validate(champion.card["plan"])
         if theirs.question != self.plan.question:
             return True, "the champion predicts something else"
@@ -39,7 +39,8 @@ class Contest:
         if not (rows := fair.count()):
             return (
                 False,
-                "the champion was trained on all the new test examples, so the two cannot be compared",
+                "the champion was trained on all the new test examples, so the two cannot be "
+                "compared",
             )
         examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(
             fair.select(*key), key, "semi"
@@ -57,5 +58,6 @@ class Contest:
         lead = old - new if self.metric in LOWER_IS_BETTER else new - old
         return (
             lead >= -1e-9,
-            f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that neither was trained on",
+            f"{self.metric} {new:.4f} against the champion's {old:.4f}, on {rows:,} examples that "
+            "neither was trained on",
         )

@@ -43,7 +43,7 @@ def fit_in_tasks(crew: Crew[Study], trials: list[Trial]) -> list[Member]:
 def refit_on_all(
     member: Member, trial: Trial, train: DataFrame, plan: FeaturePlan, sample: Sample, study: Study
 ) -> Member | None:
-    """The member with the sample's preparation and a learner of all rows; None if it has no such fit.
+    """The member with the sample's preparation and a learner of all rows, if it can have one.
 
     Forests and boosters are fitted on blocks of entities and pooled. Regressions are exact.
     """
@@ -97,7 +97,7 @@ def refit_on_all(
 
 
 def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: int) -> Coefficients:
-    """L-BFGS from the sample's coefficients. Each step is one job that sums the blocks' gradients."""
+    """L-BFGS from the sample's coefficients. Each step sums the blocks' gradients in one job."""
     size = start.slopes.size
 
     def as_model(flat: Array) -> Coefficients:

@@ -55,7 +55,7 @@ def file_lock(workspace: str, minutes: float = 0) -> Iterator[None]:
 
 @contextmanager
 def lease(workspace: str, storage: Storage, minutes: float) -> Iterator[None]:
-    """A store has no locks. A run keeps adding files to a folder of its own, and yields to others."""
+    """A store has no locks. A run keeps adding files to its own folder, and yields to others."""
     own, done = f"{workspace}/leases/{uuid.uuid4().hex}", Event()
 
     def renew() -> None:

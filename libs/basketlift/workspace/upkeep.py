@@ -15,7 +15,7 @@ from basketlift.workspace.tables import Workspace
 
 
 def entries_needed(manifest: Manifest, since: date | None) -> list[Entry]:
-    """Each stage's latest, every model's with the examples that it learned from, and recent ones."""
+    """Each stage's latest, every model's with its examples, and recent ones."""
     models = manifest.history("train")
     learned_from = {at.stamp for entry in models for at in entry.read.values()}
     return [
@@ -49,7 +49,7 @@ def files_by_version(
 
 
 def vacuum(workspace: Workspace, name: str, versions: Iterable[int]) -> int:
-    """Deletes the data of all other versions, and returns its size. Delta's own goes only by age."""
+    """Deletes the data of all other versions and returns its size. Delta's VACUUM goes by age."""
     needed = set().union(*files_by_version(workspace, name, versions).values())
     files = workspace.storage.find(workspace.path(name), "*.parquet")
     unused = [file for file in files if file.location.rpartition("/")[2] not in needed]

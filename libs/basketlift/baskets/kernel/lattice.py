@@ -103,7 +103,7 @@ def _inherit(
     antecedents: Array,
     rivals: Array,
 ) -> None:
-    """Let each rule of `row` face the rule of `general` with the same consequent, and its rivals."""
+    """Let each rule of `row` face that of `general` with the same consequent, and its rivals."""
     other = offsets[general]
     if antecedents[other] < 0:
         return

@@ -78,11 +78,11 @@ def _values(tree: Any, classes: int) -> Array:
 
 
 def pruning_sequence(tree: Any, check: Problem) -> list[dict[str, Any]]:
-    """From the full tree to its root. Errors are mean squares, which for classes is Brier's score."""
+    """From the full tree to its root. Errors are mean squares; for classes, Brier's score."""
     nodes = tree.tree_
     left, right = nodes.children_left, nodes.children_right
     training = nodes.impurity * nodes.weighted_n_node_samples / nodes.weighted_n_node_samples[0]
-    # For each node as a leaf: itself, its training error, and its held-out errors and their squares.
+    # For each node as a leaf: 1, its training error, its held-out errors and their squares.
     as_leaf = np.column_stack([np.ones(nodes.node_count), training, *_held_out_errors(tree, check)])
     below, parent = as_leaf.copy(), np.full(nodes.node_count, _LEAF)
     for at in np.flatnonzero(left != _LEAF)[::-1]:

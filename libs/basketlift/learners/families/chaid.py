@@ -1,4 +1,4 @@
-"""CHAID (Kass, 1980): levels that do not differ are merged, and the most significant input splits."""
+"""CHAID (Kass, 1980): like levels are merged, and the most significant input splits."""
 
 from itertools import combinations, pairwise
 from math import comb, log10

@@ -76,7 +76,7 @@ def _presence(matrix: Matrix, measures: int) -> Matrix:
 
 
 def _homes(present: Matrix, source: Input) -> Array:
-    """For each level, the level that it becomes part of. Rare ones join the rest, if there is one."""
+    """For each level, the level that it joins. Rare ones join the rest, if there is one."""
     counts = np.diff(present.indptr)
     home = np.arange(len(counts))
     has_rest = source.levels[0] == OTHER

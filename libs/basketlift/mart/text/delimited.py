@@ -21,7 +21,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _FOOTNOTE = re.compile(
-    r"\(?\d[\d,]* (rows?|records?)\b.*|(end of|source:|notes?:|generated|exported|printed|```|# ).*",
+    r"\(?\d[\d,]* (rows?|records?)\b.*"
+    r"|(end of|source:|notes?:|generated|exported|printed|```|# ).*",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"[^\w]*(\d[\d.,' ]*)?[^\w]*")

@@ -131,7 +131,8 @@ class Typist:
                 self.notes.append(
                     f"{column} stays text, since {evidence.values - fits:,} of its "
                     f"{evidence.values:,} values, such as '{evidence.misfits[spelling]}', are "
-                    f"unlike the rest. To type it, set `type` and `missing` in {self._place(column)}."
+                    "unlike the rest. To type it, set `type` and `missing` in "
+                    f"{self._place(column)}."
                 )
 
     def _fitting(self, column: str, formats: Collection[str]) -> int:
