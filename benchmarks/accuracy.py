@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyspark.ml import classification, regression
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 from timing import benchmark_spark, print_table, reference_data
 
 import basketlift
@@ -56,13 +57,16 @@ def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
             np.arange(len(x) + 1) * x.shape[1], x.ravel().astype(float)
         )
         table = pa.table({"x": lists, "label": labels.astype(float)})
-        return spark.createDataFrame(table).select(array_to_vector("x").alias("features"), "label")
+        return spark.createDataFrame(table).select(
+            array_to_vector(F.col("x")).alias("features"), "label"
+        )
 
-    task, forest = study.data.task, {"numTrees": 50, "maxDepth": 12}
+    task = study.data.task
+    forest: dict[str, Any] = {"numTrees": 50, "maxDepth": 12}
     learners: list[Any] = [
         classification.LogisticRegression(regParam=0.001),
         classification.RandomForestClassifier(**forest),
-    ]  # type: ignore[arg-type]
+    ]
     if task == "binary":
         learners.append(classification.GBTClassifier(maxIter=40))
     if task == "number":
@@ -70,7 +74,7 @@ def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
             regression.LinearRegression(regParam=0.001),
             regression.RandomForestRegressor(**forest),
             regression.GBTRegressor(maxIter=40),
-        ]  # type: ignore[arg-type]
+        ]
     results = np.zeros((len(study.folds), len(learners)))
     for at, fold in enumerate(study.folds):
         prepared, check = study.prepared(at, Style())
@@ -82,7 +86,7 @@ def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
             scored = (
                 learner.fit(train)
                 .transform(held)
-                .select("prediction" if task == "number" else vector_to_array("probability"))
+                .select("prediction" if task == "number" else vector_to_array(F.col("probability")))
             )
             scores = np.array([row[0] for row in scored.collect()])
             results[at, position] = study.outcomes(

@@ -86,7 +86,7 @@ def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, Featu
     theirs = vectors.select(
         "label",
         (F.col("_unit") % data.folds).cast("int").alias("fold"),
-        array_to_vector("x").alias("features"),
+        array_to_vector(F.col("x")).alias("features"),
     )
     if (data.x == 0).mean() > 0.5:
         matrix = sparse.csr_matrix(data.x, dtype=np.float32)

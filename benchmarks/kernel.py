@@ -1,6 +1,8 @@
 """The FP-growth kernel alone, on one thread, against other native miners. Each counts itemsets."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import fim
 import pyarrow as pa
@@ -50,15 +52,11 @@ def compare(workload: Workload) -> list[object]:
     work = ours(workload, baskets)
     work()
     own = timed(work, 3)
-    peers = [
-        timed(
-            lambda miner=miner: int(
-                sum(miner(baskets, supp=-workload.min_count, report="#").values())
-            ),
-            3,
-        )
-        for miner in (fim.fpgrowth, fim.eclat)
-    ]  # type: ignore[misc]
+
+    def count(miner: Any) -> int:
+        return int(sum(miner(baskets, supp=-workload.min_count, report="#").values()))
+
+    peers = [timed(partial(count, miner), 3) for miner in (fim.fpgrowth, fim.eclat)]
     # PyFIM leaves out an itemset that every basket holds.
     assert all(own.answer - peer.answer in (0, 1) for peer in peers), workload.name
     return [

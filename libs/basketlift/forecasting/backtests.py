@@ -8,6 +8,7 @@ import numpy as np
 
 from basketlift.forecasting.calendar import Calendar, Numbers
 from basketlift.forecasting.methods import BASELINES, MODELS, NAIVE, Series
+from basketlift.metrics.outcomes import mean_of
 
 ORIGINS = 8
 _FEWEST_PERIODS, _FEWEST_ERRORS, _QUIET_WEEKS = 8, 4, 8
@@ -67,14 +68,9 @@ def outlook(values: Numbers, predictors: Numbers, calendar: Calendar, coverage: 
         tests.append(test)
     method = _choice(tests, past)
     margin = _margin(tests, past, method, coverage, ahead) * _level(values, season)
-    means = (float(np.mean(each)) if each else np.nan for each in (errors, naive, covered))
-    return Outlook(
-        method,
-        forecasts(past)[method],
-        np.where(_closed(values, season, ahead), 0, margin),
-        *means,
-        len(errors),
-    )  # type: ignore[call-arg]
+    margin = np.where(_closed(values, season, ahead), 0, margin)
+    error, naive_error, held = (mean_of(each) for each in (errors, naive, covered))
+    return Outlook(method, forecasts(past)[method], margin, error, naive_error, held, len(errors))
 
 
 def _forecasts(series: Series) -> dict[str, Numbers]:

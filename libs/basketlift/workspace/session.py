@@ -79,7 +79,7 @@ def require_shared(spark: SparkSession, workspace: str) -> None:
     """On a cluster, a local folder will do only if it is mounted on the executors too."""
     context = spark.sparkContext
     if (
-        context.master.startswith("local")
+        str(context.master).startswith("local")
         or not is_local(workspace)
         or not Path(workspace).is_dir()
     ):

@@ -31,7 +31,7 @@ def _best_ratio(
         if groups and ((counts := merged(table, groups)).sum(1) >= settings["min_leaf"]).sum() >= 2:
             # Release 8 charges a number for the choice among its thresholds.
             choice = (
-                np.log2(max(1, np.count_nonzero(table.sum(1)) - 1)) / table.sum()
+                np.log2(max(1, int(np.count_nonzero(table.sum(1))) - 1)) / table.sum()
                 if by_threshold
                 else 0
             )

@@ -84,7 +84,7 @@ def _cut(table: Array, places: Array, least: int) -> list[list[int]]:
     sizes, means, variances = _moments(
         np.column_stack([table[:, ~is_high].sum(1), table[:, is_high].sum(1)]), places
     )
-    line = np.linspace(*means, 101)
+    line = np.linspace(means[0], means[1], 101)
     heights = np.log(sizes) + stats.norm.logpdf(line[:, None], means, np.sqrt(variances))
     crossed = heights[:, 1] > heights[:, 0]
     point = line[crossed.argmax()] if crossed.any() and not crossed.all() else means.mean()
