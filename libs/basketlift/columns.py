@@ -1,14 +1,16 @@
 """Columns and SQL that a user named, checked against a DataFrame."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from pyspark.errors import AnalysisException
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, FloatType
 
-from basketlift.errors import ProjectError, suggest
+from basketlift.errors import DataRefused, ProjectError, suggest
 
 
 def named(name: str) -> Column:
@@ -52,3 +54,19 @@ def condition(rows: DataFrame, sql: str, place: str) -> Column:
     with users_sql(place):
         rows.where(F.expr(sql))
     return F.coalesce(F.expr(sql), F.lit(False))
+
+
+@contextmanager
+def sql_on_data() -> Iterator[None]:
+    """Reports a value that a user's SQL cannot handle, which Spark finds only as it runs."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError) as error:
+        # SQL's class 22 is "data exception": division by zero, a bad cast, an overflow.
+        found = re.search(
+            r"\[[A-Z_.]+\] ([^\n]*?) SQLSTATE: 22\w+(\n== SQL[^\n]*\n[^\n]*)?", str(error)
+        )
+        if found is None:
+            raise
+        cause = re.split(r" If necessary", found[1])[0] + (found[2] or "")
+        raise DataRefused(cause + "\n", "Change the SQL so that it handles such values.") from None

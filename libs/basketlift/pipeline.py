@@ -92,7 +92,10 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
     if not force and is_up_to_date(context, name, current):
         return False
     try:
-        outcome = stage_named(name).run(context)
+        from basketlift.columns import sql_on_data
+
+        with sql_on_data():
+            outcome = stage_named(name).run(context)
     except BaseException:
         # If Spark itself has died this fails too; the manifest still names the good versions.
         with suppress(Exception):

@@ -139,3 +139,9 @@ def test_a_catalog_table_and_sql_that_would_write(spark, run_project, read_table
     with pytest.raises(ProjectError, match=r"tables\.t\.sql"):
         run_project("name: t\ntables: {t: {sql: DROP TABLE default.numbers}}")
     assert spark.table("default.numbers").count() == 3
+
+
+def test_sql_that_fails_on_a_value_names_it(deliver, run_project):
+    deliver("a.csv", "n\n1\n0\n")
+    with pytest.raises(DataRefused, match=r"(?s)Division by zero.*1 / n"):
+        run_project("name: t\ntables: {a: {source: a.csv}, b: {sql: SELECT 1 / n AS share FROM a}}")

@@ -49,6 +49,7 @@ def with_outcomes(
     """The scores of these days whose `label` is known, less any that the model trained on."""
     cutoffs = days if isinstance(plan.target, EventTarget) else None
     closed = examples_of(plan, tables, as_of, 0, cutoffs).dropna(subset=["_label"])
+    closed = closed.where(F.col("_label").isin(*plan.classes)) if plan.classes else closed
     known = [
         F.col("_label").alias("label"),
         "_unit",

@@ -99,6 +99,17 @@ class Context(ExitStack):
             return rows
         return rows.where(F.col(time).isNull() | (F.col(time) < F.lit(as_of)))
 
+    def follows_another_project(self, stage: str) -> bool:
+        """Projects may share a workspace's mart, but their results must never mix."""
+        entry = self.workspace.manifest.latest.get(stage)
+        return entry is not None and entry.project != self.project.name
+
+    def keep_own(self, stage: str, *tables: str) -> None:
+        """Publishes again those of the tables that this project has written."""
+        for table in filter(self.workspace.has, tables):
+            if not self.follows_another_project(stage):
+                self.workspace.keep(table)
+
     def facts(self, stage: str) -> dict[str, Any]:
         """What an earlier stage of this project published."""
         entry = self.workspace.manifest.latest.get(stage)

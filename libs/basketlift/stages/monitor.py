@@ -33,8 +33,7 @@ def run(context: Context) -> Outcome:
 
     project, scoring = context.project, context.facts("score")
     settings = project.monitor or Monitor()
-    for table in filter(context.workspace.has, (DRIFT, PERFORMANCE)):
-        context.workspace.keep(table)
+    context.keep_own("monitor", DRIFT, PERFORMANCE)
     if not context.workspace.has(SCORES):
         return Outcome(
             ["nothing has been scored yet"], facts={"drift": [], "realised": [], "charts": {}}

@@ -32,16 +32,17 @@ def run(context: Context) -> Outcome:
     from basketlift.workspace.session import project_settings
 
     project = context.project
+    context.keep_own("score", SCORES, SCORED_ROWS)
     with tracking(project) as (client, _):
         version = project.score.model_version or registry.champion_version(client, project.name)
         if version is None and "train" in context.stages:
-            return _nothing(context, "there is no champion yet")
+            return _nothing("there is no champion yet")
         version, saved = registry.load(client, project.name, version)
     plan = FeaturePlan.model_validate(saved.card["plan"])
     with project_settings(context.spark, plan.timezone):
         as_of, rows = _rows_to_score(context, plan)
         if not (count := rows.count()):
-            return _nothing(context, "no example is open")
+            return _nothing("no example is open")
         context.step(f"scoring {count:,} examples")
         facts = {"as_of": as_of, "version": version, "scored": count}
         facts |= _write_scores(context, rows, saved, plan, facts)
@@ -50,12 +51,12 @@ def run(context: Context) -> Outcome:
         if facts["cutoff"] is None
         else f"; {facts['contacts']:,} reach the cutoff of {facts['cutoff']:.3f}"
     )
-    return Outcome([f"{count:,} scored as of {as_of} by version {version}{contacts}"], facts=facts)
+    summary = f"{count:,} scored as of {as_of} by version {version}{contacts}"
+    shared = f"{SCORES} held another project's scores, which are now only in its Delta history"
+    return Outcome([summary], [shared] if context.follows_another_project("score") else [], facts)
 
 
-def _nothing(context: Context, reason: str) -> Outcome:
-    for table in filter(context.workspace.has, (SCORES, SCORED_ROWS)):
-        context.workspace.keep(table)
+def _nothing(reason: str) -> Outcome:
     return Outcome([f"nothing scored: {reason}"], facts={"scored": 0})
 
 

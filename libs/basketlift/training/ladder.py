@@ -44,81 +44,74 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
     """The ladder as plain data; None for a single group without reductions."""
     data = crew.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
-    reduced = [
-        each.group
-        for each in data.inputs
-        if each.reduction.merge or each.reduction.select or each.reduction.svd
-    ]
+    reduced = [each.group for each in data.inputs if each.reduction != _pooling_only(each)]
     if len(groups) == 1 and not reduced:
         return None
-    everything = Rung(frozenset(groups))
-    steps = [Rung(frozenset(groups[: at + 1])) for at in range(len(groups))]
-    without = {group: Rung(everything.groups - {group}) for group in groups}
+    steps = [Rung(frozenset(groups[:count])) for count in range(len(groups) + 1)]
+    everything = steps[-1]
+    without = [Rung(everything.groups - {group}) for group in groups]
+    unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
-    rungs = [
-        *steps,
-        *without.values(),
-        placebo,
-        *(Rung(everything.groups, group) for group in reduced),
-    ]
-    scored = _score(crew, [Rung(frozenset()), *rungs])
     metric = "r2" if data.task == "number" else "auc"
-    draws = _resampled(scored, metric, crew.shared.seed)
+    scored = _score(crew, [*steps, *without, *unreduced, placebo])
+    ladder = _Comparison(scored, _resampled(scored, metric, crew.shared.seed), everything, placebo)
+    return {
+        "metric": metric,
+        "groups": list(map(ladder.of_group, groups, steps, steps[1:], without)),
+        "reductions": list(map(ladder.of_reduction, reduced, unreduced)),
+        "placebo": ladder.gain(placebo, everything),
+    }
 
-    def gain(better: Rung, base: Rung) -> dict[str, float]:
-        difference = draws[better] - draws[base]
+
+@dataclass(frozen=True)
+class _Comparison:
+    scored: dict[Rung, _Scored]
+    draws: dict[Rung, Array]
+    everything: Rung
+    placebo: Rung
+
+    def gain(self, better: Rung, base: Rung) -> dict[str, float]:
+        difference = self.draws[better] - self.draws[base]
         low, high = middle_95(list(difference[1:]))
         return {"gain": difference[0], "low": low, "high": high}
 
-    def lift(rung: Rung) -> float:
-        return mean_of([fold.metric("lift_top10") for fold in scored[rung].folds])
+    def is_real(self, found: dict[str, float]) -> bool:
+        """Resampling sees the luck of the validation rows, and the placebo that of the fits."""
+        luck = self.gain(self.placebo, self.everything)
+        return found["low"] > 0 and found["gain"] > max(_SMALLEST_GAIN, luck["high"], -luck["low"])
 
-    chance_gain = gain(placebo, everything)
-    # Resampling sees the luck of the validation rows, and only the placebo that of the fits.
-    noise = max(_SMALLEST_GAIN, chance_gain["high"], -chance_gain["low"])
-    rows = []
-    for group, step, before in zip(groups, steps, [Rung(frozenset()), *steps], strict=False):
-        added, alone = gain(step, before), gain(everything, without[group])
-        credited, overlaps = (
-            found["low"] > 0 and found["gain"] > noise for found in (alone, added)
-        )
-        verdict = (
-            "added something that no other group does"
-            if credited
-            else "helps, but other groups carry the same information"
-            if overlaps
-            else "added nothing measurable"
-        )
-        rows.append(
-            {
-                "group": group,
-                "columns": scored[everything].widths.get(group, 0),
-                "reached": draws[step][0],
-                "lift": lift(step),
-                "added": added,
-                "left_out": alone,
-                "credited": credited,
-                "verdict": f"{group} {verdict}",
-            }
-        )
-    reductions = [
-        {
+    def lift(self, rung: Rung) -> float:
+        return mean_of([fold.metric("lift_top10") for fold in self.scored[rung].folds])
+
+    def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> dict[str, Any]:
+        added, left_out = self.gain(after, before), self.gain(self.everything, without)
+        verdict = "added nothing measurable"
+        if self.is_real(left_out):
+            verdict = "added something that no other group does"
+        elif self.is_real(added):
+            verdict = "helps, but other groups carry the same information"
+        return {
             "group": group,
-            "before": scored[whole].widths.get(group, 0),
-            "after": scored[everything].widths.get(group, 0),
-            "lift_lost": lift(whole) - lift(everything),
-            "lost": gain(whole, everything),
+            "columns": self.scored[self.everything].widths[group],
+            "reached": self.draws[after][0],
+            "added": added,
+            "left_out": left_out,
+            "credited": self.is_real(left_out),
+            "verdict": f"{group} {verdict}",
         }
-        for group in reduced
-        for whole in [Rung(everything.groups, group)]
-    ]
-    return {
-        "metric": metric,
-        "groups": rows,
-        "placebo": chance_gain,
-        "reductions": reductions,
-        "sampled": len(data) > MAX_ROWS,
-    }
+
+    def of_reduction(self, group: str, unreduced: Rung) -> dict[str, Any]:
+        return {
+            "group": group,
+            "before": self.scored[unreduced].widths[group],
+            "after": self.scored[self.everything].widths[group],
+            "lift_lost": self.lift(unreduced) - self.lift(self.everything),
+            "lost": self.gain(unreduced, self.everything),
+        }
+
+
+def _pooling_only(source: Input) -> Reduction:
+    return Reduction(min_examples=source.reduction.min_examples)
 
 
 def _score(crew: Crew[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
@@ -182,7 +175,7 @@ def _fit_rungs(
 def _with_placebo(data: Labelled, unreduced: str | None, seed: int) -> Labelled:
     """Adds the last group again with its rows shuffled: as many columns, and no information."""
     inputs: list[Input] = [
-        each.model_copy(update={"reduction": Reduction(min_examples=each.reduction.min_examples)})
+        each.model_copy(update={"reduction": _pooling_only(each)})
         if each.group == unreduced
         else each
         for each in data.inputs

@@ -77,8 +77,8 @@ class Workspace:
         self._note_written(name, uuid.uuid4().hex)
 
     def replace(self, name: str, rows: DataFrame, where: str) -> None:
-        """Replaces only the rows that meet a condition, as all the new ones do."""
-        if not self.has(name):
+        """In a table that the stage has kept, replaces only the rows that meet a condition."""
+        if name not in self.versions_written:
             self.write(name, rows)
             return
         if not self.is_as_published(name):

@@ -115,7 +115,7 @@ def _merge(
 ) -> int:
     size, mask = 0, len(slots) - 1
     for cut in cuts:
-        start, length, code = offsets[size], cut["length"], cut["last"] + np.int64(0)
+        start, length, code = offsets[size], cut["length"], np.int64(cut["last"])
         for index in range(length):
             items[start + index] = source[starts[cut["basket"]] + index]
             code = mix(code, items[start + index])

@@ -88,7 +88,7 @@ def hash_slots(entries: int) -> Array:
 
 
 @compiled
-def mix(state: int, value: int) -> int:
+def mix(state: Any, value: Any) -> Any:
     """Fold `value` into a running hash."""
     state = (state ^ value) * 0x2545F4914F6CDD1D + 1
     return state ^ (state >> 29)

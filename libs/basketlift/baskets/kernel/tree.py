@@ -86,7 +86,7 @@ def insert(
 
 @compiled
 def _slot(parent: int, entry: int) -> int:
-    return mix(np.int64(parent) << 32, np.int64(entry)) >> 8  # type: ignore[arg-type]
+    return mix(np.int64(parent) << 32, np.int64(entry)) >> 8
 
 
 @compiled
