@@ -82,7 +82,7 @@ def dags_of(file: Path) -> list[DAG]:
         if "target" in project:
             score, monitor = stage("score"), stage("monitor")
             alarm = ShortCircuitOperator(
-                task_id="alarm", python_callable=bool, op_args=[monitor.output]
+                task_id="alarm", python_callable=lambda raised: raised, op_args=[monitor.output]
             )
             retrain = TriggerDagRunOperator(
                 task_id="retrain", trigger_dag_id=f"{name}_weekly", conf={"as_of": AS_OF}

@@ -37,7 +37,8 @@ def read_database(
             rows = spark.read.format("delta").load(table.source[0])
         return (rows.limit(limit) if limit else rows).localCheckpoint()
     except (Py4JJavaError, PySparkException) as error:
-        causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", str(error), re.MULTILINE)
+        trace = f"{error}\n{getattr(error, '_stackTrace', '')}"
+        causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", trace, re.MULTILINE)
         cause = " ".join(dict.fromkeys(causes)) or str(error).split("SQLSTATE")[0].strip()
         if table.jdbc.password:
             cause = cause.replace(table.jdbc.password, "***")
