@@ -2,9 +2,11 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 PARCEL = "parcel binary"
@@ -60,3 +62,22 @@ def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Recor
             held = []
     if held:
         yield pa.concat_batches(held)
+
+
+@contextmanager
+def held(rows: DataFrame) -> Iterator[DataFrame]:
+    """The rows, worked out once for several uses.
+
+    A checkpoint is several times quicker to fill than a cache, but cannot outlive an executor.
+    """
+    if not str(rows.sparkSession.sparkContext.master).startswith("local"):
+        try:
+            yield rows.persist()
+        finally:
+            rows.unpersist()
+        return
+    checkpoint = rows.localCheckpoint(eager=False, storageLevel=StorageLevel.MEMORY_AND_DISK)
+    try:
+        yield checkpoint
+    finally:
+        checkpoint._jdf.logicalPlan().rdd().unpersist(False)

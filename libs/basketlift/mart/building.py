@@ -16,6 +16,7 @@ from basketlift.mart.extracts import Extract
 from basketlift.mart.files import Arrival, plan_reading
 from basketlift.mart.ledger import FileAudit, TableRecord
 from basketlift.mart.loading import Load
+from basketlift.parcels import held
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of
 from basketlift.workspace.tables import Workspace
@@ -49,16 +50,13 @@ class Build:
         due = self._due()
         arriving, read = self._arriving(due)
         extends = self._can_extend(arriving)
-        rows = self.load.sifted(arriving, None if extends else self._stored()).persist()
-        try:
+        with held(self.load.sifted(arriving, None if extends else self._stored())) as rows:
             audits = self.load.audit(rows, due, read)
             own = [column for column in arriving.columns if not column.startswith("_")]
             rejected = sifting.rejects(rows, own)
             self.load.judge(rejected, audits)
             self._write_rows(rows, audits, extends)
             self._write_rejects(rejected, audits)
-        finally:
-            rows.unpersist()
         return self.record
 
     def _due(self) -> list[Extract]:

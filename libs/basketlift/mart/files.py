@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from basketlift import parcels
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
-from basketlift.mart.parts import PART_BYTES, Part, TextPart, parts_of, unreadable
+from basketlift.mart.parts import Part, TextPart, parts_of, unreadable
 from basketlift.mart.schema import Schema, decide_schema
 from basketlift.mart.survey import Survey, survey
 from basketlift.mart.text.delimited import Delimited
@@ -20,6 +20,7 @@ from basketlift.project.tables import Table
 
 # Below this size, starting tasks takes longer than the survey itself.
 _SURVEYED_IN_PLACE = 16 << 20
+_BYTES_PER_TASK = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _in_tasks(
             for index in batch["id"].to_pylist():
                 yield from work(parts[index])
 
-    tasks = min(len(parts), 1 + 4 * _size(parts) // PART_BYTES)
+    tasks = min(len(parts), 1 + _size(parts) // _BYTES_PER_TASK)
     return spark.range(len(parts), numPartitions=tasks).mapInArrow(run, schema)  # type: ignore[arg-type]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -22,6 +23,7 @@ from basketlift.project.tables import Table
 
 PART_BYTES = 64 << 20
 BLOCK_BYTES = 8 << 20
+_BATCH_ROWS, _PART_BATCHES = 250_000, 3
 _HEAD_BYTES = 1 << 20
 
 
@@ -68,14 +70,18 @@ class ParquetPart:
     extract: Extract
     split: Split
     groups: list[int]
+    batches: slice = field(default_factory=lambda: slice(None))
+    """Two tasks share a large row group. Decoding it twice costs little."""
 
     def cells(self) -> Iterator[Cells]:
         folders = re.findall(r"([^/=]+)=([^/]*)/", self.extract.name)
         with self.extract.open() as file:
             parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
             in_utc = {c.path for c in parquet.schema if c.physical_type == "INT96"}
-            batches = parquet.iter_batches(250_000, self.groups, use_threads=False)
-            for batch in batches if self.groups else ():
+            batches = parquet.iter_batches(_BATCH_ROWS, self.groups, use_threads=False)
+            for batch in (
+                islice(batches, self.batches.start, self.batches.stop) if self.groups else ()
+            ):
                 for name, value in folders:
                     text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
                     if name not in batch.schema.names:
@@ -151,13 +157,19 @@ def _line_starts(extract: Extract, layout: Layout) -> list[int]:
 def _row_groups(extract: Extract, file: int) -> list[Part]:
     with extract.open() as opened:
         metadata = pq.read_metadata(opened)
-    parts, held = [ParquetPart(extract, Split(file), [])], 0
+    parts: list[Part] = []
+    waiting: list[int] = []
+    rows = 0
     for group in range(metadata.num_row_groups):
-        if held >= PART_BYTES // 4:
-            parts, held = [*parts, ParquetPart(extract, Split(file), [])], 0
-        parts[-1].groups.append(group)
-        held += metadata.row_group(group).total_byte_size
-    return list(parts)
+        waiting, rows = [*waiting, group], rows + metadata.row_group(group).num_rows
+        if rows >= _PART_BATCHES * _BATCH_ROWS:
+            starts = [0, (rows // _BATCH_ROWS + 1) // 2] if len(waiting) == 1 else [0]
+            parts += [
+                ParquetPart(extract, Split(file), waiting, slice(*ends))
+                for ends in pairwise([*starts, None])
+            ]
+            waiting, rows = [], 0
+    return parts + [ParquetPart(extract, Split(file), waiting)] * (bool(waiting) or not parts)
 
 
 def _sheets(extract: Extract, file: int, table: Table) -> list[Part]:

@@ -21,6 +21,8 @@ _KEEP_HISTORY = {
     "delta.logRetentionDuration": "interval 36500 days",
     "delta.deletedFileRetentionDuration": "interval 36500 days",
 }
+# Statistics by column cost a third of a write, and the stages read whole tables.
+_PROPERTIES = _KEEP_HISTORY | {"delta.dataSkippingNumIndexedCols": "0"}
 
 
 class Workspace:
@@ -73,7 +75,7 @@ class Workspace:
     def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
         """Replaces the table's rows and columns, or adds rows."""
         writer = rows.write.format("delta").mode("append" if append else "overwrite")
-        writer.options(overwriteSchema=not append, **_KEEP_HISTORY).save(self.path(name))
+        writer.options(overwriteSchema=not append, **_PROPERTIES).save(self.path(name))
         self._note_written(name, uuid.uuid4().hex)
 
     def replace(self, name: str, rows: DataFrame, where: str) -> None:
