@@ -19,6 +19,7 @@ from workloads import purchases
 
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.inputs import Input
+from basketlift.learners.families.standard import forest_draws
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
 from basketlift.training.refit import fit_in_tasks
@@ -55,7 +56,7 @@ def households() -> Data:
     table = pd.concat(parts).fillna(0)
     return Data(
         "Complete Journey",
-        np.log1p(table.drop(columns="label").to_numpy()),
+        np.log2(1 + table.drop(columns="label").to_numpy()),
         table["label"].to_numpy(),
         table.index.to_numpy(),
         5,
@@ -88,8 +89,8 @@ def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, Featu
         (F.col("_unit") % data.folds).cast("int").alias("fold"),
         array_to_vector(F.col("x")).alias("features"),
     )
-    if (data.x == 0).mean() > 0.5:
-        matrix = sparse.csr_matrix(data.x, dtype=np.float32)
+    if (data.x == 0).mean() > 0.5:  # Preparation takes the logarithms itself.
+        matrix = sparse.csr_matrix(2**data.x - 1, dtype=np.float32)
         parts = [
             pa.ListArray.from_arrays(matrix.indptr, part) for part in (matrix.indices, matrix.data)
         ]
@@ -118,6 +119,8 @@ def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, Featu
 
 
 def contenders(data: Data) -> list[tuple[Candidate, Any]]:
+    rows = len(data.labels) * (data.folds - 1) // data.folds
+    per_tree, per_split = forest_draws(rows, data.x.shape[1], "binary")
     boosting = {
         "trees": data.rounds,
         "early_stopping": False,
@@ -129,12 +132,17 @@ def contenders(data: Data) -> list[tuple[Candidate, Any]]:
     return [
         (
             Candidate("logistic", {"penalty": 300.0}),
-            LogisticRegression(regParam=300 / len(data.labels)),
+            LogisticRegression(regParam=300 / rows, standardization=False),
         ),
         (
             Candidate("forest", {"trees": data.trees, "max_depth": 10, "min_leaf": 5}),
             RandomForestClassifier(
-                numTrees=data.trees, maxDepth=10, minInstancesPerNode=5, maxMemoryInMB=1024
+                numTrees=data.trees,
+                maxDepth=10,
+                minInstancesPerNode=5,
+                maxMemoryInMB=1024,
+                subsamplingRate=per_tree / rows,
+                featureSubsetStrategy=str(per_split),
             ),
         ),
         (

@@ -14,10 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
+from basketlift.inputs import Task
 from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
 
 # These bound a tree's time and size, however many rows there are.
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
+_MANY_COLUMNS = 100
 _ROWS_TO_STOP_EARLY = 2000
 
 
@@ -40,8 +42,7 @@ def _of_task(problem: Problem, module: Any, name: str) -> Any:
     return getattr(module, name + ("Regressor" if problem.task == "number" else "Classifier"))
 
 
-def _trees(problem: Problem, settings: Settings, features: float | str) -> Predictor:
-    rows = len(problem.y)
+def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
     may_outgrow = (
         min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
     )
@@ -49,22 +50,32 @@ def _trees(problem: Problem, settings: Settings, features: float | str) -> Predi
         settings["trees"],
         max_depth=settings["max_depth"],
         min_samples_leaf=settings["min_leaf"],
-        max_features=features,
-        max_samples=_ROWS_PER_TREE if rows > _ROWS_PER_TREE else None,
+        max_features=columns,
+        max_samples=rows if rows < len(problem.y) else None,
         max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
         random_state=problem.seed,
     )
     return _fitted(forest, problem)
 
 
+def forest_draws(rows: int, columns: int, task: Task) -> tuple[int, int]:
+    """The rows that a tree sees, and the columns that a split does.
+
+    Among many columns few are useful, so splits see more of them, and trees fewer rows to pay.
+    """
+    if columns > _MANY_COLUMNS:
+        return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
+    return min(rows, _ROWS_PER_TREE), max(1, int(columns / 3 if task == "number" else columns**0.5))
+
+
 def fit_forest(problem: Problem, settings: Settings) -> Predictor:
-    is_narrow = problem.x.shape[1] <= 100
-    return _trees(problem, settings, 1 / 3 if problem.task == "number" and is_narrow else "sqrt")
+    rows, columns = problem.x.shape
+    return _trees(problem, settings, *forest_draws(rows, columns, problem.task))
 
 
 def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
     """A forest whose every split may use every column."""
-    return _trees(problem, settings, 1.0)
+    return _trees(problem, settings, min(len(problem.y), _ROWS_PER_TREE), problem.x.shape[1])
 
 
 def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
