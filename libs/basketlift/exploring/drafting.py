@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from basketlift.errors import DataRefused
 from basketlift.exploring.sketches import Sketch, sketch_folder
@@ -92,7 +93,7 @@ class Draft:
             rows = self.sketches[table].rows
             for column in rows:
                 if (
-                    pd.api.types.is_datetime64_any_dtype(rows[column])
+                    pa.types.is_temporal(rows[column].dtype.pyarrow_dtype)
                     and rows[column].notna().all()
                 ):
                     return str(column)
