@@ -1,4 +1,4 @@
-"""The tables in a folder, as far as their first rows show them. No Spark is needed."""
+"""The tables in a folder, as far as their first rows show them. Spark is not started."""
 
 import re
 from collections import defaultdict
@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract, find_extracts, format_by_ending
+from basketlift.mart.files import evidence_of
 from basketlift.mart.parts import TextPart, parts_of
 from basketlift.mart.schema import BOOKKEEPING, decide_schema
 from basketlift.mart.survey import survey
-from basketlift.mart.values.decisions import FileEvidence
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 from basketlift.storage import LocalStorage
@@ -71,10 +71,7 @@ def _read(sketch: Sketch, files: list[Extract]) -> None:
     ):
         sketch.is_baskets = True
         return _read(sketch, files)
-    evidence = FileEvidence(
-        files[0].name, found.columns, first.layout.separator if isinstance(first, TextPart) else ","
-    )
-    schema = decide_schema(sketch.name, table, "UTC", [(evidence, found)], {})
+    schema = decide_schema(sketch.name, table, "UTC", [(evidence_of(first, found), found)], {})
     rows = pa.Table.from_batches(schema.rows(batches, 0, "", None), schema.arrow)
     sketch.rows = rows.drop_columns(list(BOOKKEEPING)).to_pandas(types_mapper=pd.ArrowDtype)
     sketch.is_whole = len(files) == 1 and not later and len(batches) < _BATCHES

@@ -77,7 +77,7 @@ def plan_reading(
                 _require_sound_text(name, part, whole)
                 records += part.remains.records
         notes += _file_notes(name, table, placed[-1], whole)
-        files.append((_evidence(placed[-1], whole), whole))
+        files.append((evidence_of(placed[-1], whole), whole))
     schema = decide_schema(name, table, timezone, files, earlier)
     schema.notes.extend(notes)
     return FileReading(placed, schema, {file.name: found.rows for file, found in files})
@@ -170,7 +170,7 @@ def _file_notes(name: str, table: Table, last: Part, found: Survey) -> list[str]
     return [f"{file}: {note}" for note in notes]
 
 
-def _evidence(last: Part, found: Survey) -> FileEvidence:
+def evidence_of(last: Part, found: Survey) -> FileEvidence:
     if not isinstance(last, TextPart):
         return FileEvidence(last.extract.name, found.columns)
     if isinstance(last.layout, Delimited):

@@ -44,7 +44,9 @@ def sniff_separator(text: str) -> tuple[str, bool]:
     """The character between fields, and whether a quote inside quotes follows a backslash."""
     if stated := re.match(r'"?sep=(.)', text, re.IGNORECASE):
         return stated[1], False
-    lines = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
+    lines = [
+        line for line in text[:_SAMPLE_CHARACTERS].replace("\0", "").splitlines() if line.strip()
+    ]
     lines = lines[:_SAMPLE_LINES]
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
     if dialect and dialect.delimiter:
