@@ -187,7 +187,8 @@ def demo(spark: SparkSession) -> None:
     def auc(estimator: Any, start: str, stop: str) -> float:
         fitted = estimator.fit(examples.where(F.col("closed") <= start))
         judged = examples.where(
-            f"start_date >= '{start}' AND start_date < '{stop}' AND closed <= '{max(stop, FOLDS[-1])}'"
+            f"start_date >= '{start}' AND start_date < '{stop}' AND closed <= "
+            f"'{max(stop, FOLDS[-1])}'"
         )
         return BinaryClassificationEvaluator().evaluate(fitted.transform(judged))
 

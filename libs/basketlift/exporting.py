@@ -126,7 +126,8 @@ def _write_xlsx(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]
     }
     with xlsxwriter.Workbook(file, options) as book:
         sheet, clock = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        sheet.set_column(0, len(names), 18)
+        for column, name in enumerate(names):
+            sheet.set_column(column, column, 90 if name == "reasons" else 18)
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, names, book.add_format({"bold": True}))
         for row, record in enumerate(records, 1):

@@ -144,6 +144,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
             "spent": [n % 2 * 9 for n in rows],
             "channel": ["post", "mail", "call"] * 20,
             "remark": [f"note {n}" for n in rows],
+            "serial": [1000 + 2 * n for n in rows],
         }
     ).to_csv(tmp_path / "offers.csv", index=False)
     pd.DataFrame({"customer": range(29), "lifetime_orders": [n % 7 for n in range(29)]}).to_csv(
@@ -172,6 +173,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
         "spent": "used to work out the target",
         "bought": "the target",
         "remark": "near-unique text",
+        "serial": "a running number",
     }
     assert "suspected leak: group columns takes lifetime_orders" in entry.warnings[0]
     run_project(text + "    features: {status: {lookup: tiers}}", "features")

@@ -102,7 +102,7 @@ def test_a_number_and_many_classes(people, run_project, read_table):
         facts["test"]["matrix"]
         == metrics.confusion_matrix(rows["label"], rows["predicted"]).tolist()
     )
-    assert facts["promotion"] == "the champion predicts something else"
+    assert facts["promotion"] == "the earlier one predicts something else"
 
 
 def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(
@@ -198,3 +198,25 @@ def test_lift_table(spark):
     )
     first, second = basketlift.lift_table(scored, label="a.b", score="p").head(2)
     assert (first["lift"], second["cumulative_positives"]) == pytest.approx((3 / 1.1, 5))
+
+
+def test_a_list_without_a_key_names_its_rows_and_gives_true_reasons(
+    people, tmp_path, run_project, read_table
+):
+    table = people.rename(columns={"id": "Kunden-Nr."})
+    table.loc[::10, ["bought", "plan"]] = None
+    table.to_csv(tmp_path / "people.csv", index=False)
+    run_project(project("bought", "{boosting: {leaves: 4}}").replace(", key: id", ""))
+    scores = sorted(read_table("results/scores"), key=lambda row: row["rank"])
+    assert sorted(row["kunden_nr"] for row in scores) == list(range(0, 3000, 10))
+    km = people["distance, km"][scores[0]["kunden_nr"]]
+    assert set(scores[0]["reasons"]) == {
+        "age<30 is high (1)",
+        "a.b is soup",
+        f"distance, km is low ({km:.3g})",
+    }
+    entry = run_project(project("plan", "{logistic: {penalty: 1}}").replace(", key: id", ""))[
+        "score"
+    ]
+    assert "another question" in entry.warnings[0]
+    assert set(dict(read_table("results/scores")[0]["probabilities"])) == {"none", "basic", "full"}

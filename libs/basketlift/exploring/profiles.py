@@ -92,7 +92,7 @@ def _volume(rows: DataFrame, time: str) -> list[tuple[str, int]]:
         return []
     days = found.set_index(pd.DatetimeIndex(found["day"]))["count"]
     span = (days.index.max() - days.index.min()).days
-    totals = days.resample("D" if span <= 120 else "W" if span <= 840 else "MS").sum()
+    totals = days.resample("D" if span <= 120 else "7D" if span <= 840 else "MS").sum()
     return [(str(start.date()), int(total)) for start, total in totals.items()]
 
 

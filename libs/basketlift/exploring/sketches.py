@@ -44,10 +44,11 @@ def sketch_folder(folder: Path) -> list[Sketch]:
             families[top if inner else re.sub(r"\d[\d_-]*", "*", top)].append(extract)
     sketches: list[Sketch] = []
     for pattern, files in families.items():
-        name = re.sub(r"[^a-z0-9_]|^[\d_]+", "", snake_case(pattern.split(".")[0])) or "data"
+        alone = len(files) == 1 and "/" not in files[0].name
+        stem = (files[0].name if alone else pattern).split(".")[0]
+        name = re.sub(r"[^a-z0-9_]|^[\d_]+", "", snake_case(stem)) or "data"
         while any(name == other.name for other in sketches):
             name += "_2"
-        alone = len(files) == 1 and "/" not in files[0].name
         sketch = Sketch(name, Path(files[0].location) if alone else folder / pattern)
         try:
             _read(sketch, files)

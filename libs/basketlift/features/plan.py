@@ -39,6 +39,8 @@ class FeaturePlan(BaseModel):
     classes: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
     groups: dict[str, GroupPlan] = {}
+    naming: list[str] = []
+    """Where the table has no key, the columns by which a person would know a row."""
     left_out: dict[str, str] = {}
     """Columns that are no inputs, with the reason."""
 
@@ -56,8 +58,8 @@ class FeaturePlan(BaseModel):
 
     @property
     def identifying(self) -> list[str]:
-        """The key and the entity, less any that is an input as well."""
-        columns = dict.fromkeys((*self.key, *filter(None, [self.target.entity])))
+        """What tells rows apart, less any column that is an input as well."""
+        columns = dict.fromkeys((*self.key, *filter(None, [self.target.entity]), *self.naming))
         return [name for name in columns if name not in {each.column for each in self.inputs}]
 
     @property

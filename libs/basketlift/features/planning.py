@@ -17,7 +17,7 @@ from basketlift.features.event_targets import require_items
 from basketlift.features.events import wanted_events, with_levels
 from basketlift.features.examples import Tables
 from basketlift.features.plan import FeaturePlan, GroupPlan
-from basketlift.features.screening import kind_of, label_sources, screen
+from basketlift.features.screening import NAMING, kind_of, label_sources, screen
 from basketlift.features.segments import sample_of
 from basketlift.features.splits import Timeline
 from basketlift.inputs import OTHER, Input
@@ -51,6 +51,7 @@ class Planner:
     taken: set[str] = field(default_factory=set)
 
     def add_groups(self) -> None:
+        self._note_naming_columns()
         self.taken = {*RESERVED, *self.examples.columns}
         for name, settings in (self.project.features or {"columns": Columns(columns=())}).items():
             group = self.plan.groups[name] = GroupPlan(settings=settings)
@@ -103,6 +104,13 @@ class Planner:
             self._add_plain(
                 name, group, training, column, column if free else self._free(column, target.table)
             )
+
+    def _note_naming_columns(self) -> None:
+        if self.plan.key == ("_file", "_row"):
+            reasons = screen(self.examples, self.forbidden())[1]
+            self.plan.naming = [
+                c for c, why in reasons.items() if why in NAMING and c not in RESERVED
+            ]
 
     def _lookup(self, name: str, group: GroupPlan, settings: Lookup) -> None:
         table, rows = self.project.tables[settings.lookup], self.tables(settings.lookup)

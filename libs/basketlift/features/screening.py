@@ -11,6 +11,10 @@ from pyspark.sql.types import BooleanType, IntegralType, NumericType, StringType
 from basketlift.columns import named
 
 _IDENTIFIER = re.compile(r"(^|_)(id|key|uuid|guid)$")
+_NUMBERED = re.compile(r"(^|_)(no|nr|number|code)$")
+_DENSE = 3
+"""Whole numbers that never repeat in so narrow a range were counted out, not measured."""
+NAMING = ("an identifier", "a running number", "near-unique text")
 _NEAR_UNIQUE = 0.8
 _ENOUGH_TO_TELL = 20
 
@@ -64,7 +68,7 @@ def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
             continue
         if kind_of(rows, name) == "category" and distinct >= _NEAR_UNIQUE * filled:
             reasons[name] = "near-unique text"
-        elif distinct == filled == span:
+        elif distinct == filled and span and (_NUMBERED.search(name) or span <= _DENSE * filled):
             reasons[name] = "a running number"
     return reasons
 

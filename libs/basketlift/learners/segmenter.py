@@ -78,14 +78,13 @@ class Segmenter(BaseModel):
 
 def _trait(axis: Axis, rows: Rows, members: Array, offset: float) -> dict[str, Any]:
     values, is_share = axis.raw(rows), axis.level is not None
-    middle = np.nanmean if is_share else np.nanmedian
     word = ("often", "seldom") if is_share else ("high", "low")
     return {
         "words": f"{word[int(offset < 0)]} {axis.title}",
         "offset": offset,
         "is_share": is_share,
-        "here": middle(values[members]),
-        "overall": middle(values),
+        "here": np.nanmean(values[members]),
+        "overall": np.nanmean(values),
     }
 
 

@@ -1,18 +1,27 @@
 """The `forecast` and `segments` sections."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from basketlift.errors import suggest
 from basketlift.project.fields import ColumnName, ColumnNames, Duration, Name, Section
 from basketlift.project.target import Span
 
-SegmentCount = Annotated[int, Field(ge=2, le=50)] | Literal["auto"]
+
+def _count_or_auto(given: Any) -> Any:
+    if given != "auto" and given not in range(2, 51):
+        raise ValueError("Give a number from 2 to 50, or `auto`.")
+    return given
+
+
+SegmentCount = Annotated[int | Literal["auto"], BeforeValidator(_count_or_auto)]
 
 
 class Segments(Section):
-    count: SegmentCount = Field("auto", description="`auto` takes the clearest of 2 to 8.")
+    count: SegmentCount = Field(
+        "auto", description="A number; `auto` takes the clearest of 2 to 8."
+    )
     table: Name | None = Field(
         None, description="A table with one row per entity; default: each one's latest example."
     )

@@ -73,4 +73,6 @@ class Profit(Section):
         given = (self.contact_cost is not None, self.response_value is not None, bool(self.costs))
         if given not in ((True, True, False), (False, False, True)):
             raise ValueError("Give `contact_cost` and `response_value`, or else `costs`.")
+        if self.response_value and (self.contact_cost or 0) >= self.response_value:
+            raise ValueError("A contact costs all that a response earns, so none could pay.")
         return self

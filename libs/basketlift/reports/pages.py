@@ -20,7 +20,7 @@ def render_index(project: str, entries: Mapping[str, Mapping[str, Any]]) -> str:
 
 
 def number(value: float | None, digits: int = 0) -> str:
-    return "–" if value is None else f"{value:,.{digits}f}"
+    return "–" if value is None else f"{value:z,.{digits}f}"
 
 
 def percent(value: float | None, digits: int = 0) -> str:

@@ -99,15 +99,11 @@ class Context(ExitStack):
             return rows
         return rows.where(F.col(time).isNull() | (F.col(time) < F.lit(as_of)))
 
-    def follows_another_project(self, stage: str) -> bool:
-        """Projects may share a workspace's mart, but their results must never mix."""
-        entry = self.workspace.manifest.latest.get(stage)
-        return entry is not None and entry.project != self.project.name
-
     def keep_own(self, stage: str, *tables: str) -> None:
-        """Publishes again those of the tables that this project has written."""
+        """Publishes tables again, unless another project that shares the workspace wrote them."""
+        entry = self.workspace.manifest.latest.get(stage)
         for table in filter(self.workspace.has, tables):
-            if not self.follows_another_project(stage):
+            if entry and entry.project == self.project.name:
                 self.workspace.keep(table)
 
     def facts(self, stage: str) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
+from basketlift.errors import ProjectError
 from basketlift.stages.contract import Context, Outcome
+from basketlift.workspace.manifest import digest
 from basketlift.workspace.tracking import tracking
 
 if TYPE_CHECKING:
@@ -36,15 +38,30 @@ def run(context: Context) -> Outcome:
     with tracking(project) as (client, _):
         version = project.score.model_version or registry.champion_version(client, project.name)
         if version is None and "train" in context.stages:
-            return _nothing("there is no champion yet")
+            return Outcome(["nothing scored: there is no champion yet"], facts={"scored": 0})
         version, saved = registry.load(client, project.name, version)
     plan = FeaturePlan.model_validate(saved.card["plan"])
+    if plan.task != "number" and not 0 <= (project.score.cutoff or 0) <= 1:
+        raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
+    question, warnings = digest(plan.question), []
+    last = context.workspace.manifest.latest.get("score")
+    if (
+        last
+        and last.tables
+        and (last.project, last.facts.get("question")) != (project.name, question)
+    ):
+        context.workspace.begin()
+        warnings = [f"{SCORES} held scores for another question; they are now only in its history"]
     with project_settings(context.spark, plan.timezone):
         as_of, rows = _rows_to_score(context, plan)
         if not (count := rows.count()):
-            return _nothing("no example is open")
+            return Outcome(
+                ["nothing scored: no example is open"],
+                warnings,
+                {"scored": 0, "question": question},
+            )
         context.step(f"scoring {count:,} examples")
-        facts = {"as_of": as_of, "version": version, "scored": count}
+        facts = {"as_of": as_of, "version": version, "scored": count, "question": question}
         facts |= _write_scores(context, rows, saved, plan, facts)
     contacts = (
         ""
@@ -52,12 +69,7 @@ def run(context: Context) -> Outcome:
         else f"; {facts['contacts']:,} reach the cutoff of {facts['cutoff']:.3f}"
     )
     summary = f"{count:,} scored as of {as_of} by version {version}{contacts}"
-    shared = f"{SCORES} held another project's scores, which are now only in its Delta history"
-    return Outcome([summary], [shared] if context.follows_another_project("score") else [], facts)
-
-
-def _nothing(reason: str) -> Outcome:
-    return Outcome([f"nothing scored: {reason}"], facts={"scored": 0})
+    return Outcome([summary], warnings, facts)
 
 
 def _rows_to_score(context: Context, plan: FeaturePlan) -> tuple[date, DataFrame]:
@@ -94,16 +106,22 @@ def _write_scores(
     columns = {
         "as_of": F.lit(facts["as_of"]),
         "model_version": F.lit(facts["version"]),
-        "contact": F.col("score") >= F.lit(cutoff).cast("double"),
     }
+    if cutoff is not None:
+        columns["contact"] = F.col("score") >= cutoff
+    if plan.classes:
+        columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
     try:
         ranked = with_ranks(scored, facts["scored"]).withColumns(columns)
-        first = [*keep, "as_of", "score", "rank", "decile", "contact"]
+        first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
         workspace.replace(
             SCORES,
             ranked.select(*first, *(c for c in ranked.columns if c not in first)),
             f"as_of = '{facts['as_of']}'",
         )
-        return {"cutoff": cutoff, "contacts": scored.where(columns["contact"]).count()}
+        return {
+            "cutoff": cutoff,
+            "contacts": scored.where(columns.get("contact", F.lit(False))).count(),
+        }
     finally:
         scored.unpersist()

@@ -125,7 +125,7 @@ def _deserves_promotion(
         return project.promote == "always", f"promote is {project.promote}"
     version = registry.champion_version(client, project.name)
     if version is None:
-        return True, "there was none"
+        return True, "it is the first"
     context.step("comparing with the champion")
     _, champion = registry.load(client, project.name, version)
     return contest.decide(
@@ -173,12 +173,21 @@ def _warnings(facts: dict[str, Any]) -> list[str]:
     merit = "R²" if facts["task"] == "number" else "AUC"
     leaks = [
         f"suspected leak: {single['title']} alone reaches {merit} {single['merit']:.3f}; exclude "
-        "it unless it is known before the outcome"
+        "it if it is an id, or known only after the outcome"
         for single in facts["singles"]
         if single["suspect"]
     ]
-    return leaks + [
-        f"{each['name']} was left out: {each['failure']}"
-        for each in facts["candidates"]
-        if each["failure"]
+    rare = [
+        f"class '{name}' has only {size} training examples; if it is a misspelling, `map` it"
+        for name, size in facts["class_sizes"].items()
+        if size < 5
     ]
+    return (
+        leaks
+        + rare
+        + [
+            f"{each['name']} was left out: {each['failure']}"
+            for each in facts["candidates"]
+            if each["failure"]
+        ]
+    )

@@ -45,7 +45,7 @@ def with_scores(
             columns = score_columns(sent.value.predict(rows), classes)
             if explained:
                 columns["reasons"] = pa.array(
-                    reasons(sent.value.members[0], rows, explained), pa.list_(pa.string())
+                    reasons(sent.value.members[0], rows, inputs, explained), pa.list_(pa.string())
                 )
             yield pa.record_batch({name: batch[name] for name in keep} | columns)
 

@@ -30,7 +30,7 @@ class Contest:
         """The decision and its reason. `its_examples` is the champion's snapshot, if any."""
         theirs = FeaturePlan.model_validate(champion.card["plan"])
         if theirs.question != self.plan.question:
-            return True, "the champion predicts something else"
+            return True, "the earlier one predicts something else"
         key, fair = list(self.plan.key), self.predictions
         if its_examples is not None:
             fair = fair.join(its_examples.where("split = 'train'").select(*key), key, "anti")

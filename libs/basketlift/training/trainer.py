@@ -83,8 +83,10 @@ class Trainer:
             sizes = project.models.average.best if project.models and project.models.average else ()
             trials += [search.averaged(study, trials, self.metric, size) for size in sizes]
             trials = search.ranked(trials, self.metric)
-            self.step("measuring what each feature group adds")
-            self.facts["ladder"] = ladder.climb(crew) if project.validation.ladder else None
+            self.facts["ladder"] = None
+            if project.validation.ladder:
+                self.step("measuring what each feature group adds")
+                self.facts["ladder"] = ladder.climb(crew)
             self.step(f"fitting the winner, {trials[0].family}")
             members = self._final_fits(crew, trials)
         if sample.is_partial:
@@ -99,6 +101,9 @@ class Trainer:
             "task": self.plan.task,
             "metric": self.metric,
             "seed": project.seed,
+            "class_sizes": {
+                name: (sample.data.labels == at).sum() for at, name in enumerate(self.plan.classes)
+            },
             "training_rows": sample.rows,
             "search_rows": len(sample.data),
             "candidates": [_described(trial, trials, self.plan) for trial in trials],

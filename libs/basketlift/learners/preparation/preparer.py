@@ -15,6 +15,7 @@ from basketlift.learners.rows import Array, Labelled, Matrix, Rows, dense
 from basketlift.project.features import Selection
 from basketlift.project.training import Preparation
 
+_USUAL_ROWS = 200
 _DENSE_WIDTH, _DENSE_CELLS = 2000, 60_000_000
 
 
@@ -24,8 +25,8 @@ class Preparer:
     kept: Array
     features: list[Feature]
     is_dense: bool
-    typical: Array
-    """Each column's mean in training, with a missing value as zero."""
+    usual: Matrix
+    """Values to compare a row with. Each input's are drawn apart, so no real row is kept."""
 
     def transform(self, rows: Rows) -> Matrix:
         return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
@@ -57,11 +58,20 @@ def prepare(
         or (style.form == "either" and is_small)
     )
     features = [feature for encoder in encoders for feature in encoder.features]
-    filled = matrix[:, kept].copy()
-    np.nan_to_num(filled.data if sparse.issparse(filled) else filled, copy=False)
-    typical = np.asarray(filled.mean(0)).ravel()
-    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense, typical)
-    return preparer, preparer.finished(matrix)
+    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense, None)
+    matrix = preparer.finished(matrix)
+    preparer.usual = _usual(matrix, preparer.features, seed)
+    return preparer, matrix
+
+
+def _usual(matrix: Matrix, features: list[Feature], seed: int) -> Matrix:
+    random = np.random.default_rng(seed)
+    drawn = {
+        name: random.integers(matrix.shape[0], size=_USUAL_ROWS)
+        for name in dict.fromkeys(f.input for f in features)
+    }
+    owners = np.array([feature.input for feature in features])
+    return _side_by_side([matrix[rows][:, owners == name] for name, rows in drawn.items()])
 
 
 def _training_columns(encoders: list[Encoder], data: Labelled) -> Matrix:
