@@ -74,6 +74,7 @@ def _read(sketch: Sketch, files: list[Extract]) -> None:
         return _read(sketch, files)
     schema = decide_schema(sketch.name, table, "UTC", [(evidence_of(first, found), found)], {})
     rows = pa.Table.from_batches(schema.rows(batches, 0, "", None), schema.arrow)
+    rows = rows.filter(rows["_reason"].is_null())
     sketch.rows = rows.drop_columns(list(BOOKKEEPING)).to_pandas(types_mapper=pd.ArrowDtype)
     sketch.is_whole = len(files) == 1 and not later and len(batches) < _BATCHES
     return None
