@@ -66,7 +66,7 @@ def test_a_driver_killed_in_each_stage_leaves_whole_results(
         assert len(read_table(table)) > 0
     assert before["train"].facts["version"] == 1
     finished(*BASKETLIFT, "run", file)
-    run_project(PROJECT, overrides={"workspace": "undisturbed"})
+    run_project(PROJECT, overrides={"workspace": str(tmp_path / "undisturbed")})
     for table, key in (
         ("results/rules", str),
         ("results/predictions", lambda row: (row["customer"], row["cutoff"])),
