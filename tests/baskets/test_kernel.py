@@ -1,5 +1,6 @@
 """The search and its controls against brute force, with the shuffle done by hand."""
 
+import sys
 from collections import Counter, defaultdict
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from baskets.brute_force import ITEMS, baskets_strategy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact
+from servers import ROOT, environment, finished
 
 from basketlift import parcels
 from basketlift.baskets.kernel.fisher import q_values
@@ -150,3 +152,28 @@ def test_there_is_no_hidden_length_cap():
 def test_top_k_is_not_drowned_by_two_giant_baskets():
     giants = [{f"g{n}" for n in range(60)}] * 2
     assert itemsets_of(search([*giants, *[{"a", "b"}] * 3])).keys() == {("a",), ("b",), ("a", "b")}
+
+
+@pytest.mark.parametrize(
+    ("baskets", "least"),
+    [
+        ("[list(map(str, range(28)))]", 1),
+        (
+            "[[f'bulk {n}' for n in range(50) if n != odd] for odd in range(30)]"
+            " + [[str(n % 499), str(500 + n % 7)] for n in range(100_000)]",
+            20,
+        ),
+    ],
+)
+def test_an_explosion_is_noticed_under_a_cap_on_memory_and_time(baskets, least):
+    search(["ab"], min_count=1)  # Compiling is not what the caps are about.
+    script = f"""
+import resource, sys
+from baskets.test_kernel import search
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+found = search({baskets}, min_count={least})
+sizes, _ = found.mined.families.sizes(1, found.search.longest)
+assert found.mined.overflowed or sizes.sum() > found.search.controls.max_itemsets
+"""
+    finished(sys.executable, "-c", script, cwd=ROOT / "tests", env=environment(OMP_NUM_THREADS=1))

@@ -22,6 +22,7 @@ _QUIET = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
 }
+_OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 _ARTIFACT_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -77,7 +78,7 @@ def _experiment(client: "MlflowClient", project: Project, uri: str) -> str:
     )
     found = client.get_experiment_by_name(project.name)
     if found is None:
-        return str(client.create_experiment(project.name, artifacts))
+        return str(client.create_experiment(project.name, artifacts, _OPENS_ON_RUNS))
     if found.lifecycle_stage == "deleted":
         client.restore_experiment(found.experiment_id)
     database = f"{project.workspace}/mlflow.db"
