@@ -14,14 +14,8 @@ from basketlift.project.loading import load_project
 
 PROJECT = (
     shop.PROJECT.split("baskets:")[0]
+    + shop.QUESTION.split("features:")[0]
     + """
-target:
-  events: sales
-  entity: customer
-  cutoffs: {from: 2024-02-01, to: -14d, every: 14d}
-  active: 56d
-  horizon: 14d
-  none: true
 features:
   history: {rollup: sales, values: amount, windows: 28d, statistics: [count, sum, mean, recency]}
   items: {transpose: sales, by: item, windows: [28d], measures: count}

@@ -16,7 +16,8 @@ _OPENING = """# The project file
 Paths are relative to the file, and `${NAME}` reads the environment. Unknown keys are errors.
 Durations are `28d`, `4w`, `1mo` or `all`. Dates are midnights in `timezone`, or offsets from
 `as_of` such as `-90d`. Conditions are Spark SQL, and a null condition does not match. Where a list
-is expected, one value will do. Any setting can be overruled with `--set key.path=value`.
+is expected, one value will do. Any setting can be overruled with `--set key.path=value`,
+where a path is relative to the current folder.
 
 For completion in an editor, save `basketlift schema > schema.json` and start the file with
 `# yaml-language-server: $schema=schema.json`.
