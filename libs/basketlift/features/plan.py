@@ -68,5 +68,10 @@ class FeaturePlan(BaseModel):
         whom = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
         return self.task, self.classes, self.key, self.target.model_dump(exclude=whom)
 
+    @property
+    def event_tables(self) -> list[str]:
+        """Those whose dated events the groups read."""
+        return [group.table for group in self.groups.values() if group.history_start]
+
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

@@ -101,6 +101,11 @@ class Outcomes:
         return middle_95([statistic(self.weights * draw) for draw in resamples(self.units, seed)])
 
 
+def merit_metric(task: Task) -> str:
+    """The one that compares inputs, groups and dates: higher is better, on a fixed scale."""
+    return "r2" if task == "number" else "auc"
+
+
 def mean_of(values: Sequence[float]) -> float:
     defined = [value for value in values if not np.isnan(value)]
     return float(np.mean(defined)) if defined else float("nan")

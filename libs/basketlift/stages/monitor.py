@@ -113,8 +113,7 @@ def _realised(
     from basketlift.workspace import registry
 
     project, scores = context.project, context.workspace.read(SCORES)
-    tables = [group.table for group in plan.groups.values() if group.history_start]
-    as_of = resolve_as_of(project, plan, tables, context.stored)
+    as_of = resolve_as_of(project, plan, plan.event_tables, context.stored)
     versions = dict(
         sorted(map(tuple, scores.select("as_of", "model_version").distinct().collect()))
     )
@@ -161,9 +160,10 @@ def _judged(
     context: Context, outcomes: Any, plan: FeaturePlan, card: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     from basketlift.metrics.evidence import evidence
+    from basketlift.metrics.outcomes import merit_metric
     from basketlift.reports.charts import evidence_charts
 
-    project, metric = context.project, "r2" if plan.task == "number" else "auc"
+    project, metric = context.project, merit_metric(plan.task)
     found = evidence(outcomes, card["test"]["cutoff"], plan.classes, project.profit, project.seed)
     row = (
         dict.fromkeys(_METRICS)

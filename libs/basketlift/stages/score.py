@@ -77,8 +77,7 @@ def _rows_to_score(context: Context, plan: FeaturePlan) -> tuple[date, DataFrame
     from basketlift.project.target import EventTarget
 
     project = context.project
-    event_tables = [group.table for group in plan.groups.values() if group.history_start]
-    known = resolve_as_of(project, plan, event_tables, context.stored)
+    known = resolve_as_of(project, plan, plan.event_tables, context.stored)
     as_of = known or datetime.now(ZoneInfo(plan.timezone)).date()
     cutoffs = [as_of] if isinstance(plan.target, EventTarget) else None
     return as_of, examples_of(plan, context.mart, known, project.seed, cutoffs).where(

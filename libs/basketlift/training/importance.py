@@ -6,7 +6,7 @@ import numpy as np
 
 from basketlift.learners.model import Model
 from basketlift.learners.rows import Labelled
-from basketlift.metrics.outcomes import Outcomes
+from basketlift.metrics.outcomes import Outcomes, merit_metric
 
 ROWS = 5000
 _SHOWN, _SHUFFLED = 15, 40
@@ -14,7 +14,7 @@ _SHOWN, _SHUFFLED = 15, 40
 
 def importance(model: Model, data: Labelled, seed: int) -> dict[str, Any]:
     """On examples that it was not trained on. Also the levels that its learner uses most."""
-    metric = "r2" if data.task == "number" else "auc"
+    metric = merit_metric(data.task)
     order = np.random.default_rng(seed).permutation(len(data))
 
     def merit(shuffled: list[str]) -> float:

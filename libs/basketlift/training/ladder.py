@@ -9,7 +9,7 @@ from basketlift.inputs import Input
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.model import Prepared
 from basketlift.learners.rows import Array, Labelled, chance, take
-from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
+from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric, middle_95, resamples
 from basketlift.project.features import Reduction
 from basketlift.training.folds import Fold
 from basketlift.training.search import Study
@@ -52,7 +52,7 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
     without = [Rung(everything.groups - {group}) for group in groups]
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
-    metric = "r2" if data.task == "number" else "auc"
+    metric = merit_metric(data.task)
     scored = _score(crew, [*steps, *without, *unreduced, placebo])
     ladder = _Comparison(scored, _resampled(scored, metric, crew.shared.seed), everything, placebo)
     return {

@@ -9,7 +9,7 @@ from basketlift.inputs import Input
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.learners.preparation.selection import select
 from basketlift.learners.rows import Array, Labelled, chance, dense
-from basketlift.metrics.outcomes import Outcomes, mean_of
+from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric
 from basketlift.project.features import Selection
 from basketlift.training.folds import Fold
 
@@ -68,7 +68,7 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
         data.weights[fold.check],
         data.units[fold.check],
     )
-    return title, outcomes.metric("r2" if data.task == "number" else "auc")
+    return title, outcomes.metric(merit_metric(data.task))
 
 
 def _codes(values: Any, train: Array) -> Array:
