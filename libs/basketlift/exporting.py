@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -23,47 +23,34 @@ _EXACT_DIGITS = 15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+")
 _ORDERS = {
-    "results/scores": "as_of DESC, rank",
-    "results/rules": "lift DESC, count DESC",
-    "results/itemsets": "count DESC",
-    "results/predictions": "score DESC",
+    "results/scores": {"as_of": F.desc, "rank": F.asc},
+    "results/rules": {"lift": F.desc, "count": F.desc},
+    "results/itemsets": {"count": F.desc},
+    "results/predictions": {"score": F.desc},
 }
+_AS_LOADED = {"_file": F.asc, "_row": F.asc}
 
 
 def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
     """Returns the number of rows. The file appears whole or not at all."""
-    writer = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": None}
-    if file.suffix.lower() not in writer:
+    writers = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}
+    if (write := writers.get(file.suffix.lower())) is None:
         raise ProjectError(
             f"{file.name}: the ending must say the format.", "Use .csv, .xlsx or .parquet."
         )
     rows = rows.where(condition(rows, where, "--where")) if where else rows
-    if order := _ORDERS.get(name, "_file, _row" if "_row" in rows.columns else None):
-        rows = rows.orderBy(
-            *(
-                F.desc(part.split()[0]) if "DESC" in part else F.asc(part.strip())
-                for part in order.split(",")
-            )
-        )
-    rows = rows.select(
-        *(named(c) for c in rows.columns if not c.startswith("_") or c in ("_file", "_row"))
-    )
+    if order := _ORDERS.get(name, _AS_LOADED if "_row" in rows.columns else None):
+        rows = rows.orderBy(*(direction(column) for column, direction in order.items()))
+    rows = rows.select(*(named(c) for c in rows.columns if c in _AS_LOADED or c[0] != "_"))
     count, unfinished = rows.count(), file.with_name(f".{file.name}.unfinished")
-    if file.suffix.lower() == ".xlsx" and count > SHEET_ROWS:
+    if write is _write_xlsx and count > SHEET_ROWS:
         raise DataRefused(
             f"{name} has {count:,} rows, and a sheet holds {SHEET_ROWS:,}.",
             "Use --where, or export CSV.",
         )
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        if write := writer[file.suffix.lower()]:
-            write(unfinished, rows.columns, _records(_for_people(rows)))
-        else:
-            with pq.ParquetWriter(
-                unfinished, to_arrow_schema(rows.schema, timezone="UTC")
-            ) as parquet:
-                for batch in _batches(rows):
-                    parquet.write_batch(batch.cast(parquet.schema))
+        write(unfinished, rows)
         unfinished.replace(file)
     except OSError as error:
         raise ProjectError(
@@ -96,11 +83,17 @@ def _batches(rows: DataFrame) -> Iterator[pa.RecordBatch]:
 
 
 def _records(rows: DataFrame) -> Iterator[tuple[Any, ...]]:
-    for batch in _batches(rows):
+    for batch in _batches(_for_people(rows)):
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _write_csv(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]) -> None:
+def _write_parquet(file: Path, rows: DataFrame) -> None:
+    with pq.ParquetWriter(file, to_arrow_schema(rows.schema, timezone="UTC")) as parquet:
+        for batch in _batches(rows):
+            parquet.write_batch(batch.cast(parquet.schema))
+
+
+def _write_csv(file: Path, rows: DataFrame) -> None:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
 
     def safe(cell: Any) -> Any:
@@ -113,11 +106,12 @@ def _write_csv(file: Path, names: list[str], records: Iterable[tuple[Any, ...]])
 
     with file.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text)
-        writer.writerow(names)
-        writer.writerows(map(safe, record) for record in records)
+        writer.writerow(rows.columns)
+        writer.writerows(map(safe, record) for record in _records(rows))
 
 
-def _write_xlsx(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]) -> None:
+def _write_xlsx(file: Path, rows: DataFrame) -> None:
+    names = rows.columns
     file.touch()
     options = {
         "constant_memory": True,
@@ -130,7 +124,7 @@ def _write_xlsx(file: Path, names: list[str], records: Iterable[tuple[Any, ...]]
             sheet.set_column(column, column, 90 if name == "reasons" else 18)
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, names, book.add_format({"bold": True}))
-        for row, record in enumerate(records, 1):
+        for row, record in enumerate(_records(rows), 1):
             for column, cell in enumerate(record):
                 if isinstance(cell, str) and len(cell) > CELL_CHARACTERS:
                     raise DataRefused(

@@ -1,14 +1,15 @@
 """Python objects on their way to and from Spark tasks, one pickled object a row."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
+Job = TypeVar("Job")
 PARCEL = "parcel binary"
 
 
@@ -45,6 +46,23 @@ def spread(
             yield from to_rows(content)
 
     return spark.createDataFrame(table).mapInArrow(open_each, schema)
+
+
+def fan_out(
+    spark: SparkSession,
+    jobs: Sequence[Job],
+    work: Callable[[Job], Iterable[pa.RecordBatch]],
+    schema: Any = PARCEL,
+    tasks: int | None = None,
+) -> DataFrame:
+    """The rows that `work` makes of each job, in order. By default each job is a task."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for at in batch["id"].to_pylist():
+                yield from work(jobs[at])
+
+    return spark.range(len(jobs), numPartitions=tasks or len(jobs)).mapInArrow(run, schema)
 
 
 def cores(spark: SparkSession) -> int:

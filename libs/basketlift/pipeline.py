@@ -94,7 +94,7 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
     try:
         from basketlift.columns import sql_on_data
 
-        with sql_on_data():
+        with sql_on_data(), context.sized_for_the_mart():
             outcome = stage_named(name).run(context)
     except BaseException:
         # If Spark itself has died this fails too; the manifest still names the good versions.

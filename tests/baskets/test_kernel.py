@@ -15,6 +15,7 @@ from scipy.stats import fisher_exact
 from servers import ROOT, environment, finished
 
 from basketlift import parcels
+from basketlift.baskets.blocks import blocks_of
 from basketlift.baskets.kernel.fisher import q_values
 from basketlift.baskets.mining import Found
 from basketlift.baskets.search import Search
@@ -24,15 +25,18 @@ from basketlift.project.baskets import Controls
 
 def search(baskets, shards=1, **given):
     controls = Controls(**given)
-    counts = {**Counter(item for basket in baskets for item in basket), None: len(baskets)}
+    lines = [(at, item) for at, basket in enumerate(baskets) for item in basket]
+    batch = pa.record_batch(
+        {"key": [at for at, _ in lines], "item": pa.array([item for _, item in lines], pa.string())}
+    )
+    counts = {**Counter(item for _, item in lines), None: len(baskets)}
     counts |= {item: 0 for item in ITEMS if item not in counts}
     census = [{"segment": "", "item": item, "count": n, "later": 0} for item, n in counts.items()]
     search = Search(vocabulary_of(pa.Table.from_pylist(census), controls), controls, shards=shards)
     parts = []
     if len(search.vocabulary):
         plan, shuffled = search.plan(1), defaultdict(list)
-        rows = [{"segment": "", "items": list(basket), "later": False} for basket in baskets]
-        for row in search.route([pa.RecordBatch.from_pylist(rows)], plan):
+        for row in search.route(map(parcels.wrap, blocks_of([batch])), plan):
             shuffled[row["shard"][0].as_py()].append(row)
         parts = [p for own in shuffled.values() for p in parcels.unwrap(search.mine(own, plan))]
     return Found(None, search, search.combine(parts))

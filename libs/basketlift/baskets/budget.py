@@ -1,11 +1,13 @@
 """The refusal of a search that is too large: its cause, and settings that are known to work."""
 
 import math
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from basketlift import parcels
 from basketlift.baskets.kernel.shard import Mined
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Controls
@@ -15,7 +17,7 @@ _GIANT = 20
 
 
 def too_many_itemsets(
-    baskets: DataFrame, mined: Mined, left: float, controls: Controls
+    blocks: DataFrame, mined: Mined, left: float, controls: Controls
 ) -> DataRefused:
     """`mined` was cut to a count at which `left` itemsets remain."""
     shared, sharing = mined.widest
@@ -25,7 +27,7 @@ def too_many_itemsets(
         cause = f"{who} {shared} items, and every subset of those is frequent."
     least = int(mined.floors.max())
     remedies = [f"`min_count: {least}`, which leaves at most {left:,.0f} itemsets"] if left else []
-    if (longest := _safe_length(baskets, controls)) >= 2:
+    if (longest := _safe_length(blocks, controls)) >= 2:
         remedies.append(f"`max_length: {longest}`")
     remedy = f"Set {', or '.join(remedies or [f'`min_count: {least}`'])}."
     if shared >= _GIANT:
@@ -36,9 +38,13 @@ def too_many_itemsets(
     )
 
 
-def _safe_length(baskets: DataFrame, controls: Controls) -> int:
+def _safe_length(blocks: DataFrame, controls: Controls) -> int:
     """The greatest length at which even all subsets of all baskets would fit both budgets."""
-    sizes = baskets.groupBy(F.size("items")).count().collect()
+
+    def sizes_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch({"size": b.baskets.lengths}) for b in parcels.unwrap(batches))
+
+    sizes = blocks.mapInArrow(sizes_of, "size long").groupBy("size").count().collect()
     least = controls.min_count or 1
 
     def fits(length: int) -> bool:

@@ -8,6 +8,8 @@ from operator import and_
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from basketlift import parcels
+from basketlift.baskets.blocks import blocks_of
 from basketlift.columns import as_label, named
 
 NO_SEGMENT = "(missing)"
@@ -42,23 +44,26 @@ def gather(
     basket: Sequence[str],
     by: str | None = None,
     later: tuple[str, date] | None = None,
+    largest: int | None = None,
 ) -> DataFrame:
-    """One row per basket of `item_lines`: `segment`, its distinct `items`, and whether `later`.
+    """One parcel per `Block` of the baskets among `item_lines`.
 
     `later` is the column of times and the day on which the later period starts.
     """
-    keys = [f"key{position}" for position in range(len(basket))]
-    is_later = (
-        F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False)) if later else F.lit(False)
+    keys = {f"key{at}": _comparable(lines, column) for at, column in enumerate(basket)}
+    keys |= {"segment": segment_of(lines, by)} if by else {}
+    columns = keys | {"item": F.col("_item")}
+    if later:
+        columns["later"] = F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False))
+    narrow = lines.select(*(column.alias(name) for name, column in columns.items()))
+    # A sort is several times quicker than `collect_set`, and spills where a basket is giant.
+    together = narrow.where(in_a_basket(list(keys))).repartition(*keys).sortWithinPartitions(*keys)
+    return together.mapInArrow(
+        lambda batches: map(parcels.wrap, blocks_of(batches, largest)), parcels.PARCEL
     )
-    narrow = lines.where(in_a_basket(basket)).select(
-        *(named(column).alias(key) for column, key in zip(basket, keys, strict=True)),
-        segment_of(lines, by).alias("segment"),
-        "_item",
-        is_later.alias("later"),
-    )
-    # Shuffling first spares a partial aggregation that would build every set twice.
-    grouped = narrow.repartition(*keys).groupBy(*keys, "segment")
-    return grouped.agg(F.collect_set("_item").alias("items"), F.min("later").alias("later")).drop(
-        *keys
-    )
+
+
+def _comparable(lines: DataFrame, column: str) -> Column:
+    kind = lines.schema[column].dataType.typeName()
+    as_text = kind in ("float", "double", "array", "struct")
+    return as_label(lines, column) if as_text else named(column)

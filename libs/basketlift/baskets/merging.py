@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.lines import gather
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import take_census
+from basketlift.parcels import held
 from basketlift.project.baskets import Controls
 
 SWEEP = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -27,13 +28,10 @@ class Pair(NamedTuple):
 def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> list[Pair]:
     """The pairs among `item_lines` that are sure enough for any threshold, the surest first."""
     controls = Controls.model_validate({"min_count": min_count, "max_length": 2})
-    baskets = gather(lines, basket).persist()
-    try:
-        vocabulary = take_census(baskets, controls)
+    with held(gather(lines, basket)) as blocks:
+        vocabulary = take_census(blocks, controls)
         least = np.maximum(vocabulary.counts * SWEEP[0], min_count).astype(np.int64)
-        mined = Search(vocabulary, controls, thresholds=least).run(baskets)
-    finally:
-        baskets.unpersist()
+        mined = Search(vocabulary, controls, thresholds=least).run(blocks)
     rows, weights = mined.families.expand(2, 2)
     items = rows.items.reshape(-1, 2)
     confidence = weights["count"] / vocabulary.counts[items].max(axis=1, initial=1)

@@ -141,16 +141,11 @@ def mine(
     shards: int | None = None,
 ) -> Found:
     """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
-    baskets = gather(lines, basket, by, later)
-    if controls.max_basket_size:
-        baskets = baskets.where(F.size("items") <= controls.max_basket_size)
-    try:
-        vocabulary = take_census(baskets.persist(), controls)
+    with parcels.held(gather(lines, basket, by, later, controls.max_basket_size)) as blocks:
+        vocabulary = take_census(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
         search = Search(vocabulary, controls, parents, shards=shards)
-        return Found(lines.sparkSession, search, search.run(baskets), levels, by, bool(later))
-    finally:
-        baskets.unpersist()
+        return Found(lines.sparkSession, search, search.run(blocks), levels, by, bool(later))
 
 
 def _hierarchy(lines: DataFrame, levels: Sequence[str], by: str | None) -> pa.Table:

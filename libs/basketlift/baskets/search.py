@@ -19,9 +19,8 @@ from basketlift.baskets.kernel.shard import Mined, Quota, mine_shard
 from basketlift.baskets.vocabulary import Vocabulary
 from basketlift.project.baskets import Controls
 
-# A tree has at most a node of 24 bytes for each unit of work, and far fewer where prefixes agree.
-WORK_PER_SHARD = 100_000_000
-_BASKETS_PER_ROUTING = 200_000
+# A tree has at most a node of 32 bytes for each unit of work, and far fewer where prefixes agree.
+WORK_PER_SHARD = 50_000_000
 _ENDLESS = 2**30
 
 
@@ -44,12 +43,12 @@ class Search:
         controls = self.controls
         return Quota(self.vocabulary.segment_of, controls.wanted_itemsets, controls.max_itemsets)
 
-    def run(self, baskets: DataFrame) -> Mined:
+    def run(self, blocks: DataFrame) -> Mined:
         """All frequent itemsets. The driver receives no more than the budget allows."""
         if len(self.vocabulary) == 0:
             return self.combine([])
-        plan = self.plan(parcels.cores(baskets.sparkSession))
-        routed = baskets.mapInArrow(
+        plan = self.plan(parcels.cores(blocks.sparkSession))
+        routed = blocks.mapInArrow(
             lambda batches: self.route(batches, plan), f"shard long, {parcels.PARCEL}"
         )
         placed = routed.repartitionById(plan.shards, F.col("shard").cast("int"))
@@ -59,7 +58,7 @@ class Search:
         mined = self.combine(self._collect(shards, plan))
         if mined.overflowed or self._size(mined.families) > self.quota.budget:
             mined = mined.within(self.quota.comfortable, self.quota, self.longest)
-            raise too_many_itemsets(baskets, mined, self._size(mined.families), self.controls)
+            raise too_many_itemsets(blocks, mined, self._size(mined.families), self.controls)
         return mined
 
     def combine(self, parts: list[Mined]) -> Mined:
@@ -83,12 +82,10 @@ class Search:
                 part = part.within(quota.budget // plan.shards, quota, longest)
                 yield parcels.wrap(part._replace(overflowed=True))
 
-        try:
-            (total,) = shards.persist().agg(F.sum("size")).collect()[0]
+        with parcels.held(shards) as results:
+            (total,) = results.agg(F.sum("size")).collect()[0]
             fits = quota.top or (total or 0) <= quota.budget
-            return parcels.collect(shards if fits else shards.mapInArrow(cut, parcels.PARCEL))
-        finally:
-            shards.unpersist()
+            return parcels.collect(results if fits else results.mapInArrow(cut, parcels.PARCEL))
 
     def _size(self, families: Families) -> float:
         return float(families.sizes(1, self.longest)[0].sum())
@@ -106,10 +103,11 @@ class Search:
 
     def route(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
         required = [self.vocabulary.marked(items) for items in self.controls.required]
-        for batch in parcels.rebatched(batches, _BASKETS_PER_ROUTING):
-            rows = self.vocabulary.encode(batch["segment"], batch["items"])
+        for block in parcels.unwrap(batches):
+            numbers = self.vocabulary.numbers(block.segments.take(block.segment_of), block.names)
+            rows = block.baskets.renumbered(np.array(numbers)).sort()
             weights = np.ones(rows.size, WEIGHT)
-            weights["later"] = np.asarray(batch["later"])
+            weights["later"] = block.later
             for marked in required:
                 weights["focus"] &= rows.holds_any(marked)
             for shard, prefixes in route(rows, weights, plan):

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from basketlift import parcels
+from basketlift.baskets.blocks import CENSUS, Block
 from basketlift.baskets.kernel.rows import MAX_BASKETS, Array, Rows, grouped, offsets_of
 from basketlift.errors import DataRefused, ProjectError, suggest
 from basketlift.project.baskets import Controls
@@ -83,15 +85,10 @@ def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(segments, names, _SEPARATOR)
 
 
-def take_census(baskets: DataFrame, controls: Controls) -> Vocabulary:
-    """Counts items and baskets in one pass: a basket is counted as one more item, a null."""
-    with_null = F.concat("items", F.array(F.lit(None).cast("string")))
-    census = (
-        baskets.select("segment", "later", F.explode(with_null).alias("item"))
-        .groupBy("segment", "item")
-        .agg(F.count("*").alias("count"), F.count_if("later").alias("later"))
-        .limit(MAX_ITEMS + 1)
-    )
+def take_census(blocks: DataFrame, controls: Controls) -> Vocabulary:
+    counted = blocks.mapInArrow(lambda batches: map(Block.census, parcels.unwrap(batches)), CENSUS)
+    totals = (F.sum(name).alias(name) for name in ("count", "later"))
+    census = counted.groupBy("segment", "item").agg(*totals).limit(MAX_ITEMS + 1)
     return vocabulary_of(census.toArrow(), controls)
 
 

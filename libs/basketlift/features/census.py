@@ -55,8 +55,7 @@ def require_enough(census: Census, test_rule: str) -> None:
         ):
             raise DataRefused(
                 f"Of the {examples:,} examples to {split} on, {positives:,} are positive; "
-                "each class "
-                f"needs at least {_FEWEST_OF_A_CLASS[split]}.",
+                f"each class needs at least {_FEWEST_OF_A_CLASS[split]}.",
                 _REMEDY,
             )
 
@@ -76,8 +75,7 @@ def suspected_leaks(
         if test > 0.05 and train < test / 10:
             yield (
                 f"group {name} is filled in {test:.0%} of test examples but {train:.0%} of "
-                "training "
-                "examples: its data may start late, or have been added afterwards"
+                "training examples: its data may start late, or have been added afterwards"
             )
         undated = []
         if isinstance(group.settings, Lookup) and not group.time:
@@ -87,9 +85,8 @@ def suspected_leaks(
         if plan.dated and undated:
             yield (
                 f"group {name} takes {', '.join(undated)} from a table without a `time`, so "
-                "it sees "
-                "today's values at every cutoff: exclude any that changed since, such as "
-                "lifetime totals"
+                "it sees today's values at every cutoff: exclude any that changed since, "
+                "such as lifetime totals"
             )
 
 

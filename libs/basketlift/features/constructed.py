@@ -7,13 +7,14 @@ from pyspark.sql import functions as F
 
 from basketlift.columns import users_sql
 from basketlift.errors import ProjectError
-from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
 from basketlift.features.screening import kind_of
 from basketlift.inputs import Input
 from basketlift.project.features import Constructed
 from basketlift.project.target import ColumnTarget
+from basketlift.workspace.session import STRICT_SQL, temporarily
 
-_STRICT = "spark.sql.ansi.enabled"
+_OTHER_ROWS = re.compile(r"\bover\s*\(|\bselect\b|\bexplode", re.IGNORECASE)
 
 
 def with_constructed(
@@ -21,37 +22,32 @@ def with_constructed(
 ) -> DataFrame:
     """Also fills in the group's inputs, whose kinds only the SQL can tell."""
     assert isinstance(group.settings, Constructed)
-    target, settings = plan.target, examples.sparkSession.conf
+    target, inputs = plan.target, []
     hidden = [*target.exclude, *(column for column in examples.columns if column.startswith("_"))]
     if isinstance(target, ColumnTarget):
         hidden += [target.column, str(target.until)]
-    was_strict, inputs = settings.get(_STRICT), []
     # A ratio with nothing below the line is missing, rather than the end of the run.
-    settings.set(_STRICT, "false")
-    try:
+    with temporarily(examples.sparkSession, {STRICT_SQL: "false"}):
         for column, sql in group.settings.sql.items():
             place = f"features.{name}.sql.{column}"
-            if (
-                column in (*examples.columns, "label", "split", "cutoff", "score")
-                and not group.inputs
-            ):
+            if column in (*examples.columns, *RESERVED) and not group.inputs:
                 raise ProjectError(f"{place}: that name is taken.", "Choose another.")
-            with users_sql(place):
-                alone = examples.drop(*hidden).select(F.expr(sql).alias(column))
-            step = alone._jdf.queryExecution().analyzed()
-            if step.nodeName() != "Project" or re.search(
-                r"(?i)\bover\s*\(|\bselect\b|\bexplode", sql
-            ):
-                raise ProjectError(
-                    f"{place} reads other rows, and so could see the future.", "Use a rollup."
-                )
-            if (kind := kind_of(alone, column)) is None:
-                raise ProjectError(
-                    f"{place} is neither a number nor text.", "Use `datediff` or `month` on dates."
-                )
+            kind = _kind(examples.drop(*hidden), sql, place)
             examples = examples.withColumn(column, F.expr(sql))
             inputs.append(Input(column=column, group=name, title=column, kind=kind))
-    finally:
-        settings.set(_STRICT, was_strict or "true")
     group.inputs = group.inputs or inputs
     return examples
+
+
+def _kind(visible: DataFrame, sql: str, place: str) -> str:
+    with users_sql(place):
+        alone = visible.select(F.expr(sql).alias("value"))
+    if alone._jdf.queryExecution().analyzed().nodeName() != "Project" or _OTHER_ROWS.search(sql):
+        raise ProjectError(
+            f"{place} reads other rows, and so could see the future.", "Use a rollup."
+        )
+    if (kind := kind_of(alone, "value")) is None:
+        raise ProjectError(
+            f"{place} is neither a number nor text.", "Use `datediff` or `month` on dates."
+        )
+    return kind

@@ -1,5 +1,7 @@
 """Everything needed to build the same features again. It is stored with each model."""
 
+from typing import TYPE_CHECKING, Self
+
 from pydantic import BaseModel
 
 from basketlift.inputs import Input, Task
@@ -7,7 +9,12 @@ from basketlift.learners.segmenter import Segmenter
 from basketlift.project.features import Group
 from basketlift.project.target import EventTarget, Target
 
+if TYPE_CHECKING:
+    from basketlift.learners.saved import Saved
+
 FORMAT = 1
+RESERVED = ("label", "split", "cutoff", "score", "as_of")
+"""Columns of the results, whose names no input may take."""
 
 
 class GroupPlan(BaseModel):
@@ -43,6 +50,10 @@ class FeaturePlan(BaseModel):
     """Where the table has no key, the columns by which a person would know a row."""
     left_out: dict[str, str] = {}
     """Columns that are no inputs, with the reason."""
+
+    @classmethod
+    def of(cls, saved: "Saved") -> Self:
+        return cls.model_validate(saved.card["plan"])
 
     @property
     def inputs(self) -> list[Input]:

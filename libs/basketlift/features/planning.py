@@ -1,6 +1,7 @@
 """Settles what each feature group holds, from the training side of the data alone."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -16,8 +17,8 @@ from basketlift.features.clock import micros
 from basketlift.features.event_targets import require_items
 from basketlift.features.events import wanted_events, with_levels
 from basketlift.features.examples import Tables
-from basketlift.features.plan import FeaturePlan, GroupPlan
-from basketlift.features.screening import NAMING, kind_of, label_sources, screen
+from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
+from basketlift.features.screening import NAMING, kind_of, label_sources, suitable, unsuitable
 from basketlift.features.segments import sample_of
 from basketlift.features.splits import Timeline
 from basketlift.inputs import OTHER, Input
@@ -36,7 +37,6 @@ from basketlift.project.model import Project
 from basketlift.project.references import event_table, lookup_key
 from basketlift.project.target import ColumnTarget
 
-RESERVED = ("label", "split", "cutoff", "score", "as_of")
 # A rule and its reverse have the same items, and so the same flag.
 _RULES_PER_ITEMSET = 6
 
@@ -51,7 +51,9 @@ class Planner:
     taken: set[str] = field(default_factory=set)
 
     def add_groups(self) -> None:
-        self._note_naming_columns()
+        if self.plan.key == ("_file", "_row"):
+            reasons = self._unsuitable.items()
+            self.plan.naming = [c for c, why in reasons if why in NAMING and c not in RESERVED]
         self.taken = {*RESERVED, *self.examples.columns}
         for name, settings in (self.project.features or {"columns": Columns(columns=())}).items():
             group = self.plan.groups[name] = GroupPlan(settings=settings)
@@ -70,13 +72,26 @@ class Planner:
         reasons = dict.fromkeys(target.exclude, "excluded in the project file")
         return reasons | ({target.column: "the target"} if isinstance(target, ColumnTarget) else {})
 
-    def _chosen(
-        self, name: str, rows: DataFrame, listed: tuple[str, ...], barred: dict[str, str]
-    ) -> list[str]:
-        if not listed:
-            columns, reasons = screen(rows, barred)
-            self.plan.left_out |= reasons
-            return columns
+    @cached_property
+    def _training(self) -> DataFrame:
+        return self.examples.where("_split = 'train'")
+
+    @cached_property
+    def _unsuitable(self) -> dict[str, str]:
+        """Columns of the target's table that are no inputs by default, with the reason."""
+        target = self.plan.target
+        assert isinstance(target, ColumnTarget)
+        sql = self.project.tables[target.table].sql
+        sources = label_sources(self.examples.sparkSession, sql, target.column) if sql else set()
+        barred = dict.fromkeys(sources, "used to work out the target")
+        barred |= dict.fromkeys((*self.plan.key, target.entity or ""), "a key") | self.forbidden()
+        return unsuitable(self._training, barred)
+
+    def _all_but(self, rows: DataFrame, reasons: dict[str, str]) -> list[str]:
+        self.plan.left_out |= reasons
+        return suitable(rows, reasons)
+
+    def _listed(self, name: str, rows: DataFrame, listed: tuple[str, ...]) -> list[str]:
         require_columns(rows, listed, f"features.{name}.columns")
         for column in listed:
             if reason := self.forbidden().get(column) or (
@@ -89,28 +104,15 @@ class Planner:
         return list(dict.fromkeys(listed))
 
     def _columns(self, name: str, group: GroupPlan, settings: Columns) -> None:
-        target = self.plan.target
-        assert isinstance(target, ColumnTarget)
-        if not settings.columns:
-            require_columns(self.examples, target.exclude, "target.exclude")
-        sql = self.project.tables[target.table].sql
-        sources = label_sources(self.examples.sparkSession, sql, target.column) if sql else set()
-        barred = dict.fromkeys(sources, "used to work out the target")
-        barred |= dict.fromkeys((*self.plan.key, target.entity or ""), "a key") | self.forbidden()
-        training = self.examples.where("_split = 'train'")
-        used = {each.column for each in self.plan.inputs}
-        for column in self._chosen(name, training, settings.columns, barred):
-            free = column not in RESERVED and column not in used
-            self._add_plain(
-                name, group, training, column, column if free else self._free(column, target.table)
-            )
-
-    def _note_naming_columns(self) -> None:
-        if self.plan.key == ("_file", "_row"):
-            reasons = screen(self.examples, self.forbidden())[1]
-            self.plan.naming = [
-                c for c, why in reasons.items() if why in NAMING and c not in RESERVED
-            ]
+        rows, used = self._training, {*RESERVED, *(each.column for each in self.plan.inputs)}
+        if settings.columns:
+            columns = self._listed(name, rows, settings.columns)
+        else:
+            require_columns(rows, self.plan.target.exclude, "target.exclude")
+            columns = self._all_but(rows, self._unsuitable)
+        for source in columns:
+            column = self._free(source, self.plan.table) if source in used else source
+            self._add_plain(name, group, rows, source, column)
 
     def _lookup(self, name: str, group: GroupPlan, settings: Lookup) -> None:
         table, rows = self.project.tables[settings.lookup], self.tables(settings.lookup)
@@ -128,7 +130,8 @@ class Planner:
                 f"Name one column for each of {', '.join(group.key)}.",
             )
         barred = dict.fromkeys(table.key, "a key") | self.forbidden()
-        for column in self._chosen(name, rows, settings.columns, barred):
+        columns = self._listed(name, rows, settings.columns)
+        for column in columns or self._all_but(rows, unsuitable(rows, barred)):
             self._add_plain(name, group, rows, column, self._free(column, settings.lookup))
 
     def _add_plain(
@@ -198,7 +201,7 @@ class Planner:
 
     def _segments(self, name: str, group: GroupPlan, settings: Segmented) -> None:
         """Like rules, they are found among the examples from before any that are validated."""
-        early = self.examples.where("_split = 'train'")
+        early = self._training
         if self.timeline.fold_starts:
             early = early.where(micros(F.col("_cutoff")) < self.timeline.fold_starts[0])
         built, inputs = with_features(early, self.plan, self.tables), self.plan.inputs
@@ -212,7 +215,7 @@ class Planner:
     def _training_side(self, events: DataFrame, before: int | None) -> DataFrame:
         if self.plan.dated:
             return events.where(F.col("_time") < F.lit(before))
-        return events.join(self.examples.where("_split = 'train'"), "_entity", "semi")
+        return events.join(self._training, "_entity", "semi")
 
     def _vocabulary(self, events: DataFrame, settings: Transpose) -> list[str]:
         """The commonest levels in order of appearance, so that a later event renumbers none."""

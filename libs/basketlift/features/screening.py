@@ -26,9 +26,13 @@ def kind_of(rows: DataFrame, column: str) -> str | None:
     return "number" if isinstance(kind, NumericType | BooleanType) else None
 
 
-def screen(rows: DataFrame, barred: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The columns that suit, and why each of the others does not. `barred` holds known reasons."""
-    columns = [column for column in rows.columns if not column.startswith("_")]
+def suitable(rows: DataFrame, reasons: Mapping[str, str]) -> list[str]:
+    return [c for c in rows.columns if not c.startswith("_") and c not in reasons]
+
+
+def unsuitable(rows: DataFrame, barred: Mapping[str, str]) -> dict[str, str]:
+    """Why each column that does not suit is left out. `barred` holds known reasons."""
+    columns = suitable(rows, {})
     reasons = {column: barred[column] for column in columns if column in barred}
     for column, kind in rows.dtypes:
         if column in columns and kind_of(rows, column) is None:
@@ -37,8 +41,7 @@ def screen(rows: DataFrame, barred: Mapping[str, str]) -> tuple[list[str], dict[
             )
         elif _IDENTIFIER.search(column):
             reasons.setdefault(column, "an identifier")
-    reasons |= _near_unique(rows, [column for column in columns if column not in reasons])
-    return [column for column in columns if column not in reasons], reasons
+    return reasons | _near_unique(rows, suitable(rows, reasons))
 
 
 def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
@@ -86,11 +89,11 @@ def label_sources(spark: SparkSession, sql: str, label: str) -> set[str]:
                 }
                 definitions.setdefault(expression.name().lower(), set()).update(names)
     sources: set[str] = set()
-    todo = [label]
-    while todo:
-        new = definitions.get(todo.pop(), set()) - sources
+    unread = [label]
+    while unread:
+        new = definitions.get(unread.pop(), set()) - sources
         sources |= new
-        todo += new
+        unread += new
     return sources - {label}
 
 

@@ -48,7 +48,7 @@ def measures(settings: Transpose | Rules, dated: bool) -> Iterator[Measure]:
 
 
 def transpose(settings: Transpose | Rules, dated: bool, history: History) -> pa.StructArray:
-    is_transposed = isinstance(settings, Transpose)
+    variables = len(settings.by) if isinstance(settings, Transpose) and not settings.cross else 1
     values = [history.values(position) for position in range(len(getattr(settings, "values", ())))]
     windows = history.windows.values()
     offsets, indices, numbers = sweeps.transposed(
@@ -59,7 +59,7 @@ def transpose(settings: Transpose | Rules, dated: bool, history: History) -> pa.
         history.at,
         np.nan_to_num(np.array([window.scale for window in windows]), nan=1.0),
         np.array([measure[1:] for measure in measures(settings, dated)], np.int64),
-        len(settings.by) if is_transposed and not settings.cross else 1,  # type: ignore[union-attr]
+        variables,
     )
     lists = [pa.ListArray.from_arrays(offsets, content) for content in (indices, numbers)]
     return pa.StructArray.from_arrays(lists, ["indices", "values"])

@@ -1,6 +1,6 @@
 """Files read by Spark tasks in two passes: a survey, then typed rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -47,7 +47,8 @@ class FileReading:
         return self.schema.rows(part.cells(), split.file, part.extract.name, split.rows_before)
 
     def arrival(self, spark: SparkSession) -> Arrival:
-        rows = _in_tasks(spark, self.parts, self.typed_rows, from_arrow_schema(self.schema.arrow))
+        schema = from_arrow_schema(self.schema.arrow)
+        rows = parcels.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
         layouts = [part.layout for part in self.parts if isinstance(part, TextPart)]
         headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
         titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
@@ -88,19 +89,19 @@ def _size(parts: list[Part]) -> int:
     return sum(extract.size * (5 if extract.compression else 1) for extract in extracts)
 
 
-def _in_tasks(
-    spark: SparkSession,
-    parts: list[Part],
-    work: Callable[[Part], Iterable[pa.RecordBatch]],
-    schema: object,
-) -> DataFrame:
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for index in batch["id"].to_pylist():
-                yield from work(parts[index])
+def _tasks(parts: list[Part]) -> int:
+    return min(len(parts), 1 + _size(parts) // _BYTES_PER_TASK)
 
-    tasks = min(len(parts), 1 + _size(parts) // _BYTES_PER_TASK)
-    return spark.range(len(parts), numPartitions=tasks).mapInArrow(run, schema)  # type: ignore[arg-type]
+
+def _survey_all(
+    spark: SparkSession, parts: list[Part], table: Table
+) -> list[tuple[Part, Survey | DataRefused]]:
+    if _size(parts) < _SURVEYED_IN_PLACE or len(parts) == 1:
+        return [_survey_part(part, table) for part in parts]
+    surveys = parcels.fan_out(
+        spark, parts, lambda part: [parcels.wrap(_survey_part(part, table))], tasks=_tasks(parts)
+    )
+    return parcels.collect(surveys)
 
 
 def _survey_part(part: Part, table: Table) -> tuple[Part, Survey | DataRefused]:
@@ -115,14 +116,7 @@ def _surveyed(spark: SparkSession, parts: list[Part], table: Table) -> list[tupl
     done: dict[int, tuple[Part, Survey]] = {}
     due = dict(enumerate(parts))
     while due:
-        todo = list(due.values())
-        if _size(todo) < _SURVEYED_IN_PLACE or len(todo) == 1:
-            results = [_survey_part(part, table) for part in todo]
-        else:
-            wrapped = _in_tasks(
-                spark, todo, lambda p: [parcels.wrap(_survey_part(p, table))], parcels.PARCEL
-            )
-            results = parcels.collect(wrapped)
+        results = _survey_all(spark, list(due.values()), table)
         for index, (part, found) in zip(due, results, strict=True):
             if isinstance(found, DataRefused):
                 raise found

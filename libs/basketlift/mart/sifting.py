@@ -100,6 +100,5 @@ def require_few_rejects(
             ]
         ),
         "Have the extract or `columns` corrected. To load the rest and list these in "
-        f"rejects/{name}, "
-        f"raise tables.{name}.max_rejects, now {table.max_rejects}.",
+        f"rejects/{name}, raise tables.{name}.max_rejects, now {table.max_rejects}.",
     )

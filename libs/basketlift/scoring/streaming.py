@@ -14,7 +14,7 @@ def start_scoring(
     spark: SparkSession, source: str, output: str, version: int, saved: Saved, *, once: bool
 ) -> StreamingQuery:
     """Delta commits each batch together with its number, so a restart scores no row twice."""
-    plan = FeaturePlan.model_validate(saved.card["plan"])
+    plan = FeaturePlan.of(saved)
     rows = spark.readStream.format("delta").load(source)
     require_columns(rows, [*plan.key, *(each.column for each in plan.inputs)], source)
     scored = with_scores(rows, saved.model, plan, plan.key).withColumn(

@@ -16,13 +16,20 @@ from basketlift.features.plan import FeaturePlan
 from basketlift.learners.rows import read_rows
 from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram, stability_index
+from basketlift.metrics.outcomes import Outcomes
 from basketlift.project.target import EventTarget
+from basketlift.training.evaluation import collect_outcomes
+
+_DAYS_JUDGED = 12
 
 
-def drift(examples: DataFrame, saved: Saved, plan: FeaturePlan) -> dict[str, float]:
-    """The PSI of the score and of each input, from one scan."""
+def drift(examples: DataFrame, saved: Saved) -> list[dict[str, Any]]:
+    """The PSI of the score and of each input, the largest first, from one scan."""
     histograms = {name: Histogram(**found) for name, found in saved.card["histograms"].items()}
-    sent, inputs = examples.sparkSession.sparkContext.broadcast(saved.model), plan.inputs
+    sent, inputs = (
+        examples.sparkSession.sparkContext.broadcast(saved.model),
+        FeaturePlan.of(saved).inputs,
+    )
 
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in parcels.rebatched(batches, 50_000):
@@ -32,35 +39,46 @@ def drift(examples: DataFrame, saved: Saved, plan: FeaturePlan) -> dict[str, flo
             )
 
     parts = parcels.collect(examples.mapInArrow(count, parcels.PARCEL))
-    return {
+    titles = {each.column: each.title for each in inputs} | {"score": "the score"}
+    indices = {
         name: stability_index(known.counts, np.sum([part[name] for part in parts], 0))
         for name, known in histograms.items()
     }
+    largest_first = sorted(indices, key=lambda name: -indices[name])
+    return [{"name": name, "title": titles[name], "psi": indices[name]} for name in largest_first]
 
 
-def with_outcomes(
+def closed_days(days: list[date], plan: FeaturePlan, as_of: date | None) -> list[date]:
+    """The scorings whose outcomes may be in. Rows of a table can close at any time."""
+    if not isinstance(plan.target, EventTarget):
+        return days
+    return [day for day in days if as_of and plan.target.horizon.after(day) <= as_of][
+        -_DAYS_JUDGED:
+    ]
+
+
+def outcomes_by_day(
     scores: DataFrame,
     plan: FeaturePlan,
     tables: Tables,
     as_of: date | None,
-    days: list[date],
-    cards: Mapping[int, dict[str, Any]],
-) -> DataFrame:
-    """The scores of these days whose `label` is known, less any that the model trained on."""
-    cutoffs = days if isinstance(plan.target, EventTarget) else None
+    models: Mapping[date, Saved],
+) -> list[tuple[date, Outcomes]]:
+    """The latest days' scores whose label is known, less any that their model trained on."""
+    if not models:
+        return []
+    cutoffs = list(models) if isinstance(plan.target, EventTarget) else None
     closed = examples_of(plan, tables, as_of, 0, cutoffs).dropna(subset=["_label"])
     closed = closed.where(F.col("_label").isin(*plan.classes)) if plan.classes else closed
-    known = [
-        F.col("_label").alias("label"),
-        "_unit",
-        *([micros(F.col("_cutoff")).alias("_start")] if plan.dated else []),
-    ]
-    joined = scores.where(F.col("as_of").isin(days) & F.col("model_version").isin(*cards)).join(
-        closed.select(*plan.key, *known), list(plan.key)
-    )
-    if not plan.dated:
-        return joined
-    pairs = [
-        F.lit(part) for version, card in cards.items() for part in (version, card["last_training"])
-    ]
-    return joined.where(F.col("_start") > F.create_map(*pairs)[F.col("model_version")])
+    start = [micros(F.col("_cutoff")).alias("_start")] if plan.dated else []
+    known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", *start)
+    joined = scores.where(F.col("as_of").isin(*models)).join(known, list(plan.key))
+    if plan.dated:
+        pairs = [
+            F.lit(part) for day, m in models.items() for part in (day, m.card["last_training"])
+        ]
+        joined = joined.where(F.col("_start") > F.create_map(*pairs)[F.col("as_of")])
+    with parcels.held(joined) as rows:
+        outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
+    days = np.array(beside["as_of"].to_pylist())
+    return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]

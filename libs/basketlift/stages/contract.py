@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -79,6 +79,15 @@ class Context(ExitStack):
         require_shared(spark, self.project.workspace)
         self.enter_context(project_settings(spark, self.project.timezone))
         return spark
+
+    def sized_for_the_mart(self) -> AbstractContextManager[None]:
+        """Scales Spark's shuffles to the largest table, unless the project has its own setting."""
+        from basketlift.workspace.session import PARTITIONS, partitions_for
+
+        mart = self.workspace.manifest.latest.get("mart")
+        if mart is None or PARTITIONS in self.project.spark:
+            return nullcontext()
+        return partitions_for(self.spark, max(t["rows"] for t in mart.facts["tables"].values()))
 
     def storage(self, location: str) -> Storage:
         return storage_for(location, lambda: self.spark)

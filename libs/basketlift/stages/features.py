@@ -34,13 +34,13 @@ def run(context: Context) -> Outcome:
     from basketlift.features import census, examples, splits
     from basketlift.features.building import with_features
     from basketlift.features.planning import Planner
+    from basketlift.parcels import held
 
     project, workspace = context.project, context.workspace
     context.step("finding the examples")
     plan = examples.plan_target(project, context.mart)
     as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
-    found = examples.examples_of(plan, context.mart, as_of, project.seed).persist()
-    try:
+    with held(examples.examples_of(plan, context.mart, as_of, project.seed)) as found:
         rows, test_rule = splits.with_split(found, plan, project.validation, as_of)
         counts = census.count_splits(rows, plan)
         census.require_enough(counts, test_rule)
@@ -55,8 +55,6 @@ def run(context: Context) -> Outcome:
             )
             raise DataRefused(f"There are no inputs to learn from.{left_out}", "Add `features`.")
         workspace.write("results/examples", _as_stored(rows, plan, project.validation.by))
-    finally:
-        found.unpersist()
     leaks = census.suspected_leaks(
         workspace.read("results/examples"), plan, _undated(context, plan)
     )

@@ -20,21 +20,19 @@ def inputs(context: Context) -> object:
 
 def run(context: Context) -> Outcome:
     from basketlift.forecasting.series import calendar_of, forecasts
+    from basketlift.parcels import held
 
     project, settings = context.project, context.project.forecast
     assert settings is not None
     rows, time = context.stored(settings.table), str(project.tables[settings.table].time)
     calendar = calendar_of(rows, time, settings, project.as_of, project.max_lag)
     context.step("backtesting and forecasting")
-    found = forecasts(rows, time, settings, calendar).persist()
-    try:
+    with held(forecasts(rows, time, settings, calendar)) as found:
         context.workspace.write("results/forecast", found.drop("history"))
         facts = plain(
             _totals(found)
             | {"charts": _charts(context, found), "wanted_coverage": settings.coverage}
         )
-    finally:
-        found.unpersist()
     with tracking(project) as (client, experiment):
         from basketlift.training import runs
 

@@ -45,8 +45,8 @@ def _model_is_young(context: Context) -> bool:
     project, latest = context.project, context.workspace.manifest.latest
     if project.retrain is None or not all(name in latest for name in _MODELLING):
         return False
-    trained, monitored = latest["train"], latest.get("monitor")
-    if monitored and monitored.alarms and monitored.finished > trained.finished:
+    trained, monitored = latest["train"], context.workspace.manifest.history("monitor")
+    if any(entry.alarms and entry.finished > trained.finished for entry in monitored):
         return False
     if latest["features"].finished > trained.finished or any(
         latest[name].fingerprint != fingerprint_of(context, name) for name in _MODELLING

@@ -12,8 +12,6 @@ from basketlift.workspace.manifest import digest
 from basketlift.workspace.tracking import tracking
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
     from basketlift.features.plan import FeaturePlan
     from basketlift.learners.saved import Saved
 
@@ -40,87 +38,76 @@ def run(context: Context) -> Outcome:
         if version is None and "train" in context.stages:
             return Outcome(["nothing scored: there is no champion yet"], facts={"scored": 0})
         version, saved = registry.load(client, project.name, version)
-    plan = FeaturePlan.model_validate(saved.card["plan"])
+    plan = FeaturePlan.of(saved)
     if plan.task != "number" and not 0 <= (project.score.cutoff or 0) <= 1:
         raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
-    question, warnings = digest(plan.question), []
-    last = context.workspace.manifest.latest.get("score")
-    if (
-        last
-        and last.tables
-        and (last.project, last.facts.get("question")) != (project.name, question)
-    ):
-        context.workspace.begin()
-        warnings = [f"{SCORES} held scores for another question; they are now only in its history"]
+    facts: dict[str, Any] = {"question": digest(plan.question)}
+    warnings = _set_aside_other_scores(context, facts["question"])
     with project_settings(context.spark, plan.timezone):
-        as_of, rows = _rows_to_score(context, plan)
-        if not (count := rows.count()):
-            return Outcome(
-                ["nothing scored: no example is open"],
-                warnings,
-                {"scored": 0, "question": question},
-            )
-        context.step(f"scoring {count:,} examples")
-        facts = {"as_of": as_of, "version": version, "scored": count, "question": question}
-        facts |= _write_scores(context, rows, saved, plan, facts)
-    contacts = (
-        ""
-        if facts["cutoff"] is None
-        else f"; {facts['contacts']:,} reach the cutoff of {facts['cutoff']:.3f}"
-    )
-    summary = f"{count:,} scored as of {as_of} by version {version}{contacts}"
+        as_of, facts["scored"] = _write_open_examples(context, plan)
+        if not facts["scored"]:
+            return Outcome(["nothing scored: no example is open"], warnings, facts)
+        context.step(f"scoring {facts['scored']:,} examples")
+        facts |= {"as_of": as_of, "version": version}
+        facts |= _write_scores(context, saved, plan, facts)
+    summary = f"{facts['scored']:,} scored as of {as_of} by version {version}"
+    if facts["cutoff"] is not None:
+        summary += f"; {facts['contacts']:,} reach the cutoff of {facts['cutoff']:.3f}"
     return Outcome([summary], warnings, facts)
 
 
-def _rows_to_score(context: Context, plan: FeaturePlan) -> tuple[date, DataFrame]:
+def _set_aside_other_scores(context: Context, question: str) -> list[str]:
+    """Scores that answer different questions never share the table."""
+    last = context.workspace.manifest.latest.get("score")
+    same = last and (last.project, last.facts.get("question")) == (context.project.name, question)
+    if not last or not last.tables or same:
+        return []
+    context.workspace.begin()
+    return [f"{SCORES} held scores for another question; they are now only in its history"]
+
+
+def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int]:
+    """Returns the date of the scoring, and the number of examples."""
+    from basketlift.features.building import as_inputs, with_features
     from basketlift.features.examples import examples_of, resolve_as_of
+    from basketlift.parcels import held
     from basketlift.project.target import EventTarget
 
     project = context.project
     known = resolve_as_of(project, plan, plan.event_tables, context.stored)
     as_of = known or datetime.now(ZoneInfo(plan.timezone)).date()
     cutoffs = [as_of] if isinstance(plan.target, EventTarget) else None
-    return as_of, examples_of(plan, context.mart, known, project.seed, cutoffs).where(
-        "_label IS NULL"
-    )
+    examples = examples_of(plan, context.mart, known, project.seed, cutoffs)
+    with held(examples.where("_label IS NULL")) as rows:
+        if count := rows.count():
+            built = with_features(rows, plan, context.mart)
+            inputs = as_inputs(built, plan)
+            context.workspace.write(SCORED_ROWS, built.select(*plan.identifying, *inputs))
+    return as_of, count
 
 
 def _write_scores(
-    context: Context, rows: DataFrame, saved: Saved, plan: FeaturePlan, facts: dict[str, Any]
+    context: Context, saved: Saved, plan: FeaturePlan, facts: dict[str, Any]
 ) -> dict[str, Any]:
     from pyspark.sql import functions as F
 
-    from basketlift.features.building import as_inputs, with_features
+    from basketlift.parcels import held
     from basketlift.scoring.ranking import with_ranks
     from basketlift.training.evaluation import with_scores
 
     workspace, settings = context.workspace, context.project.score
-    built = with_features(rows, plan, context.mart)
-    workspace.write(SCORED_ROWS, built.select(*plan.identifying, *as_inputs(built, plan)))
     keep = list(dict.fromkeys([*plan.key, *plan.identifying]))
-    scored = with_scores(
-        workspace.read(SCORED_ROWS), saved.model, plan, keep, settings.reasons
-    ).persist()
     cutoff = saved.card["test"]["cutoff"] if settings.cutoff is None else settings.cutoff
-    columns = {
-        "as_of": F.lit(facts["as_of"]),
-        "model_version": F.lit(facts["version"]),
-    }
+    columns = {"as_of": F.lit(facts["as_of"]), "model_version": F.lit(facts["version"])}
     if cutoff is not None:
         columns["contact"] = F.col("score") >= cutoff
     if plan.classes:
         columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
-    try:
+    first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
+    rows = workspace.read(SCORED_ROWS)
+    with held(with_scores(rows, saved.model, plan, keep, settings.reasons)) as scored:
+        contacts = scored.agg(F.count_if(columns.get("contact", F.lit(False)))).collect()[0][0]
         ranked = with_ranks(scored, facts["scored"]).withColumns(columns)
-        first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
-        workspace.replace(
-            SCORES,
-            ranked.select(*first, *(c for c in ranked.columns if c not in first)),
-            f"as_of = '{facts['as_of']}'",
-        )
-        return {
-            "cutoff": cutoff,
-            "contacts": scored.where(columns.get("contact", F.lit(False))).count(),
-        }
-    finally:
-        scored.unpersist()
+        ordered = ranked.select(*first, *(c for c in ranked.columns if c not in first))
+        workspace.replace(SCORES, ordered, f"as_of = '{facts['as_of']}'")
+    return {"cutoff": cutoff, "contacts": contacts}

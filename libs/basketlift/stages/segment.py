@@ -79,14 +79,13 @@ def _table(
     from pyspark.sql import functions as F
 
     from basketlift.columns import require_columns
-    from basketlift.features.screening import kind_of, screen
+    from basketlift.features.screening import kind_of, suitable, unsuitable
     from basketlift.inputs import Input
 
     rows, key = context.mart(name), list(context.project.tables[name].key or ("_file", "_row"))
     require_columns(rows, key, f"tables.{name}.key")
-    columns = [c for c in listed if c in rows.columns and kind_of(rows, c)] or screen(
-        rows, dict.fromkeys(key, "a key")
-    )[0]
+    columns = [c for c in listed if c in rows.columns and kind_of(rows, c)]
+    columns = columns or suitable(rows, unsuitable(rows, dict.fromkeys(key, "a key")))
     found = [
         Input(
             column=c,

@@ -15,9 +15,10 @@ from basketlift.workspace.tracking import tracking, tracking_uri
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+    from basketlift.learners.saved import Saved
     from basketlift.training.promotion import Contest
 
-EXAMPLES = "results/examples"
+EXAMPLES, PREDICTIONS = "results/examples", "results/predictions"
 
 
 def inputs(context: Context) -> object:
@@ -29,63 +30,68 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
-    project, workspace, features = context.project, context.workspace, context.facts("features")
+    project, features = context.project, context.facts("features")
     with tracking(project) as (client, experiment):
-        from basketlift.features.plan import FeaturePlan
-        from basketlift.learners.saved import Saved
         from basketlift.training import runs
-        from basketlift.training.promotion import Contest
-        from basketlift.training.trainer import Trainer
         from basketlift.workspace import registry
 
-        plan = FeaturePlan.model_validate_json(features["plan"])
-        trainer = Trainer(project, plan, workspace.read(EXAMPLES), context.step)
-        with runs.run(
-            client, experiment, f"{project.name} {features['as_of'] or ''}".strip()
-        ) as run_id:
-            model, validation = trainer.choose(features["timeline"]["fold_starts"])
-            context.step("testing the winner")
-            workspace.write("results/predictions", trainer.scored_test(model))
-            predictions = workspace.read("results/predictions")
-            trainer.judge(model, validation, predictions, features["splits"]["test"]["examples"])
-            facts = _presentable(
-                trainer.facts | {"run_id": run_id, "target": _target_words(context)}
-            )
-            card = {
-                "plan": json.loads(features["plan"]),
-                "as_of": features["as_of"],
-                "examples": workspace.versions_read[EXAMPLES].model_dump(),
-                "last_training": features["timeline"]["last_training"],
-                "metric": trainer.metric,
-                "histograms": trainer.histograms,
-                "test": {
-                    name: facts["test"].get(name) for name in ("metrics", "intervals", "cutoff")
-                },
-            }
+        name = f"{project.name} {features['as_of'] or ''}".strip()
+        with runs.run(client, experiment, name) as run_id:
+            saved, facts, contest = _train(context)
+            facts["run_id"] = run_id
             context.step("logging to MLflow")
             runs.log_candidates(client, experiment, run_id, facts["candidates"])
             runs.log_evidence(client, run_id, facts)
-            lineage = workspace.manifest.latest["features"].read | {
-                EXAMPLES: workspace.versions_read[EXAMPLES]
-            }
-            runs.log_lineage(client, run_id, redact(project.workspace), lineage)
-            as_of = features["as_of"] and date.fromisoformat(features["as_of"])
-            promoted, why = _deserves_promotion(
-                context,
-                client,
-                Contest(predictions, plan, context.mart, as_of, project.seed, trainer.metric),
-            )
-            version = registry.register(client, project.name, run_id, Saved(model, card))
-            facts |= {"version": version, "promoted": promoted, "promotion": why}
+            runs.log_lineage(client, run_id, redact(project.workspace), _lineage(context))
+            facts["promoted"], facts["promotion"] = _deserves_promotion(context, client, contest)
+            facts["version"] = registry.register(client, project.name, run_id, saved)
             outcome = Outcome(_summary(facts), _warnings(facts), facts)
-            entries = {
-                "train": vars(outcome),
-                "features": dict(workspace.manifest.latest["features"]),
-            }
-            client.log_text(run_id, render_index(project.name, entries), "report.html")
-            if promoted:
-                registry.set_champion(client, project.name, version)
+            client.log_text(run_id, _report(context, outcome), "report.html")
+            if facts["promoted"]:
+                registry.set_champion(client, project.name, facts["version"])
     return outcome
+
+
+def _train(context: Context) -> tuple[Saved, dict[str, Any], Contest]:
+    """The winner with its card, the evidence for it, and its case against a champion."""
+    from basketlift.features.plan import FeaturePlan
+    from basketlift.learners.saved import Saved
+    from basketlift.training.promotion import Contest
+    from basketlift.training.trainer import Trainer
+
+    project, workspace, features = context.project, context.workspace, context.facts("features")
+    plan = FeaturePlan.model_validate_json(features["plan"])
+    trainer = Trainer(project, plan, workspace.read(EXAMPLES), context.step)
+    model, validation = trainer.choose(features["timeline"]["fold_starts"])
+    context.step("testing the winner")
+    workspace.write(PREDICTIONS, trainer.scored_test(model))
+    predictions = workspace.read(PREDICTIONS)
+    trainer.judge(model, validation, predictions, features["splits"]["test"]["examples"])
+    facts = _presentable(trainer.facts | {"target": _target_words(context)})
+    card = {
+        "plan": json.loads(features["plan"]),
+        "as_of": features["as_of"],
+        "examples": workspace.versions_read[EXAMPLES].model_dump(),
+        "last_training": features["timeline"]["last_training"],
+        "metric": trainer.metric,
+        "histograms": trainer.histograms,
+        "test": {name: facts["test"].get(name) for name in ("metrics", "intervals", "cutoff")},
+    }
+    as_of = features["as_of"] and date.fromisoformat(features["as_of"])
+    contest = Contest(predictions, plan, context.mart, as_of, project.seed, trainer.metric)
+    return Saved(model, card), facts, contest
+
+
+def _lineage(context: Context) -> dict[str, TableVersion]:
+    workspace = context.workspace
+    return workspace.manifest.latest["features"].read | {
+        EXAMPLES: workspace.versions_read[EXAMPLES]
+    }
+
+
+def _report(context: Context, outcome: Outcome) -> str:
+    features = dict(context.workspace.manifest.latest["features"])
+    return render_index(context.project.name, {"train": vars(outcome), "features": features})
 
 
 def _presentable(facts: dict[str, Any]) -> dict[str, Any]:

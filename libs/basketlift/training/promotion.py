@@ -28,7 +28,7 @@ class Contest:
 
     def decide(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
         """The decision and its reason. `its_examples` is the champion's snapshot, if any."""
-        theirs = FeaturePlan.model_validate(champion.card["plan"])
+        theirs = FeaturePlan.of(champion)
         if theirs.question != self.plan.question:
             return True, "the earlier one predicts something else"
         key, fair = list(self.plan.key), self.predictions

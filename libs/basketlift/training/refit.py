@@ -79,13 +79,11 @@ def refit_on_all(
     )
     calibration = None if study.preparation.balance else member.calibration
     if isinstance(member.predictor, Coefficients):
-        problems = spread.mapInArrow(
+        packed = spread.mapInArrow(
             lambda batches: map(parcels.wrap, block(batches)), parcels.PARCEL
-        ).persist()
-        try:
+        )
+        with parcels.held(packed) as problems:
             exact = _optimised(member.predictor, problems, settings["penalty"], sample.rows)
-        finally:
-            problems.unpersist()
         return Member(family, preparer, exact, None)
     return Member(
         family,

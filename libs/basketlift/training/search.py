@@ -123,18 +123,16 @@ def cross_validate(
     folds = sorted(range(len(study.folds)), key=lambda fold: -len(study.folds[fold].train))
     jobs = [(at, fold) for at in range(len(candidates)) for fold in folds]
     families = [candidate.family for candidate in candidates]
-    if (
-        deadline
-    ):  # Whole candidates, each family's first before any second, and the quick ones first.
-        jobs.sort(
-            key=lambda job: (
-                families[: job[0]].count(families[job[0]]),
-                FAMILIES[families[job[0]]].cost,
-                job[0],
-            )
-        )
-    else:
-        jobs.sort(key=lambda job: (-FAMILIES[families[job[0]]].cost, folds.index(job[1])))
+
+    def whole_candidates_first(job: tuple[int, int]) -> tuple[int, ...]:
+        """Each family's first comes before any second, and the quick ones lead."""
+        family = families[job[0]]
+        return families[: job[0]].count(family), FAMILIES[family].cost, job[0]
+
+    def slow_fits_first(job: tuple[int, int]) -> tuple[int, ...]:
+        return -FAMILIES[families[job[0]]].cost, folds.index(job[1])
+
+    jobs.sort(key=whole_candidates_first if deadline else slow_fits_first)
     always = jobs[0][0]
 
     def work(study: Study, job: tuple[int, int]) -> _Fit:

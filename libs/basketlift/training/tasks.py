@@ -1,9 +1,8 @@
 """Independent pieces of work as Spark tasks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
@@ -31,13 +30,5 @@ class Crew(Generic[Shared]):
         """One task a job, started in this order."""
         sent = self._sent
 
-        def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                yield from (
-                    parcels.wrap(work(sent.value, jobs[at])) for at in batch["id"].to_pylist()
-                )
-
-        if not jobs:
-            return []
-        numbers = self.spark.range(len(jobs), numPartitions=len(jobs))
-        return parcels.collect(numbers.mapInArrow(task, parcels.PARCEL))
+        done = parcels.fan_out(self.spark, jobs, lambda job: [parcels.wrap(work(sent.value, job))])
+        return parcels.collect(done)

@@ -127,13 +127,8 @@ class Trainer:
         """The winner's members. The best of each readable family is fitted too, for the report."""
         needed = trials[0].members or trials[:1]
         best = search.best_of_each_family(trials, self.metric)
-        others = [
-            t
-            for t in best
-            if t.family in FAMILIES
-            and FAMILIES[t.family].readable
-            and all(t is not n for n in needed)
-        ]
+        readable = {name for name, family in FAMILIES.items() if family.readable}
+        others = [t for t in best if t.family in readable - {each.family for each in needed}]
         fitted = fit_in_tasks(crew, needed + others)
         self.facts["readable"] = {
             m.family: found for m in fitted if (found := m.explain(self.plan.classes))

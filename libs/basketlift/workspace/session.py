@@ -4,7 +4,9 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from math import ceil
+from multiprocessing import cpu_count
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,26 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from basketlift.errors import ProjectError
+from basketlift.parcels import cores
 from basketlift.storage import is_local
 from basketlift.workspace.jars import delta_package, jars_of
 from basketlift.workspace.java import heap_megabytes
 
+STRICT_SQL, PARTITIONS = "spark.sql.ansi.enabled", "spark.sql.shuffle.partitions"
+_ROWS_PER_PARTITION = 2_000_000
 _DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+# Planning calls thousands of methods a few thousand times each. At Java's usual thresholds,
+# compiling those takes half of a small run's processor time; loops over rows still pass these.
+_JVM_OPTIONS = (
+    "-XX:+UseParallelGC",
+    "-XX:Tier3InvocationThreshold=1000",
+    "-XX:Tier3MinInvocationThreshold=500",
+    "-XX:Tier3CompileThreshold=5000",
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=12000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+)
 _DELTA = {
     "spark.sql.extensions": _DELTA_EXTENSION,
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -61,11 +78,10 @@ def start_spark(
 
 
 @contextmanager
-def project_settings(spark: SparkSession, timezone: str) -> Iterator[None]:
-    """Applies what results depend on, and leaves a borrowed session as it was."""
-    needed = {"spark.sql.session.timeZone": timezone, "spark.sql.ansi.enabled": "true"}
-    before = {key: str(spark.conf.get(key)) for key in needed}
-    for key, value in needed.items():
+def temporarily(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Leaves a borrowed session as it was."""
+    before = {key: str(spark.conf.get(key)) for key in settings}
+    for key, value in settings.items():
         spark.conf.set(key, value)
     try:
         yield
@@ -73,6 +89,18 @@ def project_settings(spark: SparkSession, timezone: str) -> Iterator[None]:
         with suppress(Exception):  # Spark may be what failed.
             for key, value in before.items():
                 spark.conf.set(key, value)
+
+
+def project_settings(spark: SparkSession, timezone: str) -> AbstractContextManager[None]:
+    """What results depend on."""
+    return temporarily(spark, {"spark.sql.session.timeZone": timezone, STRICT_SQL: "true"})
+
+
+def partitions_for(spark: SparkSession, rows: int) -> AbstractContextManager[None]:
+    """Enough shuffle partitions that a task's memory does not grow with the table."""
+    waves = ceil(rows / _ROWS_PER_PARTITION / cores(spark))
+    enough = max(int(str(spark.conf.get(PARTITIONS))), waves * cores(spark))
+    return temporarily(spark, {PARTITIONS: str(enough)})
 
 
 def require_shared(spark: SparkSession, workspace: str) -> None:
@@ -94,12 +122,11 @@ def require_shared(spark: SparkSession, workspace: str) -> None:
 
 
 def _one_machine() -> dict[str, str]:
-    cores = os.cpu_count() or 1
     return {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": str(2 * cores),
+        PARTITIONS: str(2 * cpu_count()),
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.sql.autoBroadcastJoinThreshold": "32m",
     }
@@ -110,7 +137,8 @@ def _embed(log: Path, own: Mapping[str, str]) -> JavaGateway:
     launch = {
         "spark.ui.showConsoleProgress": "false",
         "spark.driver.memory": f"{heap_megabytes()}m",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
+        "spark.python.daemon.module": "basketlift.workspace.daemon",
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars_of(delta_package()))),
     }
     # Only what the launcher needs goes on its command line, where other users can read it.

@@ -59,6 +59,10 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
         raise _unusable(uri, error) from None
 
 
+def _is_server(uri: str) -> bool:
+    return uri.startswith(("http", "databricks"))
+
+
 def _unusable(uri: str, error: Exception) -> ServiceFailure:
     cause = redact(f"MLflow at {uri} cannot be used: {str(error)[:300]}")
     return ServiceFailure(
@@ -69,13 +73,9 @@ def _unusable(uri: str, error: Exception) -> ServiceFailure:
 def _experiment(client: "MlflowClient", project: Project, uri: str) -> str:
     """A server keeps artifacts itself. With a bare database they go into the workspace."""
     folder = f"{project.workspace}/mlartifacts"
-    artifacts = (
-        None
-        if uri.startswith(("http", "databricks"))
-        else Path(folder).as_uri()
-        if is_local(folder)
-        else folder
-    )
+    artifacts = None
+    if not _is_server(uri):
+        artifacts = Path(folder).as_uri() if is_local(folder) else folder
     found = client.get_experiment_by_name(project.name)
     if found is None:
         return str(client.create_experiment(project.name, artifacts, _OPENS_ON_RUNS))
@@ -100,7 +100,7 @@ def _follow_move(database: str, old: str, new: str) -> None:
 def serve_ui(project: Project, port: int) -> None:
     """Runs until interrupted."""
     uri = tracking_uri(project)
-    if uri.startswith(("http", "databricks")):
+    if _is_server(uri):
         raise ProjectError(
             redact(f"This project logs to the server at {uri}."), "Open that in a browser."
         )
@@ -116,16 +116,6 @@ def serve_ui(project: Project, port: int) -> None:
         "MLFLOW_BACKEND_STORE_URI": uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    os.execve(sys.executable, [*command, "--no-serve-artifacts"], environment)
+    command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    os.execve(sys.executable, command + options, environment)

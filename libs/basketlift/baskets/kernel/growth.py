@@ -11,15 +11,17 @@ import numpy as np
 
 from basketlift.baskets.kernel.families import Families, Scope, blank_families, filled
 from basketlift.baskets.kernel.prefixes import Prefixes, Share
-from basketlift.baskets.kernel.rows import WEIGHT, Array, set_weight, sort_span
-from basketlift.baskets.kernel.tree import NONE, Tree, enlarged, insert
-from basketlift.jit import compiled
+from basketlift.baskets.kernel.rows import WEIGHT, Array, add_weight, set_weight, sort_span
+from basketlift.baskets.kernel.tree import NONE, Tree, child_of, enlarged
+from basketlift.jit import compiled, prefetch
 
 # One conditional tree: its entries not yet grown (`next` to `end`), where its nodes end, the
 # item being grown, and how many perfect extensions the itemset above it has.
 _LEVEL = np.dtype([(name, "i8") for name in ("next", "end", "nodes", "item", "perfect")])
 # Per entry, while a conditional tree is made: its weight there, and the entry it becomes.
 _TALLY = np.dtype([("becomes", "i4"), *WEIGHT.descr])
+# Likewise per node: the visit to its parent, the weight that reaches it, and the node it becomes.
+_VISIT = np.dtype([("entry", "i4"), ("up", "i4"), ("becomes", "i4"), *WEIGHT.descr])
 
 
 class _Memory(NamedTuple):
@@ -31,6 +33,9 @@ class _Memory(NamedTuple):
     path: Array
     perfect: Array
     levels: Array
+    visits: Array
+    clock: Array
+    """Its one value counts the visits so far."""
 
 
 class Growth:
@@ -44,7 +49,16 @@ class Growth:
         touched, path, perfect = (np.empty(n, np.int32) for n in (items, tree.height, tree.height))
         tallies = np.zeros(items, _TALLY)
         self._memory = _Memory(
-            tree.entries, tree.nodes, tree.slots, tallies, touched, path, perfect, levels
+            tree.entries,
+            tree.nodes,
+            tree.slots,
+            tallies,
+            touched,
+            path,
+            perfect,
+            levels,
+            np.zeros(tree.size + 1, _VISIT),
+            np.zeros(1, np.int64),
         )
         self._scope, self._share, self._depth = scope, share, 0
 
@@ -72,7 +86,7 @@ def _grow(
     memory: _Memory, depth: int, scope: Scope, share: Share, out: Families
 ) -> tuple[int, int]:
     """Search on from `depth`; return the depth reached and the number of families written."""
-    entries, nodes, slots, tallies, touched, path, perfect, levels = memory
+    entries, nodes, slots, tallies, touched, path, perfect, levels, visits, clock = memory
     items, offsets = out.rows
     size, entry_room = 0, min(len(entries), len(tallies)) - levels[0]["end"]
     while depth >= 0:
@@ -96,14 +110,15 @@ def _grow(
         child["next"] = child["end"] = level["end"]
         child["nodes"], child["perfect"] = level["nodes"], level["perfect"]
         if depth + 1 < scope.longest and entry["head"] != NONE:
-            seen, steps = _tally(entry, nodes, tallies, touched)
+            visited = _visit(entry, nodes, path, visits, clock[0])
+            clock[0] += visited
+            seen = _tally(visits, visited, tallies, touched)
             # A part of a split root sees too few of its baskets to call an extension perfect.
             complete = depth > 0 or share.parts == 1
             _choose(entry, needed, complete, seen, child, scope, entries, tallies, touched, perfect)
             candidates = child["end"] - child["next"]
             if candidates > 1 and depth + 2 < scope.longest:
-                room = min(steps, levels[0]["nodes"], (1 << min(candidates, 40)))
-                _project(entry, room, child, entries, nodes, slots, tallies, path)
+                _project(visits, visited, child, entries, nodes, slots, tallies)
             for index in range(candidates):
                 tallies[touched[index]]["becomes"] = 0
 
@@ -115,26 +130,47 @@ def _grow(
 
 
 @compiled
-def _tally(entry: Any, nodes: Array, tallies: Array, touched: Array) -> tuple[int, int]:
-    """Weigh the entries above `entry`'s nodes; return how many there are, and the steps taken."""
-    seen = steps = 0
-    node = entry["head"]
+def _visit(entry: Any, nodes: Array, path: Array, visits: Array, earlier: int) -> int:
+    """List each node above those of `entry` once, after its parent; return the list's length.
+
+    `earlier` visits were made for other entries. The list starts with the root.
+    """
+    size, node = 1, entry["head"]
     while node != NONE:
-        source = nodes[node]
-        count, focus, later = source["count"], source["focus"], source["later"]
-        above = source["parent"]
-        while above != NONE:
-            ancestor = nodes[np.uint32(above)]  # Unsigned, to spare the check for wrapping.
-            tally = tallies[np.uint32(ancestor["entry"])]
-            touched[np.uint32(seen)] = ancestor["entry"]
-            seen += tally["count"] == 0
-            set_weight(
-                tally, tally["count"] + count, tally["focus"] + focus, tally["later"] + later
-            )
-            above = ancestor["parent"]
-            steps += 1
+        source = nodes[np.uint32(node)]
+        length, above, up = 0, source["parent"], 0
         node = source["link"]
-    return seen, steps
+        for back in range(0, 10, 2):  # A path's own nodes lie just before its last.
+            prefetch(nodes, node - back)
+        while above != NONE:
+            ancestor = nodes[np.uint32(above)]
+            if ancestor["visit"] > earlier:
+                up = ancestor["visit"] - earlier
+                break
+            path[np.uint32(length)] = above
+            length, above = length + 1, ancestor["parent"]
+        for step in range(length - 1, -1, -1):
+            ancestor, visit = nodes[np.uint32(path[np.uint32(step)])], visits[np.uint32(size)]
+            ancestor["visit"] = earlier + size
+            visit["entry"], visit["up"] = ancestor["entry"], up
+            set_weight(visit, 0, 0, 0)
+            up, size = size, size + 1
+        add_weight(visits[np.uint32(up)], source)
+    return size
+
+
+@compiled
+def _tally(visits: Array, size: int, tallies: Array, touched: Array) -> int:
+    """Pass the weights up, and total them by entry; return how many entries there are."""
+    seen = 0
+    for at in range(size - 1, 0, -1):
+        visit = visits[np.uint32(at)]
+        tally = tallies[np.uint32(visit["entry"])]
+        touched[np.uint32(seen)] = visit["entry"]
+        seen += tally["count"] == 0
+        add_weight(tally, visit)
+        add_weight(visits[np.uint32(visit["up"])], visit)
+    return seen
 
 
 @compiled
@@ -179,32 +215,30 @@ def _choose(
 
 @compiled
 def _project(
-    entry: Any,
-    room: int,
+    visits: Array,
+    visited: int,
     child: Any,
     entries: Array,
     nodes: Array,
     slots: Array,
     tallies: Array,
-    path: Array,
 ) -> None:
-    """Build `child`'s tree, of at most `room` nodes, from the paths above `entry`'s nodes."""
+    """Build `child`'s tree from the visited nodes whose entries it keeps."""
+    room = min(visited, 1 << min(child["end"] - child["next"], 40))
     mask = 1
     while mask < 2 * room - 1:
         mask = 2 * mask + 1
     for slot in range(mask + 1):
-        slots[slot] = NONE
-    size, node = child["nodes"], entry["head"]
-    while node != NONE:
-        start, above = len(path), nodes[node]["parent"]
-        while above != NONE:
-            ancestor = nodes[np.uint32(above)]
-            becomes = tallies[np.uint32(ancestor["entry"])]["becomes"]
-            path[np.uint32(start - 1)] = becomes
-            start -= becomes > 0
-            above = ancestor["parent"]
-        size = insert(path, start, len(path), nodes[node], entries, nodes, slots, mask, size)
-        node = nodes[node]["link"]
+        slots[np.uint32(slot)] = NONE
+    size, visits[0]["becomes"] = child["nodes"], NONE
+    for at in range(1, visited):
+        visit = visits[np.uint32(at)]
+        node = visits[np.uint32(visit["up"])]["becomes"]
+        entry = tallies[np.uint32(visit["entry"])]["becomes"]
+        if entry:
+            node = child_of(node, entry, visit, entries, nodes, slots, mask, size)
+            size += node == size
+        visit["becomes"] = node
     child["nodes"] = size
 
 

@@ -46,6 +46,12 @@ class Rows(NamedTuple):
         """The same rows, with only the items where `kept` is true."""
         return Rows(self.items[kept], offsets_of(kept)[self.offsets])
 
+    def renumbered(self, numbers: Array) -> "Rows":
+        """Each item as `numbers[item]`, once in a row, and not at all where that is negative."""
+        out = Rows(np.empty(len(self.items), np.int32), np.zeros(len(self.offsets), np.int64))
+        _renumber(self.items, self.offsets, numbers, np.full(len(numbers), -1), *out)
+        return out.between(0, self.size)
+
     def between(self, start: int, stop: int) -> "Rows":
         offsets = self.offsets[start : stop + 1]
         return Rows(self.items[offsets[0] : offsets[-1]], offsets - offsets[0])
@@ -128,3 +134,17 @@ def sort_span(values: Array, start: int, stop: int) -> None:
 def _sort_rows(items: Array, offsets: Array) -> None:
     for row in range(len(offsets) - 1):
         sort_span(items, offsets[row], offsets[row + 1])
+
+
+@compiled
+def _renumber(
+    source: Array, starts: Array, numbers: Array, last_row: Array, items: Array, offsets: Array
+) -> None:
+    size = 0
+    for row in range(len(starts) - 1):
+        for at in range(starts[row], starts[row + 1]):
+            item = np.uint32(source[at])
+            items[size] = numbers[item]
+            size += (numbers[item] >= 0) & (last_row[item] != row)
+            last_row[item] = row
+        offsets[row + 1] = size

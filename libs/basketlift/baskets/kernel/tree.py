@@ -15,7 +15,8 @@ from basketlift.jit import compiled
 
 NONE = -1
 # `link` leads to the previous node of the same entry, and `head` to the entry's newest node.
-NODE = np.dtype([("entry", "i4"), ("parent", "i4"), ("link", "i4"), *WEIGHT.descr])
+# `visit` numbers the latest visit to the node, among all those of a search.
+NODE = np.dtype([("entry", "i4"), ("parent", "i4"), ("link", "i4"), *WEIGHT.descr, ("visit", "i8")])
 ENTRY = np.dtype([("item", "i4"), ("head", "i4"), *WEIGHT.descr])
 
 
@@ -51,10 +52,9 @@ def enlarged(array: Array, size: int) -> Array:
 
 
 @compiled
-def insert(
-    path: Array,
-    start: int,
-    stop: int,
+def child_of(
+    parent: int,
+    entry: int,
     weight: Any,
     entries: Array,
     nodes: Array,
@@ -62,25 +62,20 @@ def insert(
     mask: int,
     size: int,
 ) -> int:
-    """Add the entries `path[start:stop]` below the root, and return the new number of nodes."""
-    parent = NONE
-    for index in range(start, stop):
-        entry = path[index]
-        slot = _slot(parent, entry) & mask
-        node = slots[slot]
-        while node != NONE and (nodes[node]["parent"] != parent or nodes[node]["entry"] != entry):
-            slot = (slot + 1) & mask
-            node = slots[slot]
-        if node == NONE:
-            node = slots[slot] = size
-            new = nodes[size]
-            new["entry"], new["parent"], new["link"] = entry, parent, entries[entry]["head"]
-            set_weight(new, weight["count"], weight["focus"], weight["later"])
-            entries[entry]["head"] = size
-            size += 1
-        else:
-            add_weight(nodes[node], weight)
-        parent = node
+    """Add `weight` to the node of `entry` below `parent`. If that is new, it is number `size`."""
+    slot = _slot(parent, entry) & mask
+    found = slots[slot]
+    while found != NONE:
+        node = nodes[np.uint32(found)]  # Unsigned, to spare the check for wrapping.
+        if node["parent"] == parent and node["entry"] == entry:
+            add_weight(node, weight)
+            return found
+        slot = (slot + 1) & mask
+        found = slots[slot]
+    node, header = nodes[np.uint32(size)], entries[np.uint32(entry)]
+    node["entry"], node["parent"], node["link"], node["visit"] = entry, parent, header["head"], 0
+    set_weight(node, weight["count"], weight["focus"], weight["later"])
+    slots[np.uint32(slot)] = header["head"] = size
     return size
 
 
@@ -100,10 +95,11 @@ def _plant(
     size: int,
 ) -> int:
     for row in range(len(weights)):
-        start, stop, weight = offsets[row], offsets[row + 1], weights[row]
-        size = insert(items, start, stop, weight, entries, nodes, slots, len(slots) - 1, size)
-        for index in range(start, stop):
-            add_weight(entries[items[index]], weight)
+        node, weight = NONE, weights[row]
+        for at in range(offsets[row], offsets[row + 1]):
+            node = child_of(node, items[at], weight, entries, nodes, slots, len(slots) - 1, size)
+            size += node == size
+            add_weight(entries[items[at]], weight)
     return size
 
 

@@ -42,12 +42,12 @@ class MultiwayTree(Predictor):
     def predict(self, x: Matrix) -> Array:
         """A level that a split never saw gets the value of the node above it."""
         values = np.empty((len(x), len(self.root.value)))
-        todo = [(self.root, np.arange(len(x)))]
-        while todo:
-            branch, rows = todo.pop()
+        waiting = [(self.root, np.arange(len(x)))]
+        while waiting:
+            branch, rows = waiting.pop()
             values[rows] = branch.value
             if branch.split:
-                todo += zip(branch.children, _dealt(x, rows, branch.split), strict=True)
+                waiting += zip(branch.children, _dealt(x, rows, branch.split), strict=True)
         return values if self.many else values[:, -1]
 
     def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:

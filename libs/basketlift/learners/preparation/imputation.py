@@ -34,13 +34,8 @@ class Imputer:
         ]
         if method == "constant" or not len(seen):
             self.method = "constant"
-            self.value: object = (
-                constant
-                if self.is_number != isinstance(constant, str)
-                else 0.0
-                if self.is_number
-                else None
-            )
+            suits = self.is_number != isinstance(constant, str)
+            self.value: object = constant if suits else (0.0 if self.is_number else None)
         elif method == "draw":
             self.pool = np.sort(seen)[
                 ((np.arange(_DRAWN_FROM) + 0.5) * len(seen) / _DRAWN_FROM).astype(int)
