@@ -28,7 +28,7 @@ format: $(READY)
 	$(BIN)/ruff format .
 
 bench: $(READY)
-	$(BIN)/pip install --quiet pyfim
+	$(BIN)/pip install --quiet --constraint constraints.txt pyfim mlxtend rusket
 	for name in mining kernel cross_validation transposition loading whole_runs accuracy scale; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 wheel: $(READY)

@@ -1,6 +1,9 @@
 """Cross-validation and a refit against MLlib's CrossValidator, on the same folds and settings."""
 
 import sys
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -19,7 +22,7 @@ from workloads import purchases
 
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.inputs import Input
-from basketlift.learners.families.standard import forest_draws
+from basketlift.learners.families.forests import forest_draws
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
 from basketlift.training.refit import fit_in_tasks
@@ -29,7 +32,6 @@ from basketlift.training.tasks import Crew
 
 
 class Data(NamedTuple):
-    name: str
     x: Any
     labels: Any
     units: Any
@@ -55,7 +57,6 @@ def households() -> Data:
         parts.append(spend.assign(label=spend.index.isin(buyers)))
     table = pd.concat(parts).fillna(0)
     return Data(
-        "Complete Journey",
         np.log2(1 + table.drop(columns="label").to_numpy()),
         table["label"].to_numpy(),
         table.index.to_numpy(),
@@ -69,9 +70,7 @@ def generated() -> Data:
     random = np.random.default_rng(0)
     x = random.normal(size=(1_000_000, 20))
     margin = x[:, 0] + x[:, 1] * x[:, 2] - np.abs(x[:, 3]) + x[:, 4:8].sum(1) / 3
-    return Data(
-        "Generated", x, margin + random.logistic(size=len(x)) > 1, np.arange(len(x)), 3, 20, 20
-    )
+    return Data(x, margin + random.logistic(size=len(x)) > 1, np.arange(len(x)), 3, 20, 20)
 
 
 def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, FeaturePlan]:
@@ -152,7 +151,8 @@ def contenders(data: Data) -> list[tuple[Candidate, Any]]:
     ]
 
 
-def compare(spark: SparkSession, data: Data) -> list[list[Any]]:
+def compare(spark: SparkSession, data: Data, ratios: list[float]) -> Iterator[list[object]]:
+    """A row for each family, whose ratio is also added to `ratios`."""
     examples, vectors, plan = frames(spark, data)
 
     def ours(candidate: Candidate) -> float:
@@ -176,34 +176,20 @@ def compare(spark: SparkSession, data: Data) -> list[list[Any]]:
         )
         return float(validator.fit(vectors).avgMetrics[0])
 
-    rows = []
     ours(contenders(data)[0][0])
     for candidate, estimator in contenders(data):
-        own, mllib = timed(lambda: ours(candidate)), timed(lambda: theirs(estimator))  # noqa: B023
-        name = f"{data.name}, {len(data.labels):,} x {data.x.shape[1]}"
-        rows.append(
-            [
-                name,
-                candidate.family,
-                mllib.seconds,
-                f"{mllib.answer:.4f}",
-                own.seconds,
-                f"{own.answer:.4f}",
-                mllib.seconds / own.seconds,
-            ]
-        )
-    return rows
+        own, mllib = timed(partial(ours, candidate)), timed(partial(theirs, estimator))
+        ratios.append(mllib.seconds / own.seconds)
+        sides = ([each.seconds, each.megabytes, f"{each.answer:.4f}"] for each in (mllib, own))
+        yield [f"{len(data.labels):,}", candidate.family, *chain(*sides), ratios[-1]]
 
 
 if __name__ == "__main__":
-    session = benchmark_spark()
-    for make in (
-        [households]
-        if "small" in sys.argv
-        else [generated]
-        if "large" in sys.argv
-        else [households, generated]
-    ):
-        found = compare(session, make())
-        print_table(["Data", "Family", "MLlib s", "AUC", "basketlift s", "AUC", "Ratio"], found)
-        print(f"Geometric mean: {geometric_mean(row[-1] for row in found):.1f}\n")
+    session, sizes = benchmark_spark(), {"small": households, "large": generated}
+    for size in sys.argv[1:] or sizes:
+        found: list[float] = []
+        print_table(
+            ["Rows", "Family", "MLlib s", "MB", "AUC", "basketlift s", "MB", "AUC", "Ratio"],
+            compare(session, sizes[size](), found),
+        )
+        print(f"Geometric mean: {geometric_mean(found):.1f}\n")

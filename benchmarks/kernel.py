@@ -1,74 +1,98 @@
-"""The FP-growth kernel alone, on one thread, against other native miners. Each counts itemsets."""
+"""The FP-growth kernel alone, on one thread, against other miners. Each runs in a fork.
 
+PyFIM and the kernel start from lists of names and count itemsets. mlxtend and rusket are handed
+their one-hot table of frequent items ready made, and have no way but to list what they find.
+"""
+
+import multiprocessing
+import os
+import resource
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import fim
+import mlxtend.frequent_patterns
+import pandas as pd
 import pyarrow as pa
-from timing import print_table, timed
+import rusket
+from scipy import sparse
+from timing import Timing, print_table, timed
 from workloads import Workload, basket_workloads
 
 from basketlift import parcels
+from basketlift.baskets.blocks import blocks_of
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import vocabulary_of
 from basketlift.project.baskets import Controls
 
+LIMIT_SECONDS = 20
+Miner = Callable[[], int]
 
-def ours(workload: Workload, baskets: list[list[str]]) -> Callable[[], int]:
-    """From lists of names, as the peers start, through counting, coding and the search."""
-    controls = Controls(min_count=workload.min_count)
-    items = pa.array(baskets)
-    batch = pa.record_batch(
-        {
-            "segment": pa.repeat("", len(items)),
-            "items": items,
-            "later": pa.repeat(False, len(items)),
-        }
-    )
 
-    def work() -> int:
-        counted = items.flatten().value_counts()
-        names = pa.concat_arrays([counted.field("values"), pa.nulls(1, pa.string())])
-        counts = pa.concat_arrays([counted.field("counts"), pa.array([len(items)])])
-        census = pa.table(
-            {
-                "segment": pa.repeat("", len(names)),
-                "item": names,
-                "count": counts,
-                "later": pa.repeat(0, len(names)),
-            }
-        )
-        search = Search(vocabulary_of(census, controls), controls, shards=1)
-        plan = search.plan(1)
-        (mined,) = parcels.unwrap(search.mine(search.route([batch], plan), plan))
-        return int(mined.families.sizes(1, search.longest)[0].sum())
+def ours(lines: pa.RecordBatch, min_count: int) -> int:
+    controls, (block,) = Controls(min_count=min_count), blocks_of([lines])
+    search = Search(vocabulary_of(pa.table(block.census()), controls), controls, shards=1)
+    plan = search.plan(1)
+    (mined,) = parcels.unwrap(search.mine(search.route([parcels.wrap(block)], plan), plan))
+    return int(mined.families.sizes(1, search.longest)[0].sum())
 
-    return work
+
+def miners(workload: Workload) -> dict[str, tuple[Miner, int]]:
+    """Each with the number of times that it is run."""
+    lines, least = workload.lines.drop_duplicates().sort_values("basket"), workload.min_count
+    baskets = list(lines.groupby("basket")["item"].agg(list))
+    row, (column, names) = pd.factorize(lines["basket"])[0], pd.factorize(lines["item"])
+    flags = sparse.csc_matrix(([True] * len(lines), (row, column)))
+    frequent = flags.getnnz(0) >= least
+    one_hot = pd.DataFrame.sparse.from_spmatrix(flags[:, frequent], columns=names[frequent])
+    batch = pa.record_batch({"key": row, "item": pa.array(lines["item"].tolist())})
+
+    def counted(miner: Any) -> int:
+        return int(sum(miner(baskets, supp=-least, report="#").values()))
+
+    def listed(miner: Any) -> int:
+        return len(miner(one_hot, (least - 0.5) / len(baskets)))
+
+    return {
+        "basketlift": (partial(ours, batch, least), 5),
+        "PyFIM FP-growth": (partial(counted, fim.fpgrowth), 5),
+        "PyFIM Eclat": (partial(counted, fim.eclat), 5),
+        "rusket": (partial(listed, rusket.fpgrowth), 1),
+        "mlxtend": (partial(listed, mlxtend.frequent_patterns.fpgrowth), 1),
+    }
+
+
+def in_a_fork(miner: Miner, repeats: int) -> Timing[int] | None:
+    """With the memory that it adds; None if it passes the limit."""
+
+    def measure() -> None:
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        found = timed(miner, repeats)
+        added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        sender.send(Timing(found.seconds, found.answer, added // 1000))
+
+    receiver, sender = multiprocessing.Pipe()
+    fork = multiprocessing.get_context("fork").Process(target=measure)
+    fork.start()
+    result = receiver.recv() if receiver.poll(LIMIT_SECONDS) else None
+    fork.kill()
+    return result
 
 
 def compare(workload: Workload) -> list[object]:
-    baskets = list(workload.lines.drop_duplicates().groupby("basket")["item"].agg(list))
-    work = ours(workload, baskets)
-    work()
-    own = timed(work, 3)
-
-    def count(miner: Any) -> int:
-        return int(sum(miner(baskets, supp=-workload.min_count, report="#").values()))
-
-    peers = [timed(partial(count, miner), 3) for miner in (fim.fpgrowth, fim.eclat)]
+    contenders = miners(workload)
+    itemsets = contenders["basketlift"][0]()
+    found = [in_a_fork(*contender) for contender in contenders.values()]
+    own, growth, eclat, *_ = found
+    assert own and growth and eclat  # noqa: PT018
     # PyFIM leaves out an itemset that every basket holds.
-    assert all(own.answer - peer.answer in (0, 1) for peer in peers), workload.name
-    return [
-        workload.name,
-        *(peer.seconds for peer in peers),
-        own.seconds,
-        own.seconds / min(peer.seconds for peer in peers),
-    ]
+    assert all(itemsets - each.answer in (0, 1) for each in found if each), workload.name
+    cells = [f"{t.seconds:.2f} ({t.megabytes:,})" if t else f"over {LIMIT_SECONDS}" for t in found]
+    return [workload.name, *cells, own.seconds / min(growth.seconds, eclat.seconds)]
 
 
 if __name__ == "__main__":
-    print_table(
-        ["Data", "PyFIM FP-growth s", "PyFIM Eclat s", "basketlift s", "Time over the faster"],
-        map(compare, basket_workloads()),
-    )
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    headings = ["Seconds (MB)", "basketlift", "PyFIM FP-growth", "PyFIM Eclat", "rusket", "mlxtend"]
+    print_table([*headings, "Ours over PyFIM's faster"], map(compare, basket_workloads()))

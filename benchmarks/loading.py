@@ -32,8 +32,17 @@ def main(folder: Path) -> None:
     )
     assert ours.answer == spark.read.format("delta").load(str(folder / "bare")).count()
     print_table(
-        ["Lines", "Bare Spark s", "basketlift s", "Time over bare"],
-        [[f"{ours.answer:,}", bare.seconds, ours.seconds, ours.seconds / bare.seconds]],
+        ["Lines", "Bare Spark s", "MB", "basketlift s", "MB", "Time over bare"],
+        [
+            [
+                f"{ours.answer:,}",
+                bare.seconds,
+                bare.megabytes,
+                ours.seconds,
+                ours.megabytes,
+                ours.seconds / bare.seconds,
+            ]
+        ],
     )
 
 

@@ -61,8 +61,10 @@ def compare(name: str, lines: DataFrame, min_count: int) -> tuple[list[object], 
         name,
         f"{warm.answer[0]:,}",
         mllib.seconds,
+        mllib.megabytes,
         first.seconds,
         warm.seconds,
+        warm.megabytes,
         mllib.seconds / warm.seconds,
     ]
     if not any(part in name for part in RULE_WORKLOADS):
@@ -91,7 +93,7 @@ def main() -> None:
         results.append(compare(name, lines, min_count))
         spark.catalog.clearCache()
     print_table(
-        ["Data", "Itemsets", "MLlib s", "First call s", "Warm s", "Ratio"],
+        ["Data", "Itemsets", "MLlib s", "MB", "First call s", "Warm s", "MB", "Ratio"],
         [row for row, _ in results],
     )
     print(f"Geometric mean: {geometric_mean(float(str(row[-1])) for row, _ in results):.1f}\n")

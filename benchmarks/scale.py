@@ -1,19 +1,16 @@
-"""The whole pipeline at growing sizes, with one memory setting: scale.py [MILLIONS ...]"""
+"""The whole pipeline at growing sizes, with one memory setting: scale.py [MILLIONS[:CORES] ...]"""
 
-import subprocess
+import os
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
-import psutil
+import pyarrow as pa
 import pyarrow.parquet as pq
-from generator import LINES_PER_BLOCK, OUTCOME, PLANTED_RULES, block
-from timing import print_table
-
-from basketlift.storage import LocalStorage
-from basketlift.workspace.manifest import Manifest
+from event_log import HEADINGS, EventLog
+from generator import LINES_PER_BLOCK, OUTCOME, PLANTED_RULES, SIGNAL, block
+from timing import print_table, run
 
 PROJECT = f"""
 name: scale
@@ -35,68 +32,45 @@ validation: {{folds: 3}}
 models: {{logistic: {{penalty: 100}}, boosting: {{leaves: 6}}}}
 search: {{max_rows: 100000}}
 """
-STAGES = ("mart", "mine", "features", "train", "score")
 
 
-def peak_megabytes(command: list[str]) -> tuple[float, float]:
-    """Runs it, and returns the most memory of the Python driver and of all its processes."""
-    driver = total = 0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                sizes = [
-                    each.memory_info().rss for each in [process, *process.children(recursive=True)]
-                ]
-                driver, total = max(driver, sizes[0]), max(total, sum(sizes))
-            time.sleep(0.5)
-        assert process.wait() == 0
-    return driver / 1e6, total / 1e6
-
-
-def measure(millions: int, folder: Path) -> list[object]:
+def write_project(folder: Path, millions: int) -> Path:
     (folder / "sales").mkdir()
     for number in range(millions * 1_000_000 // LINES_PER_BLOCK):
-        rows = block(number, seed=0)
-        with pq.ParquetWriter(folder / "sales" / f"{number}.parquet", rows.schema) as file:
-            file.write_batch(rows)
+        pq.write_table(pa.table(block(number, seed=0)), folder / "sales" / f"{number}.parquet")
     (folder / "project.yaml").write_text(PROJECT)
-    started = time.monotonic()
-    memory = peak_megabytes(
-        [sys.executable, "-m", "basketlift", "run", str(folder / "project.yaml")]
-    )
-    seconds, entries = (
-        time.monotonic() - started,
-        Manifest(str(folder / "workspace"), LocalStorage()).latest,
-    )
-    found = [
-        {*rule["antecedent"], rule["consequent"]} for rule in entries["mine"].facts["findings"]
-    ]
-    assert all(set(rule) in found for rule in PLANTED_RULES)
-    auc = entries["train"].facts["test"]["metrics"]["auc"]
-    return [
-        millions,
-        *(f"{entries[stage].seconds:.0f}" for stage in STAGES),
-        f"{seconds:.0f}",
-        *(f"{m:,.0f}" for m in memory),
-        f"{auc:.3f}",
-    ]
+    return folder / "project.yaml"
 
 
-def at_each(sizes: list[int]) -> list[list[object]]:
-    rows = []
-    for millions in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            rows.append(measure(millions, Path(folder)))
-    return rows
+def measure(project: Path, millions: int, cores: list[int]) -> list[object]:
+    log = EventLog(project)
+    command = (sys.executable, "-m", "basketlift", "run", project, *log.options)
+    whole, peak = run(*command, preexec_fn=lambda: os.sched_setaffinity(0, cores))
+    print(f"{millions} million lines on {len(cores)} cores:")
+    print_table(HEADINGS, log.work())
+    shards, trained = log.shard_seconds(), log.entries["train"].facts
+    row: list[object] = [millions, len(cores), round(whole.seconds), round(peak.root)]
+    row += [
+        whole.megabytes,
+        len(shards),
+        f"{shards[0]:.1f} / {median(shards):.1f} / {shards[-1]:.1f}",
+    ]
+    row += [f"{trained['test']['metrics']['auc']:.3f}", trained["candidates"][0]["family"]]
+    print(*row, flush=True)
+    rules = [{*r["antecedent"], r["consequent"]} for r in log.entries["mine"].facts["findings"]]
+    assert all(set(rule) in rules for rule in PLANTED_RULES)
+    assert any(f"{SIGNAL}:" in title for title, _ in trained["importance"]["levels"][:2])
+    return row
 
 
 if __name__ == "__main__":
-    headings = [
-        "Million lines",
-        *(f"{stage} s" for stage in STAGES),
-        "Whole s",
-        "Driver MB",
-        "All MB",
-        "Test AUC",
-    ]
-    print_table(headings, at_each([int(size) for size in sys.argv[1:]] or [1, 10, 100]))
+    rows, every_core = [], sorted(os.sched_getaffinity(0))
+    for size in sys.argv[1:] or ["1", "10", "10:1", "100"]:
+        millions, _, limit = size.partition(":")
+        with tempfile.TemporaryDirectory() as folder:
+            project = write_project(Path(folder), int(millions))
+            rows.append(
+                measure(project, int(millions), every_core[: int(limit) if limit else None])
+            )
+    headings = ["Million lines", "Cores", "Seconds", "Driver MB", "All MB", "Shards"]
+    print_table([*headings, "Least / median / most s", "Test AUC", "Winner"], rows)

@@ -5,10 +5,15 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Generic, TypeVar
+from subprocess import PIPE, STDOUT
+from typing import Any, Generic, TypeVar
 
+import psutil
+from memory import Peak, peak_in, peak_of
 from pyspark.sql import SparkSession
 
 from basketlift.workspace.session import start_spark
@@ -20,16 +25,28 @@ Answer = TypeVar("Answer")
 class Timing(Generic[Answer]):
     seconds: float
     answer: Answer
+    megabytes: int
 
 
 def timed(work: Callable[[], Answer], repeats: int = 1) -> Timing[Answer]:
-    """The median time of `repeats` runs, with the last one's answer."""
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        answer = work()
-        seconds.append(time.perf_counter() - started)
-    return Timing(statistics.median(seconds), answer)
+    """The median time of `repeats` runs, the last one's answer, and in Spark the peak memory."""
+    spark, seconds = SparkSession.getActiveSession(), []
+    with peak_in(spark) if spark else nullcontext(Peak()) as peak:
+        for _ in range(repeats):
+            started = time.perf_counter()
+            answer = work()
+            seconds.append(time.perf_counter() - started)
+    return Timing(statistics.median(seconds), answer, round(peak.total))
+
+
+def run(*command: object, **options: Any) -> tuple[Timing[str], Peak]:
+    """A whole process, whose answer is what it printed."""
+    started = time.perf_counter()
+    process = psutil.Popen(list(map(str, command)), stdout=PIPE, stderr=STDOUT, **options)
+    with peak_of(process) as peak:
+        printed = process.communicate()[0].decode()
+    assert process.returncode == 0, printed[-3000:]
+    return Timing(time.perf_counter() - started, printed, round(peak.total)), peak
 
 
 def benchmark_spark() -> SparkSession:
@@ -45,13 +62,11 @@ def reference_data() -> Path | None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints Markdown, ready for docs/performance.md."""
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(
-            "| "
-            + " | ".join(
-                f"{cell:.{1 if cell >= 10 else 2}f}" if isinstance(cell, float) else str(cell)
-                for cell in row
-            )
-            + " |",
-            flush=True,
-        )
+    for row in chain([headings, ["---"] * len(headings)], rows):
+        print(f"| {' | '.join(map(_shown, row))} |", flush=True)
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.{1 if cell >= 10 else 2}f}"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)

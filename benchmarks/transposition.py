@@ -83,8 +83,18 @@ def main() -> None:
     first, own, pivoted = timed(ours), timed(ours, 3), timed(theirs)
     assert abs(own.answer / pivoted.answer - 1) < 1e-5
     print_table(
-        ["Levels", "pivot s", "First call s", "Warm s", "Ratio"],
-        [[len(levels), pivoted.seconds, first.seconds, own.seconds, pivoted.seconds / own.seconds]],
+        ["Levels", "pivot s", "MB", "First call s", "Warm s", "MB", "Ratio"],
+        [
+            [
+                len(levels),
+                pivoted.seconds,
+                pivoted.megabytes,
+                first.seconds,
+                own.seconds,
+                own.megabytes,
+                pivoted.seconds / own.seconds,
+            ]
+        ],
     )
 
 

@@ -1,69 +1,64 @@
 """Whole processes, from start to exit: whole_runs.py [quick] [groceries] [demo]"""
 
-import json
+import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
-from timing import print_table, reference_data, timed
+from event_log import HEADINGS, EventLog
+from timing import Timing, print_table, reference_data, run
 
 from basketlift.demo import write_demo
 
 OURS = (sys.executable, "-m", "basketlift")
 PLAIN = (sys.executable, Path(__file__).with_name("plain_scripts.py"))
+GROCERIES = """
+name: groceries
+tables: {lines: {source: "${BASKETLIFT_REFERENCE_DATA}/groceries/groceries.csv", format: baskets}}
+baskets: {table: lines, basket: basket, item: item, min_support: 0.001, min_confidence: 0.5}
+"""
+Rows = Iterator[list[object]]
 
 
-def run(*command: object) -> str:
-    """The test AUC that it printed, if any."""
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
-    return "".join(re.findall(r"test: auc (\d\.\d+)", done.stdout + done.stderr))
+def beside(name: str, plain: Timing[str], ours: Timing[str]) -> list[object]:
+    return [name, plain.seconds, plain.megabytes, ours.seconds, ours.megabytes]
 
 
-def rows(folder: Path, wanted: list[str]) -> Iterator[list[object]]:
-    project = write_demo(folder / "demo")
-    if "quick" in wanted:
-        yield ["--help", "", timed(lambda: run(*OURS, "--help"), 5).seconds, ""]
-        yield ["check", "", timed(lambda: run(*OURS, "check", project), 5).seconds, ""]
-    if "groceries" in wanted and (data := reference_data()):
-        source, file = data / "groceries/groceries.csv", folder / "groceries.yaml"
-        baskets = {
-            "table": "lines",
-            "basket": "basket",
-            "item": "item",
-            "min_support": 0.001,
-            "min_confidence": 0.5,
-        }
-        file.write_text(
-            json.dumps(
-                {
-                    "name": "g",
-                    "tables": {"lines": {"source": str(source), "format": "baskets"}},
-                    "baskets": baskets,
-                }
-            )
-        )
-        plain, ours = (
-            timed(lambda: run(*PLAIN, "groceries", source, folder / "bare")),
-            timed(lambda: run(*OURS, "run", file)),
-        )
-        yield ["Groceries", plain.seconds, ours.seconds, plain.seconds / ours.seconds]
-    if "demo" in wanted:
-        ours = timed(lambda: run(*OURS, "run", project))
-        plain = timed(lambda: run(*PLAIN, "demo", folder / "demo/extracts", folder / "plain"))
-        yield [
-            f"The demo (AUC {plain.answer} and {ours.answer})",
-            plain.seconds,
-            ours.seconds,
-            plain.seconds / ours.seconds,
-        ]
+def quick(folder: Path) -> Rows:
+    for command in (["--help"], ["check", write_demo(folder)]):
+        yield [command[0], "", "", median(run(*OURS, *command)[0].seconds for _ in range(5)), ""]
+
+
+def groceries(folder: Path) -> Rows:
+    if not (data := reference_data()):
+        return
+    plain, _ = run(*PLAIN, "groceries", data / "groceries/groceries.csv", folder / "bare")
+    (folder / "project.yaml").write_text(GROCERIES)
+    no_kernels = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    for name in ("Groceries, compiling", "Groceries"):
+        ours, _ = run(*OURS, "run", folder, f"--set=workspace={folder / name}", env=no_kernels)
+        yield beside(name, plain, ours)
+
+
+def demo(folder: Path) -> Rows:
+    log = EventLog(write_demo(folder))
+    ours, _ = run(*OURS, "run", log.project, *log.options)
+    plain, _ = run(*PLAIN, "demo", folder / "extracts", folder / "plain")
+    theirs, own = (re.findall(r"test: auc (\d\.\d+)", each.answer)[0] for each in (plain, ours))
+    yield beside(f"The demo (test AUC {theirs} and {own})", plain, ours)
+    print()
+    print_table(HEADINGS, log.work())
+
+
+def rows(wanted: list[str]) -> Rows:
+    for part in (quick, groceries, demo):
+        if part.__name__ in wanted or not wanted:
+            with tempfile.TemporaryDirectory() as folder:
+                yield from part(Path(folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        print_table(
-            ["Run", "Plain script s", "basketlift s", "Ratio"],
-            rows(Path(name), sys.argv[1:] or ["quick", "groceries", "demo"]),
-        )
+    print_table(["Run", "Plain script s", "MB", "basketlift s", "MB"], rows(sys.argv[1:]))

@@ -6,6 +6,7 @@ import shop
 
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.plan import FeaturePlan
+from basketlift.workspace.session import partitions_for
 
 TARGET = """
 target:
@@ -227,3 +228,10 @@ def test_the_textbook_rollup_and_transposition(tmp_path, run_project, read_table
         "values": pytest.approx([1, 1, 1, 1, 19.99, 1]),
     }
     assert rows[2]["pages"] == {"indices": [2], "values": [1]}
+
+
+def test_shuffles_grow_with_the_table_and_are_put_back(spark):
+    for rows, expected in ((1000, "2"), (100_000_000, "50")):
+        with partitions_for(spark, rows):
+            assert spark.conf.get("spark.sql.shuffle.partitions") == expected
+    assert spark.conf.get("spark.sql.shuffle.partitions") == "2"

@@ -91,6 +91,9 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
     sales.to_csv(tmp_path / "sales.csv", index=False)
     with pytest.raises(Alarm, match="amount in 28d has drifted"):
         run_project(PROJECT, as_of="2024-06-20")
+    # A backfill neither raises an alarm of its own nor cancels the one that stands.
+    backfill = run_project(PROJECT, "score", "monitor", as_of="2024-06-13")["monitor"]
+    assert any("has drifted" in warning for warning in backfill.warnings)
     retrained = run_project(PROJECT, "features", "train", "score", as_of="2024-06-20", if_due=True)
     assert retrained["score"].facts["version"] == 2
     assert commands.promote(project, None) == 1

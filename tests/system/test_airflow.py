@@ -30,6 +30,11 @@ models: {logistic: {penalty: 1}}
 retrain: 1mo
 promote: always
 """
+CRASHING_SUBMIT = """#!/bin/sh
+# The real spark-submit, which is killed once after a few seconds if the file `crash` is there.
+rm "$(dirname "$0")/crash" 2>/dev/null && exec timeout -s KILL 6 "$SPARK_HOME/bin/spark-submit" "$@"
+exec "$SPARK_HOME/bin/spark-submit" "$@"
+"""
 
 
 @pytest.fixture
@@ -39,7 +44,12 @@ def airflow(tmp_path, cluster, write_project):
             "BASKETLIFT_AIRFLOW does not name the airflow program of an environment of its own"
         )
     host, port = cluster.url.rsplit(":", 1)
+    submit = tmp_path / "bin/spark-submit"
+    submit.parent.mkdir()
+    submit.write_text(CRASHING_SUBMIT)
+    submit.chmod(0o755)
     env = cluster.env | {
+        "PATH": f"{submit.parent}{os.pathsep}{cluster.env['PATH']}",
         "AIRFLOW_HOME": str(tmp_path / "airflow"),
         "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "jobs/dags"),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
@@ -98,8 +108,25 @@ def test_days_in_the_life_of_a_model(tmp_path, airflow, read_table):
     assert "has drifted" in airflow("journey_nightly", "2017-06-12")
     assert scored() == [("2017-06-03", 1), ("2017-06-12", 1)]
     assert [str(row["as_of"]) for row in read_table("results/performance")] == ["2017-06-03"]
-    ((conf,),) = query(
-        "SELECT conf FROM dag_run WHERE dag_id = 'journey_weekly' AND state = 'queued'"
-    )
+    queued = "SELECT conf FROM dag_run WHERE dag_id = 'journey_weekly' AND state = 'queued'"
+    ((conf,),) = query(queued)
     assert json.loads(conf) == {"as_of": "2017-06-12"}
+
+    before = sorted(read_table("results/scores"), key=str)
+    assert "on the backfilled date" in airflow("journey_nightly", "2017-06-08")
+    after = sorted(read_table("results/scores"), key=str)
+    assert [row for row in after if str(row["as_of"]) != "2017-06-08"] == before
+    recent = sales[sales["transaction_timestamp"].between("2017-05-11", "2017-06-08", "left")]
+    assert {row["household_id"] for row in after if row not in before} == set(
+        recent["household_id"]
+    )
+    assert query(queued) == [(conf,)]
+
     assert "model version 2 is the champion" in airflow("journey_weekly", "--conf", conf)
+
+    (tmp_path / "bin/crash").touch()
+    assert "compacted" in airflow("journey_maintenance", "2017-06-12")
+    assert query("SELECT state, try_number FROM task_instance WHERE task_id = 'maintain'") == [
+        ("success", 2)
+    ]
+    assert sorted(read_table("results/scores"), key=str) == after

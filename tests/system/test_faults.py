@@ -6,7 +6,7 @@ import time
 
 import pytest
 import shop
-from servers import BASKETLIFT, finished, running
+from servers import BASKETLIFT, finished, running, wait_until
 
 import basketlift
 from basketlift.errors import ProjectError
@@ -65,7 +65,10 @@ def test_a_driver_killed_in_each_stage_leaves_whole_results(
             assert len(list((workspace / "manifest" / stage).glob("*.json"))) == 1
         assert len(read_table(table)) > 0
     assert before["train"].facts["version"] == 1
-    finished(*BASKETLIFT, "run", file)
+    with running([*BASKETLIFT, "run", file], tmp_path / "run.log") as process:
+        wait_until(lambda: "starting Spark" in (tmp_path / "run.log").read_text())
+        assert "Another run is writing" in finished(*BASKETLIFT, "run", file, status=2)
+        assert process.wait() == 0
     run_project(PROJECT, overrides={"workspace": str(tmp_path / "undisturbed")})
     for table, key in (
         ("results/rules", str),

@@ -1,30 +1,29 @@
 """The final fits: in one task each or, where the search had a sample, over all rows in parallel."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from math import ceil
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from scipy import optimize
 
 from basketlift import parcels
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.families import style_of
-from basketlift.learners.families.contract import Pooled, Problem
+from basketlift.learners.families import FAMILIES, style_of
+from basketlift.learners.families.boosting import fit_boosting, imitate
+from basketlift.learners.families.contract import Pooled, Predictor, Problem, Settings
 from basketlift.learners.families.regression import Coefficients
 from basketlift.learners.model import Member, Prepared
+from basketlift.learners.preparation.preparer import Preparer
 from basketlift.learners.preparation.sampling import choose_rows
-from basketlift.learners.rows import Array
-from basketlift.project.training import Preparation
+from basketlift.learners.rows import Labelled
+from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial
 from basketlift.training.tasks import Crew
 
-_FEWEST_TREES = 10
-_MOST_PASSES = 60
+_MOST_POOLED = 3
 
 
 def fit_in_tasks(crew: Crew[Study], trials: list[Trial]) -> list[Member]:
@@ -45,94 +44,81 @@ def refit_on_all(
 ) -> Member | None:
     """The member with the sample's preparation and a learner of all rows, if it can have one.
 
-    Forests and boosters are fitted on blocks of entities and pooled. Regressions are exact.
+    However many rows there are, the learner's size, and so the time to score a row, is bounded.
     """
-    blocks = ceil(sample.rows / sample.limit)
-    family, settings = trial.family, trial.settings | trial.tuned
-    if family not in ("logistic", "linear", "forest", "bagging", "boosting"):
-        return None
-    if family in ("forest", "bagging"):
-        settings["trees"] = max(_FEWEST_TREES, ceil(settings["trees"] / blocks))
-    # With all rows at hand the classes need no evening out, and scores no correction for it.
-    preparation, seed = (
-        Preparation.model_validate(dict(study.preparation) | {"balance": None}),
-        study.seed,
-    )
-    preparer = member.preparer
-
-    def block(batches: Iterable[pa.RecordBatch]) -> Iterator[Problem]:
-        if held := list(batches):
-            data = choose_rows(
-                labelled(pa.Table.from_batches(held).sort_by("_order"), plan), preparation
-            ).data
-            x = preparer.training_matrix(data)
-            yield Problem(
-                x, data.labels, None, data.units, preparer.features, data.task, data.classes, seed
-            )
-
-    def fitted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for problem in block(batches):
-            yield parcels.wrap(Prepared(preparer, problem, None).fit(family, settings).predictor)
-
-    spread = train.repartitionById(
-        blocks, F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(blocks)).cast("int")
-    )
-    calibration = None if study.preparation.balance else member.calibration
-    if isinstance(member.predictor, Coefficients):
-        packed = spread.mapInArrow(
-            lambda batches: map(parcels.wrap, block(batches)), parcels.PARCEL
-        )
-        with parcels.held(packed) as problems:
-            exact = _optimised(member.predictor, problems, settings["penalty"], sample.rows)
+    family, settings, preparer = trial.family, trial.settings | trial.tuned, member.preparer
+    blocks = _Blocks(train, ceil(sample.rows / sample.limit), plan, preparer, study)
+    predictor: Predictor
+    if family in ("logistic", "linear"):
+        assert isinstance(member.predictor, Coefficients)
+        with parcels.held(blocks.map(lambda problem: problem)) as problems:
+            exact = optimised(member.predictor, problems, settings["penalty"], sample.rows)
         return Member(family, preparer, exact, None)
-    return Member(
-        family,
-        preparer,
-        Pooled(parcels.collect(spread.mapInArrow(fitted, parcels.PARCEL))),
-        None,
-        calibration,
-    )
-
-
-def _optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: int) -> Coefficients:
-    """L-BFGS from the sample's coefficients. Each step sums the blocks' gradients in one job."""
-    size = start.slopes.size
-
-    def as_model(flat: Array) -> Coefficients:
-        return Coefficients(
-            start.link, flat[:size].reshape(start.slopes.shape), flat[size:], start.spreads
-        )
-
-    def objective(flat: Array) -> tuple[float, Array]:
-        model = as_model(flat)
-
-        def gradients(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (parcels.wrap(_loss(model, problem)) for problem in parcels.unwrap(batches))
-
-        total = np.sum(parcels.collect(problems.mapInArrow(gradients, parcels.PARCEL)), axis=0)
-        total[0] += penalty / 2 * flat[:size] @ flat[:size]
-        total[1 : size + 1] += penalty * flat[:size]
-        return total[0] / rows, total[1:] / rows
-
-    first = np.append(start.slopes, start.intercepts)
-    return as_model(
-        optimize.minimize(
-            objective,
-            first,
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxfun": _MOST_PASSES, "ftol": 1e-6},
-        ).x
-    )
-
-
-def _loss(model: Coefficients, problem: Problem) -> Array:
-    """The block's loss, followed by its gradient."""
-    scores, y = model.predict(problem.x).reshape(len(problem.y), -1), problem.y[:, None]
-    errors = scores - (y == np.arange(problem.classes) if model.link == "softmax" else y)
-    if model.link == "identity":
-        loss = (errors**2).sum() / 2
+    if family in ("forest", "bagging"):
+        predictor = _forest(blocks, family, settings)
+    elif family == "boosting":
+        predictor = _booster(blocks, settings, study)
     else:
-        right = np.take_along_axis(scores, y, 1) if model.link == "softmax" else 1 - np.abs(errors)
-        loss = -np.log(np.maximum(right, 1e-300)).sum()
-    return np.concatenate([[loss], np.ravel(problem.x.T @ errors), errors.sum(0)])
+        return None
+    calibration = None if study.preparation.balance else member.calibration
+    return Member(family, preparer, predictor, None, calibration)
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """All training rows, dealt by entity into so many blocks that a task can hold one."""
+
+    train: DataFrame
+    count: int
+    plan: FeaturePlan
+    preparer: Preparer
+    study: Study
+
+    def map(self, work: Callable[[Problem], object], first: int | None = None) -> DataFrame:
+        """A parcel for each block, or for the `first` few, beside a `unit` that tells it apart."""
+        plan, preparer, seed = self.plan, self.preparer, self.study.seed
+        # With all rows at hand the classes need no evening out, and scores no correction for it.
+        preparation = self.study.preparation.model_copy(update={"balance": None})
+
+        def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            if held := list(batches):
+                data = labelled(pa.Table.from_batches(held).sort_by("_order"), plan)
+                problem = _problem(choose_rows(data, preparation).data, preparer, seed)
+                yield parcels.wrap(work(problem), unit=int(data.units[0]))
+
+        wanted = min(self.count, first or self.count)
+        block = F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(self.count)).cast("int")
+        dealt = self.train.where(block < wanted).repartitionById(wanted, block)
+        return dealt.mapInArrow(task, f"unit long, {parcels.PARCEL}")
+
+
+def _problem(data: Labelled, preparer: Preparer, seed: int) -> Problem:
+    x, features = preparer.training_matrix(data), preparer.features
+    return Problem(x, data.labels, None, data.units, features, data.task, data.classes, seed)
+
+
+def _forest(blocks: _Blocks, family: str, settings: Settings) -> Predictor:
+    """Each block grows its share of the trees. A tree draws only some rows in any case."""
+    share = settings | {"trees": ceil(settings["trees"] / blocks.count)}
+    grown = blocks.map(lambda problem: FAMILIES[family].fit(problem, share), settings["trees"])
+    return Pooled(parcels.collect(grown))
+
+
+def _booster(blocks: _Blocks, settings: Settings, study: Study) -> Predictor:
+    """The mean of each block's booster or, for many blocks, one booster that imitates it."""
+    if blocks.count <= _MOST_POOLED:
+        return Pooled(parcels.collect(blocks.map(lambda problem: fit_boosting(problem, settings))))
+    spark, sample = blocks.train.sparkSession, _problem(study.data, blocks.preparer, study.seed)
+    sent = spark.sparkContext.broadcast(sample.x)
+
+    def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        count, total = 0, 0.0
+        for scores in parcels.unwrap(batches):
+            count, total = count + 1, total + scores
+        yield parcels.wrap((count, total))
+
+    scored = blocks.map(lambda problem: fit_boosting(problem, settings).predict(sent.value))
+    in_order = scored.repartition(1).sortWithinPartitions("unit")
+    ((count, total),) = parcels.collect(in_order.mapInArrow(add_up, parcels.PARCEL))
+    sent.destroy()
+    return imitate(sample, total / count, settings)

@@ -8,6 +8,7 @@ from basketlift.learners.families.boosting import fit_boosting
 from basketlift.learners.families.cart import fit_cart
 from basketlift.learners.families.chaid import fit_chaid
 from basketlift.learners.families.contract import Family, Settings
+from basketlift.learners.families.forests import fit_bagging, fit_forest
 from basketlift.learners.families.gain_ratio import fit_gain_ratio
 from basketlift.learners.families.quest import fit_quest
 from basketlift.learners.families.regression import fit_glm, fit_penalised
@@ -37,8 +38,8 @@ FAMILIES = {
     "gain_ratio": Family(fit_gain_ratio, _FINELY_CODED, _CLASSES, readable=True, cost=2),
     "quest": Family(fit_quest, _FINELY_CODED, _CLASSES, readable=True, cost=2),
     "rbf": Family(standard.fit_radial_basis, _GEOMETRIC, cost=2),
-    "bagging": Family(standard.fit_bagging, cost=5),
-    "forest": Family(standard.fit_forest, cost=4),
+    "bagging": Family(fit_bagging, cost=5),
+    "forest": Family(fit_forest, cost=4),
     "adaboost": Family(standard.fit_adaboost, cost=4),
     "boosting": Family(
         fit_boosting, Style(keeps_missing=True, form="sparse"), calibrated=True, cost=3

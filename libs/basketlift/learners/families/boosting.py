@@ -1,10 +1,12 @@
 """Gradient-boosted trees, by LightGBM."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import lightgbm
 import numpy as np
+from scipy import special
 
+from basketlift.inputs import Task
 from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.rows import Array, Matrix
 
@@ -25,7 +27,42 @@ class Booster(Predictor):
         return np.asarray(self.fitted.feature_importance("gain"))
 
 
-def fit_boosting(problem: Problem, settings: Settings) -> Predictor:
+@dataclass
+class Imitation(Predictor):
+    """A booster of each output's margin: the number itself, or the logarithm of its odds."""
+
+    margins: list[Booster]
+    task: Task
+
+    def predict(self, x: Matrix) -> Array:
+        margins = np.column_stack([booster.predict(x) for booster in self.margins])
+        if self.task == "classes":
+            return np.asarray(special.softmax(margins, axis=1))
+        return np.asarray(special.expit(margins[:, 0]) if self.task == "binary" else margins[:, 0])
+
+    def strengths(self) -> Array:
+        return np.asarray(np.sum([booster.strengths() for booster in self.margins], axis=0))
+
+
+def imitate(problem: Problem, scores: Array, settings: Settings) -> Predictor:
+    """Learns another model's scores of these rows. They hold no noise, so it may fit closely."""
+    margins = scores
+    if problem.task != "number":
+        scores = scores.clip(1e-6, 1 - 1e-6)
+        margins = special.logit(scores) if problem.task == "binary" else np.log(scores)
+    closely = settings | {
+        "trees": max(settings["trees"], 100),
+        "learning_rate": max(settings["learning_rate"], 0.1),
+        "leaves": 2 * settings["leaves"],
+        "feature_share": 1.0,
+        "early_stopping": False,
+    }
+    outputs = margins.reshape(len(margins), -1).T
+    boosters = [fit_boosting(replace(problem, y=y, task="number"), closely) for y in outputs]
+    return Imitation(boosters, problem.task)
+
+
+def fit_boosting(problem: Problem, settings: Settings) -> Booster:
     objectives = {"binary": "binary", "classes": "multiclass", "number": "regression"}
     parameters = {
         "objective": objectives[problem.task],
@@ -36,15 +73,10 @@ def fit_boosting(problem: Problem, settings: Settings) -> Predictor:
         "feature_fraction_bynode": settings["feature_share"],
         "lambda_l2": 0.1 if problem.task == "classes" else 3.0,
         "max_bin": 255 if problem.x.shape[1] <= 200 else 63,
-        "seed": problem.seed,
-        "deterministic": True,
-        "force_row_wise": True,
-        "num_threads": 1,
-        "verbosity": -1,
-    }
+    } | repeatable(problem)
     rounds = settings["trees"]
     if settings["early_stopping"] and (parts := problem.held_out(_HELD_OUT)):
-        train, check = map(_dataset, parts)
+        train, check = map(dataset, parts)
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
         fitted = lightgbm.train(parameters, train, rounds, [check], callbacks=[stop])
         rounds = min(rounds, max(round(fitted.best_iteration / (1 - _HELD_OUT)), _FEWEST_ROUNDS))
@@ -52,8 +84,20 @@ def fit_boosting(problem: Problem, settings: Settings) -> Predictor:
             return Booster(fitted, {"trees": rounds})
     elif settings["early_stopping"]:
         rounds = min(rounds, 2 * _FEWEST_ROUNDS)
-    return Booster(lightgbm.train(parameters, _dataset(problem), rounds), {"trees": rounds})
+    return Booster(lightgbm.train(parameters, dataset(problem), rounds), {"trees": rounds})
 
 
-def _dataset(problem: Problem) -> lightgbm.Dataset:
+def repeatable(problem: Problem) -> Settings:
+    """One thread, since each fit is a Spark task, and the same trees on every machine."""
+    return {
+        "seed": problem.seed,
+        "deterministic": True,
+        "force_row_wise": True,
+        "num_threads": 1,
+        "bin_construct_sample_cnt": 50_000,
+        "verbosity": -1,
+    }
+
+
+def dataset(problem: Problem) -> lightgbm.Dataset:
     return lightgbm.Dataset(problem.x, problem.y, weight=problem.weights)

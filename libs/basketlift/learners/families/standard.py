@@ -14,16 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from basketlift.inputs import Task
 from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
 
-# These bound a tree's time and size, however many rows there are.
-_ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
-_MANY_COLUMNS = 100
 _ROWS_TO_STOP_EARLY = 2000
 
 
-def _fitted(estimator: Any, problem: Problem) -> Predictor:
+def fitted(estimator: Any, problem: Problem) -> Predictor:
     """A learner that takes no weights gets rows drawn in proportion to them."""
     weighting = {}
     if problem.weights is not None and has_fit_parameter(estimator, "sample_weight"):
@@ -38,74 +34,38 @@ def _fitted(estimator: Any, problem: Problem) -> Predictor:
     )
 
 
-def _of_task(problem: Problem, module: Any, name: str) -> Any:
+def of_task(problem: Problem, module: Any, name: str) -> Any:
     return getattr(module, name + ("Regressor" if problem.task == "number" else "Classifier"))
 
 
-def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
-    may_outgrow = (
-        min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
-    )
-    forest = _of_task(problem, ensemble, "RandomForest")(
-        settings["trees"],
-        max_depth=settings["max_depth"],
-        min_samples_leaf=settings["min_leaf"],
-        max_features=columns,
-        max_samples=rows if rows < len(problem.y) else None,
-        max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
-        random_state=problem.seed,
-    )
-    return _fitted(forest, problem)
-
-
-def forest_draws(rows: int, columns: int, task: Task) -> tuple[int, int]:
-    """The rows that a tree sees, and the columns that a split does.
-
-    Among many columns few are useful, so splits see more of them, and trees fewer rows to pay.
-    """
-    if columns > _MANY_COLUMNS:
-        return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
-    return min(rows, _ROWS_PER_TREE), max(1, int(columns / 3 if task == "number" else columns**0.5))
-
-
-def fit_forest(problem: Problem, settings: Settings) -> Predictor:
-    rows, columns = problem.x.shape
-    return _trees(problem, settings, *forest_draws(rows, columns, problem.task))
-
-
-def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
-    """A forest whose every split may use every column."""
-    return _trees(problem, settings, min(len(problem.y), _ROWS_PER_TREE), problem.x.shape[1])
-
-
 def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
-    stump = _of_task(problem, tree, "DecisionTree")(max_depth=settings["max_depth"])
-    boosted = _of_task(problem, ensemble, "AdaBoost")(
+    stump = of_task(problem, tree, "DecisionTree")(max_depth=settings["max_depth"])
+    boosted = of_task(problem, ensemble, "AdaBoost")(
         stump,
         n_estimators=settings["trees"],
         learning_rate=settings["learning_rate"],
         random_state=problem.seed,
     )
-    return _fitted(boosted, problem)
+    return fitted(boosted, problem)
 
 
 def fit_discriminant(problem: Problem, settings: Settings) -> Predictor:
-    return _fitted(LinearDiscriminantAnalysis("lsqr", settings["shrinkage"]), problem)
+    return fitted(LinearDiscriminantAnalysis("lsqr", settings["shrinkage"]), problem)
 
 
 def fit_naive_bayes(problem: Problem, settings: Settings) -> Predictor:
-    return _fitted(BernoulliNB(alpha=settings["smoothing"]), problem)
+    return fitted(BernoulliNB(alpha=settings["smoothing"]), problem)
 
 
 def fit_neighbours(problem: Problem, settings: Settings) -> Predictor:
-    return _fitted(
-        _of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem
+    return fitted(
+        of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem
     )
 
 
 def fit_neural(problem: Problem, settings: Settings) -> Predictor:
     is_large = len(problem.y) >= _ROWS_TO_STOP_EARLY
-    network = _of_task(problem, neural_network, "MLP")(
+    network = of_task(problem, neural_network, "MLP")(
         hidden_layer_sizes=(settings["units"],) * settings["layers"],
         alpha=settings["penalty"],
         learning_rate_init=0.003,
@@ -116,7 +76,7 @@ def fit_neural(problem: Problem, settings: Settings) -> Predictor:
     )
     if problem.task == "number":
         network = TransformedTargetRegressor(network, transformer=StandardScaler())
-    return _fitted(network, problem)
+    return fitted(network, problem)
 
 
 def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
@@ -135,4 +95,4 @@ def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
         if problem.task == "number"
         else LogisticRegression(C=1 / settings["penalty"], max_iter=300)
     )
-    return _fitted(make_pipeline(bumps, output), problem)
+    return fitted(make_pipeline(bumps, output), problem)

@@ -30,7 +30,9 @@ class Imputer:
         self.numbers = [
             c
             for c in self.others
-            if isinstance(rows[c], np.ndarray) and not np.isnan(rows[c][known]).all()
+            if method == "model"
+            and isinstance(rows[c], np.ndarray)
+            and not np.isnan(rows[c][known]).all()
         ]
         if method == "constant" or not len(seen):
             self.method = "constant"

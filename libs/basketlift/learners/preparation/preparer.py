@@ -35,7 +35,7 @@ class Preparer:
         return self.finished(_training_columns(self.encoders, data))
 
     def finished(self, matrix: Matrix) -> Matrix:
-        matrix = matrix[:, self.kept]
+        matrix = matrix[:, self.kept] if len(self.kept) < matrix.shape[1] else matrix
         return np.ascontiguousarray(dense(matrix)) if self.is_dense else matrix
 
 
@@ -119,4 +119,5 @@ def _side_by_side(blocks: list[Matrix]) -> Matrix:
         return sparse.hstack(
             [sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr"
         )
-    return np.hstack(blocks, dtype=np.float32)
+    # Column after column, which is several times quicker to fill and to search for copies.
+    return np.vstack([block.T for block in blocks], dtype=np.float32).T

@@ -14,7 +14,6 @@ from basketlift.mart.text.scanning import without_blanks
 from basketlift.mart.text.sniffing import sniff_separator
 from basketlift.project.tables import Table
 
-
 _TOTAL = re.compile(
     r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe|ergebnis)?:?",
     re.IGNORECASE,

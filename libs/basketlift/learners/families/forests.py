@@ -1,0 +1,76 @@
+"""Random forests and bagged trees."""
+
+import lightgbm
+import numpy as np
+from sklearn import ensemble
+
+from basketlift.inputs import Task
+from basketlift.learners.families.boosting import Booster, dataset, repeatable
+from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.families.standard import fitted, of_task
+from basketlift.learners.rows import Array, Matrix
+
+# These bound a tree's time and size, however many rows there are.
+_ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
+_MANY_COLUMNS = 100
+
+
+class Shares(Booster):
+    def predict(self, x: Matrix) -> Array:
+        """Rounding can take a mean of zeros or of ones just outside them."""
+        return super().predict(x).clip(0, 1)
+
+
+def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
+    is_tall = len(problem.y) > _ROWS_PER_TREE and problem.x.shape[1] <= _MANY_COLUMNS
+    if is_tall and problem.task != "classes":
+        return _binned_trees(problem, settings, rows, columns)
+    may_outgrow = (
+        min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
+    )
+    forest = of_task(problem, ensemble, "RandomForest")(
+        settings["trees"],
+        max_depth=settings["max_depth"],
+        min_samples_leaf=settings["min_leaf"],
+        max_features=columns,
+        max_samples=rows if rows < len(problem.y) else None,
+        max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
+        random_state=problem.seed,
+    )
+    return fitted(forest, problem)
+
+
+def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
+    """By LightGBM, which bins the rows once for all trees. On 0 and 1, squared error is Gini's."""
+    parameters = {
+        "boosting": "rf",
+        "objective": "regression",
+        "bagging_freq": 1,
+        "bagging_fraction": 1 - np.exp(-rows / len(problem.y)),  # As many as a bootstrap holds.
+        "feature_fraction_bynode": columns / problem.x.shape[1],
+        "max_depth": settings["max_depth"],
+        "num_leaves": min(2 ** settings["max_depth"], _LEAVES_PER_TREE),
+        "min_data_in_leaf": settings["min_leaf"],
+    }
+    trees = lightgbm.train(parameters | repeatable(problem), dataset(problem), settings["trees"])
+    return Shares(trees) if problem.task == "binary" else Booster(trees)
+
+
+def forest_draws(rows: int, columns: int, task: Task) -> tuple[int, int]:
+    """The rows that a tree sees, and the columns that a split does.
+
+    Among many columns few are useful, so splits see more of them, and trees fewer rows to pay.
+    """
+    if columns > _MANY_COLUMNS:
+        return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
+    return min(rows, _ROWS_PER_TREE), max(1, int(columns / 3 if task == "number" else columns**0.5))
+
+
+def fit_forest(problem: Problem, settings: Settings) -> Predictor:
+    rows, columns = problem.x.shape
+    return _trees(problem, settings, *forest_draws(rows, columns, problem.task))
+
+
+def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
+    """A forest whose every split may use every column."""
+    return _trees(problem, settings, min(len(problem.y), _ROWS_PER_TREE), problem.x.shape[1])

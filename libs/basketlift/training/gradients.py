@@ -1,0 +1,59 @@
+"""Regressions on more rows than a task holds."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from scipy import optimize
+
+from basketlift import parcels
+from basketlift.learners.families.contract import Problem
+from basketlift.learners.families.regression import Coefficients
+from basketlift.learners.rows import Array
+
+_MOST_PASSES = 60
+
+
+def optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: int) -> Coefficients:
+    """L-BFGS from the sample's coefficients. Each step sums the blocks' gradients in one job."""
+    size = start.slopes.size
+
+    def as_model(flat: Array) -> Coefficients:
+        return Coefficients(
+            start.link, flat[:size].reshape(start.slopes.shape), flat[size:], start.spreads
+        )
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        model = as_model(flat)
+
+        def gradients(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return (parcels.wrap(_loss(model, problem)) for problem in parcels.unwrap(batches))
+
+        total = np.sum(parcels.collect(problems.mapInArrow(gradients, parcels.PARCEL)), axis=0)
+        total[0] += penalty / 2 * flat[:size] @ flat[:size]
+        total[1 : size + 1] += penalty * flat[:size]
+        return total[0] / rows, total[1:] / rows
+
+    first = np.append(start.slopes, start.intercepts)
+    return as_model(
+        optimize.minimize(
+            objective,
+            first,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxfun": _MOST_PASSES, "ftol": 1e-6},
+        ).x
+    )
+
+
+def _loss(model: Coefficients, problem: Problem) -> Array:
+    """The block's loss, followed by its gradient."""
+    scores, y = model.predict(problem.x).reshape(len(problem.y), -1), problem.y[:, None]
+    errors = scores - (y == np.arange(problem.classes) if model.link == "softmax" else y)
+    if model.link == "identity":
+        loss = (errors**2).sum() / 2
+    else:
+        right = np.take_along_axis(scores, y, 1) if model.link == "softmax" else 1 - np.abs(errors)
+        loss = -np.log(np.maximum(right, 1e-300)).sum()
+    return np.concatenate([[loss], np.ravel(problem.x.T @ errors), errors.sum(0)])
