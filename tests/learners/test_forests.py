@@ -20,7 +20,7 @@ def test_a_forest_of_binned_rows_is_as_good_as_scikit_learns(monkeypatch, task):
 
     model = fitted(train, "forest", trees=40, min_leaf=10)
     peer = RandomForestRegressor(
-        40, min_samples_leaf=10, max_features=2, max_samples=3000, random_state=0
+        40, min_samples_leaf=10, max_features=3, max_samples=3000, random_state=0
     ).fit(x[:6000], y[:6000])
     ours, theirs = (
         np.abs(scores - truth[6000:]).mean()

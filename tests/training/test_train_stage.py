@@ -124,12 +124,19 @@ def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(
 
 
 @pytest.mark.parametrize(
-    "model",
-    ["logistic: {penalty: 1}", "forest: {trees: 40, min_leaf: 10}", "boosting: {leaves: 4}"],
+    ("model", "rows"),
+    [
+        ("logistic: {penalty: 1}", 900),
+        ("forest: {trees: 40, min_leaf: 10}", 900),
+        ("boosting: {leaves: 4}", 900),
+        ("boosting: {leaves: 4}", 600),
+    ],
 )
-def test_data_larger_than_a_task_is_refitted_on_all_rows(people, run_project, read_table, model):
+def test_data_larger_than_a_task_is_refitted_on_all_rows(
+    people, run_project, read_table, model, rows
+):
     text, found = project("bought", f"{{{model}}}") + "promote: never", []
-    for limit in (500_000, 900):
+    for limit in (500_000, rows):
         facts = run_project(text, overrides={"search.max_rows": limit})["train"].facts
         found.append(
             (
@@ -138,7 +145,7 @@ def test_data_larger_than_a_task_is_refitted_on_all_rows(people, run_project, re
             )
         )
     assert facts["refitted"]
-    assert facts["search_rows"] == pytest.approx(900, rel=0.1)
+    assert facts["search_rows"] == pytest.approx(rows, rel=0.1)
     assert found[1][0] > found[0][0] - 0.01
     if "logistic" in model:
         assert found[1][1] == pytest.approx(found[0][1], abs=0.01)

@@ -21,9 +21,12 @@ class Shares(Booster):
         return super().predict(x).clip(0, 1)
 
 
+def _is_tall(rows: int, columns: int, task: Task) -> bool:
+    return rows > _ROWS_PER_TREE and columns <= _MANY_COLUMNS and task != "classes"
+
+
 def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
-    is_tall = len(problem.y) > _ROWS_PER_TREE and problem.x.shape[1] <= _MANY_COLUMNS
-    if is_tall and problem.task != "classes":
+    if _is_tall(len(problem.y), problem.x.shape[1], problem.task):
         return _binned_trees(problem, settings, rows, columns)
     may_outgrow = (
         min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
@@ -63,7 +66,9 @@ def forest_draws(rows: int, columns: int, task: Task) -> tuple[int, int]:
     """
     if columns > _MANY_COLUMNS:
         return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
-    return min(rows, _ROWS_PER_TREE), max(1, int(columns / 3 if task == "number" else columns**0.5))
+    usual = max(1, int(columns / 3 if task == "number" else columns**0.5))
+    # LightGBM's generator favours every second column if it draws an even number of them.
+    return min(rows, _ROWS_PER_TREE), usual | 1 if _is_tall(rows, columns, task) else usual
 
 
 def fit_forest(problem: Problem, settings: Settings) -> Predictor:
