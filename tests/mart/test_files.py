@@ -208,3 +208,12 @@ def test_public_sets_load_without_settings(reference_data, source, rows, check):
     table = pd.DataFrame(read(reference_data / source))
     assert len(table) == rows
     assert check(table)
+
+
+def test_a_basket_file_may_open_with_remarks_and_break_a_quoted_line(tmp_path):
+    (tmp_path / "b.csv").write_text('sep=;\n# Exported 2024\ntea;"jam\nplum"\nmilk\n')
+    assert [tuple(row.values()) for row in read(tmp_path / "b.csv", format="baskets")] == [
+        (1, "tea"),
+        (1, "jam\nplum"),
+        (2, "milk"),
+    ]

@@ -11,7 +11,7 @@ ROWS_SEARCHED = 60
 _VALUE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,:/ T-]*[%)€]?|-?\.\d+|-?[\d.]+[eE][-+]?\d+")
 # A year or a month is a fair name for a column of a wide table.
 _PERIOD = re.compile(r"(19|20)\d\d(-\d\d)?")
-_REMARK = re.compile(r"# |#$|//|```|sep=", re.IGNORECASE)
+REMARK = re.compile(r"# |#$|//|```|sep=", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|%|[$€£]|[A-Z]{3}|[kmc]?[gml]|pcs|units?|years?|days?")
 
 
@@ -63,7 +63,7 @@ def _first_table_row(rows: list[list[str]], header_expected: bool) -> int:
 
     def is_title(row: list[str]) -> bool:
         if len(row) < usual_width:
-            return 2 * _filled(row) <= max(usual_filled, 2) or bool(_REMARK.match(row[0]))
+            return 2 * _filled(row) <= max(usual_filled, 2) or bool(REMARK.match(row[0]))
         lone = _filled(row) == 1 and usual_filled > 1 and bool(row[0])
         return header_expected and lone and not _has_values(row)
 
