@@ -109,14 +109,15 @@ def check(
     as_of: AsOf = None,
     overrides: Overrides = None,
 ) -> None:
-    """Report all the mistakes in a project file."""
+    """Report the mistakes in a project file together."""
     with _exit_status():
         loaded = _load(project, overrides, as_of)
         if deep:
             from basketlift import commands
 
             commands.check_deep(loaded)
-    print(f"{project} has no mistakes.")
+    unchecked = "" if deep else " Files, columns and SQL are checked only with --deep."
+    print(f"{project} has no mistakes.{unchecked}")
 
 
 def _run(
@@ -198,12 +199,12 @@ def export(
     ] = None,
     overrides: Overrides = None,
 ) -> None:
-    """Write a table of the workspace to a file."""
+    """Write a table to a file. Of results/scores, the latest date unless --where names as_of."""
     from basketlift import commands
 
     with _exit_status():
-        rows = commands.export(_load(project, overrides), table, output, where)
-    print(f"Wrote {rows:,} rows to {output}.")
+        written = commands.export(_load(project, overrides), table, output, where)
+    print(f"Wrote {output}: {written}.")
 
 
 @app.command()

@@ -6,6 +6,7 @@ from pathlib import Path
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
 from basketlift.stages.contract import Context
+from basketlift.stages.score import SCORES
 from basketlift.storage import is_local
 from basketlift.workspace.tracking import tracking
 
@@ -20,8 +21,8 @@ def check_deep(project: Project) -> None:
         Rehearsal(context).run()
 
 
-def export(project: Project, table: str, file: Path, where: str | None = None) -> int:
-    """Returns the number of rows written."""
+def export(project: Project, table: str, file: Path, where: str | None = None) -> str:
+    """Returns what was written, in words."""
     from basketlift import exporting
 
     for name, settings in project.tables.items():
@@ -32,7 +33,10 @@ def export(project: Project, table: str, file: Path, where: str | None = None) -
                     "Export to another place.",
                 )
     with Context(project) as context:
-        return exporting.export(context.workspace.read(table), table, file, where)
+        rows, which = context.workspace.read(table), ""
+        if table == SCORES:
+            rows, which = exporting.one_list(rows, where)
+        return f"{exporting.export(rows, table, file, where):,} rows{which}"
 
 
 def promote(project: Project, version: int | None) -> int:

@@ -61,6 +61,20 @@ def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
     return count
 
 
+def one_list(scores: DataFrame, where: str | None) -> tuple[DataFrame, str]:
+    """The latest date's scores, or nobody would be on a list just once; and their date in words."""
+    if where is None or not re.search(r"\bas_of\b", where, re.IGNORECASE):
+        latest = scores.agg(F.max("as_of")).collect()[0][0]
+        return scores.where(F.col("as_of") == latest), f" as of {latest}"
+    matched = F.bool_or(condition(scores, where, "--where"))
+    days = dict(
+        sorted(map(tuple, scores.groupBy(F.col("as_of").cast("string")).agg(matched).collect()))
+    )
+    if chosen := [day for day in days if days[day]]:
+        return scores, f" as of {chosen[0]}" + (f" to {chosen[-1]}" if chosen[1:] else "")
+    return scores, f"; the latest dates with scores are {', '.join(list(days)[-5:])}"
+
+
 def _for_people(rows: DataFrame) -> DataFrame:
     """Lists as text, and times as the project's clocks show them."""
     changed = {}

@@ -44,6 +44,20 @@ def test_check_reports_all_mistakes_with_their_places(command, write_project):
     )
 
 
+@pytest.mark.parametrize(
+    ("cutoffs", "advice"),
+    [("from: -28d, to: -168d", "Swap them"), ("from: -14d, to: -7d", "further back")],
+)
+def test_check_finds_cutoffs_that_can_give_no_example(command, write_project, cutoffs, advice):
+    file = write_project(f"""
+        name: t
+        tables: {{s: {{source: a.csv, time: at}}}}
+        target: {{events: s, entity: e, cutoffs: {{{cutoffs}, every: 7d}}, horizon: 28d, any: true}}
+        features: {{history: {{rollup: s}}}}
+    """)
+    assert advice in command("check", file, status=2)
+
+
 def test_deep_check_resolves_columns_and_sql_and_writes_nothing(tmp_path, command, write_project):
     (tmp_path / "a.csv").write_text(DIRTY)
     file = write_project("""

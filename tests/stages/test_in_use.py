@@ -73,7 +73,17 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
         roc_auc_score(stayed_away, may["score"])
     )
 
+    # The backfilled April was scored by a model that had seen it.
+    assert [row["as_of"] for row in later["monitor"].facts["realised"]] == ["2024-05-09"]
+
     project, rows = load_project(write_project(PROJECT)), tmp_path / "arriving"
+    for where, day in (
+        ("contact", "2024-05-24"),
+        ("contact AND as_of = '2024-05-09'", "2024-05-09"),
+    ):
+        commands.export(project, "results/scores", tmp_path / "list.csv", where)
+        contacts = scores_of(date.fromisoformat(day)).query("contact")["customer"]
+        assert sorted(pd.read_csv(tmp_path / "list.csv")["customer"]) == sorted(contacts)
     modelling_rows = (
         DeltaTable(tmp_path / "workspace/results/scoring_rows").to_pyarrow_dataset().to_table()
     )
@@ -94,6 +104,7 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
     # A backfill neither raises an alarm of its own nor cancels the one that stands.
     backfill = run_project(PROJECT, "score", "monitor", as_of="2024-06-13")["monitor"]
     assert any("has drifted" in warning for warning in backfill.warnings)
+    assert backfill.facts["realised"][-1]["as_of"] == "2024-05-24"
     retrained = run_project(PROJECT, "features", "train", "score", as_of="2024-06-20", if_due=True)
     assert retrained["score"].facts["version"] == 2
     assert commands.promote(project, None) == 1

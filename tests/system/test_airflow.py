@@ -113,7 +113,7 @@ def test_days_in_the_life_of_a_model(tmp_path, airflow, read_table):
     assert json.loads(conf) == {"as_of": "2017-06-12"}
 
     before = sorted(read_table("results/scores"), key=str)
-    assert "on the backfilled date" in airflow("journey_nightly", "2017-06-08")
+    assert "for the backfilled 2017-06-08" in airflow("journey_nightly", "2017-06-08")
     after = sorted(read_table("results/scores"), key=str)
     assert [row for row in after if str(row["as_of"]) != "2017-06-08"] == before
     recent = sales[sales["transaction_timestamp"].between("2017-05-11", "2017-06-08", "left")]

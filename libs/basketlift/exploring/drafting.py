@@ -107,6 +107,8 @@ class Draft:
                 yield from (f"    # To settle: {line}" for line in sketch.problem.splitlines())
             else:
                 yield f"    # Columns: {', '.join(sketch.rows)}"
+            if list(sketch.rows)[:1] == ["c1"]:
+                yield "    # The file has no header. Name its columns with `header: [a, b, ...]`."
             source = os.path.relpath(sketch.source, beside)
             yield f"    source: {json.dumps(source, ensure_ascii=False)}"
             lookups = ", ".join(

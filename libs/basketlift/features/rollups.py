@@ -28,7 +28,7 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
         during, in_total = window_words(window, dated), total_words(window, dated)
         if "count" in wanted:
             yield Statistic(
-                f"count_{window}", f"{events}{in_total or ': count'}", partial(_count, window)
+                f"count_{window}", f"number of {events}{in_total}", partial(_count, window)
             )
         for position, column in enumerate(settings.distinct):
             title = f"different {column}{in_total}"
@@ -48,7 +48,7 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
             )
     longest = longest_window(settings.windows)
     if dated and "recency" in wanted:
-        yield Statistic("recency", f"days since the last of {events}", partial(_recency, longest))
+        yield Statistic("recency", f"days since last seen in {events}", partial(_recency, longest))
     if dated and "tenure" in wanted:
         title = f"tenure in {events}, as a share of {'the history' if longest.endless else longest}"
         yield Statistic("tenure", title, partial(_tenure, longest))

@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,9 @@ class Saved:
                 "Upgrade basketlift.",
             )
         return cls(pickle.loads((folder / "model.pickle").read_bytes()), card)
+
+    def knows_later_than(self, day: date) -> bool:
+        return bool(self.card["as_of"]) and date.fromisoformat(self.card["as_of"]) > day
 
     def predict(self, examples: pd.DataFrame, params: object = None) -> pd.DataFrame:
         """Scores rows that have the input columns of `results/examples`."""

@@ -39,6 +39,7 @@ def evidence(
         return found | _many_classes(test, classes, costs)
     (table,) = test.tables()
     found |= {"mean": ratio(table.found[-1], table.taken[-1]), "deciles": table.bands()}
+    found["mean_score"] = np.average(test.scores, weights=test.weights)
     found["curves"] = {"share": _SHARES, "gain": ratio(table.gain(_SHARES), table.found[-1])}
     if test.task == "number":
         shown = np.linspace(0, len(test.labels) - 1, min(_RESIDUALS, len(test.labels))).astype(int)

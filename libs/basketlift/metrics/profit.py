@@ -1,6 +1,7 @@
 """What acting on scores earns, and the cutoff that earns the most."""
 
 from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -32,4 +33,6 @@ def best_cutoff(table: ScoreTable, costs: Numbers | None) -> float:
 def chosen_cutoff(validation: Outcomes, profit: Profit | None) -> float | None:
     if validation.task != "binary":
         return None
-    return best_cutoff(validation.tables()[0], cost_matrix(profit, ("0", "1")) if profit else None)
+    best = best_cutoff(validation.tables()[0], cost_matrix(profit, ("0", "1")) if profit else None)
+    # Four digits, so that the cutoff as it is printed gives the same list.
+    return best if best > 1 else float(Context(4, ROUND_FLOOR).create_decimal(repr(best)))

@@ -1,6 +1,7 @@
 """Mistakes that show only when one section of the project file is held against another."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 from basketlift.errors import suggest
@@ -99,6 +100,7 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
         if table and not table.key and (not table.source or table.is_jdbc):
             yield Mistake(("target", "table"), f"Give table '{target.table}' a `key`.")
         return
+    yield from _cutoff_mistakes(target)
     if _lacks(project, target.events, "time"):
         yield Mistake(("target", "events"), f"Give table '{target.events}' a `time`.")
     if target.rule and (project.baskets is None or project.baskets.table != target.events):
@@ -108,6 +110,20 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
             ("target",),
             f"Add `features`, such as `history: {{rollup: {target.events}, windows: [90d]}}`.",
         )
+
+
+def _cutoff_mistakes(target: EventTarget) -> Iterator[Mistake]:
+    """Offsets can be held against each other on any day."""
+    first, last = target.cutoffs.first, target.cutoffs.last
+    are_offsets = [not isinstance(day.value, date) for day in (first, last)]
+    if are_offsets[0] != are_offsets[1]:
+        return
+    now = date(2000, 1, 15)
+    if first.resolve(now) > last.resolve(now):
+        yield Mistake(("target", "cutoffs"), f"`from`, {first}, is after `to`, {last}. Swap them.")
+    elif are_offsets[0] and target.horizon.after(first.resolve(now)) > now:
+        text = f"No outcome is known {target.horizon} after {first}. Start `from` further back."
+        yield Mistake(("target", "cutoffs"), text)
 
 
 def _group_mistakes(

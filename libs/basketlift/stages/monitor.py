@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -26,12 +26,9 @@ def inputs(context: Context) -> object:
 
 def run(context: Context) -> Outcome:
     from basketlift.features.plan import FeaturePlan
-    from basketlift.project.operations import Monitor
-    from basketlift.scoring.verdicts import FIGURES, alarms_of
     from basketlift.workspace.session import project_settings
 
     project, scoring = context.project, context.facts("score")
-    settings = project.monitor or Monitor()
     context.keep_own("monitor", DRIFT, PERFORMANCE)
     if not context.workspace.has(SCORES):
         nothing: dict[str, Any] = {"drift": [], "realised": [], "charts": {}}
@@ -39,6 +36,7 @@ def run(context: Context) -> Outcome:
     scorings = context.workspace.read(SCORES).select("as_of", "model_version").distinct()
     versions = dict(sorted(map(tuple, scorings.collect())))
     with tracking(project) as (client, experiment):
+        from basketlift.scoring.verdicts import FIGURES
         from basketlift.training import runs
         from basketlift.workspace import registry
 
@@ -47,23 +45,43 @@ def run(context: Context) -> Outcome:
         with project_settings(context.spark, FeaturePlan.of(model(version)).timezone):
             drift = _drift(context, model(version), scoring) if scoring["scored"] else []
             realised, charts = _realised(context, model, version, versions)
-        alarms = alarms_of(drift, [r for r in realised if r["model_version"] == version], settings)
+        facts = {"version": version, "scored_on": scoring.get("as_of"), "drift": drift}
+        outcome = _verdict(
+            context, facts | {"realised": realised, "charts": charts}, list(versions)
+        )
         with runs.run(client, experiment, f"monitor {scoring.get('as_of', '')}") as run_id:
-            metrics = {f"psi_{row['name']}": row["psi"] for row in drift} | {"alarms": len(alarms)}
+            metrics = {f"psi_{row['name']}": row["psi"] for row in drift}
             metrics |= {f"realised_{name}": row[name] for row in realised[-1:] for name in FIGURES}
+            metrics["alarms"] = len(outcome.alarms)
             runs.log(client, run_id, {"model_version": version}, metrics)
             runs.log_charts(client, run_id, charts)
-    facts = {"version": version, "drift": drift, "realised": realised, "charts": charts}
-    outcome = Outcome(_summary(drift, realised), facts=facts | {"max_psi": settings.max_psi})
-    # An alarm sets off retraining, which must not go back to a past date.
-    if scoring["scored"] and _is_backfill(date.fromisoformat(scoring["as_of"]), versions):
-        return replace(outcome, warnings=[f"on the backfilled date, {text}" for text in alarms])
-    return replace(outcome, alarms=alarms)
+    return outcome
 
 
-def _is_backfill(day: date, scored: Iterable[date]) -> bool:
-    """Scores for the future, as from a mistyped date, silence nothing."""
-    return any(day < other <= date.today() for other in scored)
+def _verdict(context: Context, facts: dict[str, Any], scored: list[date]) -> Outcome:
+    """An alarm sets off retraining, so what a backfill finds is only a warning."""
+    from basketlift.project.operations import Monitor
+    from basketlift.scoring.verdicts import drifted, fell_short, remarks
+
+    settings = context.project.monitor or Monitor()
+    own = [row for row in facts["realised"] if row["model_version"] == facts["version"]]
+    findings = [
+        (facts["scored_on"], drifted(facts["drift"], settings)),
+        (context.project.as_of, fell_short(own, settings)),
+    ]
+    outcome = Outcome(_summary(facts), remarks(facts["drift"], own, settings))
+    # Scores for the future, as from a mistyped date, silence nothing.
+    newest = max((day for day in scored if day <= date.today()), default=date.min)
+    for day, texts in findings:
+        if day and str(day) < str(newest):
+            outcome.warnings.extend(f"for the backfilled {day}, {text}" for text in texts)
+        else:
+            outcome.alarms.extend(texts)
+    last = context.workspace.manifest.latest.get("monitor")
+    is_past = (context.project.as_of or newest) < newest
+    if is_past and last and last.project == context.project.name:
+        facts |= {name: last.facts[name] for name in ("realised", "charts")}  # It knew more.
+    return replace(outcome, facts=facts | {"max_psi": settings.max_psi})
 
 
 def _drift(context: Context, saved: Saved, scoring: dict[str, Any]) -> Rows:
@@ -88,7 +106,11 @@ def _realised(
     project, plan = context.project, FeaturePlan.of(model(current))
     as_of = resolve_as_of(project, plan, plan.event_tables, context.stored)
     models = {day: model(versions[day]) for day in closed_days(list(versions), plan, as_of)}
-    alike = {d: m for d, m in models.items() if FeaturePlan.of(m).question == plan.question}
+    alike = {
+        day: saved
+        for day, saved in models.items()
+        if FeaturePlan.of(saved).question == plan.question and not saved.knows_later_than(day)
+    }
     scores, rows = context.workspace.read(SCORES), []
     for day, outcomes in outcomes_by_day(scores, plan, context.mart, as_of, alike):
         row, evidence = judged(outcomes, alike[day], project.profit, project.seed)
@@ -109,11 +131,14 @@ def _store(context: Context, table: str, rows: Rows, columns: dict[str, str]) ->
     context.workspace.replace(table, new.coalesce(1), f"as_of IN ({days})")
 
 
-def _summary(drift: Rows, realised: Rows) -> list[str]:
-    lines = [f"largest drift: {row['title']}, PSI {row['psi']:.2f}" for row in drift[:1]]
+def _summary(facts: dict[str, Any]) -> list[str]:
+    lines = [
+        f"largest drift on {facts['scored_on']}: {row['title']}, PSI {row['psi']:.2f}"
+        for row in facts["drift"][:1]
+    ]
     lines += [
         f"scores of {row['as_of']}: {row['metric']} {number(row[row['metric']], 3)}, "
         f"promised {number(row['promised'], 3)}"
-        for row in realised[-1:]
+        for row in facts["realised"][-1:]
     ]
     return lines or ["no scored example has an outcome yet"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from basketlift.errors import ProjectError
+from basketlift.reports.pages import figure
 from basketlift.stages.contract import Context, Outcome
 from basketlift.workspace.manifest import digest
 from basketlift.workspace.tracking import tracking
@@ -50,9 +51,14 @@ def run(context: Context) -> Outcome:
         context.step(f"scoring {facts['scored']:,} examples")
         facts |= {"as_of": as_of, "version": version}
         facts |= _write_scores(context, saved, plan, facts)
+    if saved.knows_later_than(as_of):
+        warnings.append(
+            f"version {version} was trained as of {saved.card['as_of']}, so these scores draw on "
+            "later outcomes and are no test of it"
+        )
     summary = f"{facts['scored']:,} scored as of {as_of} by version {version}"
     if facts["cutoff"] is not None:
-        summary += f"; {facts['contacts']:,} reach the cutoff of {facts['cutoff']:.3f}"
+        summary += f"; {facts['contacts']:,} score {figure(facts['cutoff'])} or more"
     return Outcome([summary], warnings, facts)
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from basketlift.errors import redact
-from basketlift.reports.pages import render_index
+from basketlift.reports.pages import figure, render_index
 from basketlift.stages.contract import Context, Outcome, plain
 from basketlift.workspace.manifest import TableVersion
 from basketlift.workspace.tracking import tracking, tracking_uri
@@ -167,8 +167,8 @@ def _summary(facts: dict[str, Any]) -> list[str]:
         )
     if profit := test.get("profit"):
         lines.append(
-            f"contacting {profit['contacts']:,.0f} with a score from {test['cutoff']:.3f} earns "
-            f"{profit['profit']:,.0f} in the test"
+            f"contacting {profit['contacts']:,.0f} with a score from {figure(test['cutoff'])} "
+            f"earns {profit['profit']:,.0f} in the test"
         )
     lines += [row["verdict"] for row in (facts["ladder"] or {}).get("groups", [])]
     role = "the champion" if facts["promoted"] else "not the champion"
@@ -188,12 +188,23 @@ def _warnings(facts: dict[str, Any]) -> list[str]:
         for name, size in facts["class_sizes"].items()
         if size < 5
     ]
-    return (
-        leaks
-        + rare
-        + [
-            f"{each['name']} was left out: {each['failure']}"
-            for each in facts["candidates"]
-            if each["failure"]
-        ]
-    )
+    failed = [
+        f"{each['name']} was left out: {each['failure']}"
+        for each in facts["candidates"]
+        if each["failure"]
+    ]
+    return leaks + rare + failed + _shifted_rate(facts)
+
+
+def _shifted_rate(facts: dict[str, Any]) -> list[str]:
+    """A ranking can hold while the rate moves, but a cutoff chosen for profit then does not."""
+    if facts["task"] != "binary":
+        return []
+    seen, expected, examples = (facts["test"][name] for name in ("mean", "mean_score", "examples"))
+    by_chance = 3 * (expected * (1 - expected) / examples) ** 0.5
+    if abs(seen - expected) <= max(by_chance, expected / 4):
+        return []
+    return [
+        f"{seen:.1%} responded in the test where the scores expected {expected:.1%}; the ranking "
+        "is unaffected, but treat the probabilities and the cutoff with care"
+    ]
