@@ -16,6 +16,7 @@ from servers import ROOT, environment, finished
 
 from basketlift import parcels
 from basketlift.baskets.blocks import blocks_of
+from basketlift.baskets.findings import strongest
 from basketlift.baskets.kernel.fisher import q_values
 from basketlift.baskets.mining import Found
 from basketlift.baskets.search import Search
@@ -143,6 +144,15 @@ def test_shuffled_baskets_have_next_to_no_significant_rules():
     rules = rules_of(search(brute_force.random_baskets(1, 5000, 30), min_count=5, max_length=4))
     assert len(rules) > 10_000
     assert sum(rule["q_value"] <= 0.05 for rule in rules.values()) <= 2
+
+
+def test_a_planted_pair_is_not_upstaged_by_itself_with_an_idle_item():
+    random = np.random.default_rng(0)
+    held = random.random((20_000, 60)) < 0.2
+    held[:, 1] = held[:, 0] & (random.random(20_000) < 0.5)
+    found = search([set(map(str, np.flatnonzero(row))) for row in held], min_count=50, max_length=3)
+    (first, *_), _ = strongest(found.rules, found.search.vocabulary, False, 1)
+    assert {*first["antecedent"], first["consequent"]} == {"0", "1"}
 
 
 def test_support_is_exact_and_inclusive():

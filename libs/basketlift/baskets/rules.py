@@ -14,6 +14,7 @@ from basketlift.project.baskets import Controls
 
 SIGNIFICANT = 0.05
 _Z = 1.6448536269514722  # One-sided 95%.
+_Z_AMONG_MANY = 4.0
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Rules:
     joint: Array
     antecedent_weights: Array
     consequent_weights: Array
-    redundant: Array
+    rivals: Array
+    """The best confidence of a more general rule, or -1."""
 
     def __len__(self) -> int:
         return len(self.consequents)
@@ -51,9 +53,14 @@ class Rules:
             "leverage": (joint - antecedent * base) / baskets,
             "conviction": conviction,
             "reverse_confidence": joint / consequent,
-            "redundant": self.redundant,
+            "redundant": self.rivals >= confidence,
             "q_value": q_values(joint, antecedent, consequent, baskets, lengths, items),
         }
+
+    def clearly_improve(self) -> Array:
+        """Whether each beats all more general rules by more than the luckiest of many would."""
+        joint, antecedent, _ = self._counts("count")
+        return _wilson_lower(joint / antecedent, antecedent, _Z_AMONG_MANY) > self.rivals
 
     def over_time(self, vocabulary: Vocabulary) -> dict[str, Array]:
         """Lift before and in the later period, and whether it is clearly above 1 there."""
@@ -80,9 +87,9 @@ class Rules:
         return [weight[field].astype(np.float64) for weight in weights]
 
 
-def _wilson_lower(share: Array, trials: Array) -> Array:
-    margin = _Z * np.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2))
-    return (share + _Z**2 / (2 * trials) - margin) / (1 + _Z**2 / trials)
+def _wilson_lower(share: Array, trials: Array, z: float = _Z) -> Array:
+    margin = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2))
+    return (share + z**2 / (2 * trials) - margin) / (1 + z**2 / trials)
 
 
 def derive_rules(
@@ -123,5 +130,5 @@ def derive_rules(
         weights[itemset[kept]],
         weights[antecedent[kept]],
         weights[single_of[consequent[kept]]],
-        lattice.rivals[at[kept]] >= confidence[kept],
+        lattice.rivals[at[kept]],
     )
