@@ -7,6 +7,7 @@ their one-hot table of frequent items ready made, and have no way but to list wh
 import multiprocessing
 import os
 import resource
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -45,7 +46,8 @@ def miners(workload: Workload) -> dict[str, tuple[Miner, int]]:
     row, (column, names) = pd.factorize(lines["basket"])[0], pd.factorize(lines["item"])
     flags = sparse.csc_matrix(([True] * len(lines), (row, column)))
     frequent = flags.getnnz(0) >= least
-    one_hot = pd.DataFrame.sparse.from_spmatrix(flags[:, frequent], columns=names[frequent])
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of its own fill value.
+        one_hot = pd.DataFrame.sparse.from_spmatrix(flags[:, frequent], columns=names[frequent])
     batch = pa.record_batch({"key": row, "item": pa.array(lines["item"].tolist())})
 
     def counted(miner: Any) -> int:
