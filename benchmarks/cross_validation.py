@@ -123,7 +123,8 @@ def contenders(data: Data) -> list[tuple[Candidate, Any]]:
     boosting = {
         "trees": data.rounds,
         "early_stopping": False,
-        "learning_rate": 0.1,
+        # MLlib's rate of 0.1 moves the log odds by 0.8 (y - p), and Newton's divides by p (1 - p).
+        "learning_rate": 0.8 * data.labels.var(),
         "leaves": 32,
         "min_leaf": 20,
         "feature_share": 1.0,
@@ -140,13 +141,14 @@ def contenders(data: Data) -> list[tuple[Candidate, Any]]:
                 maxDepth=10,
                 minInstancesPerNode=5,
                 maxMemoryInMB=1024,
+                seed=0,
                 subsamplingRate=per_tree / rows,
                 featureSubsetStrategy=str(per_split),
             ),
         ),
         (
             Candidate("boosting", boosting),
-            GBTClassifier(maxIter=data.rounds, maxDepth=5, minInstancesPerNode=20),
+            GBTClassifier(maxIter=data.rounds, maxDepth=5, minInstancesPerNode=20, seed=0),
         ),
     ]
 
