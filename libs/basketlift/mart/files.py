@@ -1,8 +1,9 @@
 """Files read by Spark tasks in two passes: a survey, then typed rows."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, count, groupby, repeat
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -21,6 +22,7 @@ from basketlift.project.tables import Table
 # Below this size, starting tasks takes longer than the survey itself.
 _SURVEYED_IN_PLACE = 16 << 20
 _BYTES_PER_TASK = 8 << 20
+_OPENED_AT_A_TIME = 8
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,8 @@ def plan_reading(
     timezone: str,
     earlier: Mapping[str, Settled],
 ) -> FileReading:
-    parts = [
-        part for file, extract in enumerate(extracts) for part in parts_of(extract, file, table)
-    ]
+    with ThreadPoolExecutor(_OPENED_AT_A_TIME) as threads:
+        parts = list(chain.from_iterable(threads.map(parts_of, extracts, count(), repeat(table))))
     placed: list[Part] = []
     files, notes = [], []
     for _, group in groupby(_surveyed(spark, parts, table), lambda pair: pair[0].split.file):
