@@ -182,7 +182,7 @@ def compare(spark: SparkSession, data: Data, ratios: list[float]) -> Iterator[li
     for candidate, estimator in contenders(data):
         own, mllib = timed(partial(ours, candidate)), timed(partial(theirs, estimator))
         ratios.append(mllib.seconds / own.seconds)
-        sides = ([each.seconds, each.megabytes, f"{each.answer:.4f}"] for each in (mllib, own))
+        sides = ([*each.cost, f"{each.answer:.4f}"] for each in (mllib, own))
         yield [f"{len(data.labels):,}", candidate.family, *chain(*sides), ratios[-1]]
 
 

@@ -33,16 +33,7 @@ def main(folder: Path) -> None:
     assert ours.answer == spark.read.format("delta").load(str(folder / "bare")).count()
     print_table(
         ["Lines", "Bare Spark s", "MB", "basketlift s", "MB", "Time over bare"],
-        [
-            [
-                f"{ours.answer:,}",
-                bare.seconds,
-                bare.megabytes,
-                ours.seconds,
-                ours.megabytes,
-                ours.seconds / bare.seconds,
-            ]
-        ],
+        [[f"{ours.answer:,}", *bare.cost, *ours.cost, ours.seconds / bare.seconds]],
     )
 
 

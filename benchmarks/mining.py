@@ -60,11 +60,9 @@ def compare(name: str, lines: DataFrame, min_count: int) -> tuple[list[object], 
     itemsets = [
         name,
         f"{warm.answer[0]:,}",
-        mllib.seconds,
-        mllib.megabytes,
+        *mllib.cost,
         first.seconds,
-        warm.seconds,
-        warm.megabytes,
+        *warm.cost,
         mllib.seconds / warm.seconds,
     ]
     if not any(part in name for part in RULE_WORKLOADS):

@@ -27,6 +27,10 @@ class Timing(Generic[Answer]):
     answer: Answer
     megabytes: int
 
+    @property
+    def cost(self) -> tuple[float, int]:
+        return self.seconds, self.megabytes
+
 
 def timed(work: Callable[[], Answer], repeats: int = 1) -> Timing[Answer]:
     """The median time of `repeats` runs, the last one's answer, and in Spark the peak memory."""

@@ -84,17 +84,7 @@ def main() -> None:
     assert abs(own.answer / pivoted.answer - 1) < 1e-5
     print_table(
         ["Levels", "pivot s", "MB", "First call s", "Warm s", "MB", "Ratio"],
-        [
-            [
-                len(levels),
-                pivoted.seconds,
-                pivoted.megabytes,
-                first.seconds,
-                own.seconds,
-                own.megabytes,
-                pivoted.seconds / own.seconds,
-            ]
-        ],
+        [[len(levels), *pivoted.cost, first.seconds, *own.cost, pivoted.seconds / own.seconds]],
     )
 
 

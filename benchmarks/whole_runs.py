@@ -24,7 +24,7 @@ Rows = Iterator[list[object]]
 
 
 def beside(name: str, plain: Timing[str], ours: Timing[str]) -> list[object]:
-    return [name, plain.seconds, plain.megabytes, ours.seconds, ours.megabytes]
+    return [name, *plain.cost, *ours.cost]
 
 
 def quick(folder: Path) -> Rows:

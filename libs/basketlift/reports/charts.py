@@ -75,6 +75,7 @@ def evidence_charts(task: str, test: Mapping[str, Any]) -> Charts:
         axes.plot(expected, seen, "o-")
     if task == "binary":
         _two_classes(charts, curves)
+        _profit(charts, test)
     else:
         with charts.draw("residuals", "Predicted", "Actual less predicted") as axes:
             axes.axhline(0, linestyle="--", color=MUTED)
@@ -94,6 +95,10 @@ def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
             axes.plot(
                 curves["cutoff"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1")
             )
+
+
+def _profit(charts: Charts, test: Mapping[str, Any]) -> None:
+    curves = test["curves"]
     for name, title, percent in (
         ("profit", "Profit", "x"),
         ("roi", "Return on the cost of contacts", "xy"),
@@ -102,6 +107,8 @@ def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
             with charts.draw(name, "Share contacted, best scores first", title, percent) as axes:
                 axes.axhline(0, linestyle="--", color=MUTED)
                 axes.plot(curves["share"], curves[name], linewidth=2.2)
+                contacted = test["profit"]["contacts"] / test["examples"]
+                axes.axvline(contacted, linestyle=":", color=MUTED, label="the cutoff")
 
 
 def add_pruning_chart(charts: Charts, steps: list[dict[str, Any]]) -> None:
