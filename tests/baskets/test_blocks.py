@@ -16,19 +16,19 @@ any_lines = st.lists(
 ).map(lambda lines: sorted(lines, key=lambda line: line[:2]))
 
 
-@given(any_lines, st.integers(1, 9), st.integers(1, 12), st.none() | st.integers(1, 3))
+@given(any_lines, st.integers(1, 9), st.integers(1, 12), st.integers(1, 4))
 def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, block, largest):
     items, is_later = defaultdict(set), defaultdict(lambda: True)
     for key, segment, item, later in lines:
         items[key, segment].add(item)
         is_later[key, segment] &= later
-    kept = {basket: held for basket, held in items.items() if len(held) <= (largest or 4)}
+    kept = {basket: held for basket, held in items.items() if len(held) <= largest}
     table = pa.Table.from_pylist(
         [dict(zip(SCHEMA.names, row, strict=True)) for row in lines], SCHEMA
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "LINES_PER_BLOCK", block)
-        found = list(blocks.blocks_of(filter(len, table.to_batches(batch)), largest))
+        found = [b.up_to(largest) for b in blocks.blocks_of(filter(len, table.to_batches(batch)))]
 
     assert [
         set(each.names.take(each.baskets.between(at, at + 1).items).to_pylist())

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from basketlift.errors import DataRefused
+
 PROJECT = (
     "name: t\ntables: {lines: {source: lines.csv}}\n"
     "baskets: {table: lines, basket: basket, item: item, min_count: 1, %s}"
@@ -58,12 +60,47 @@ def test_a_hierarchy_is_not_restated_and_segments_stand_apart(mine, read_table):
     assert across == {"0": 0.5, "1": 1.0}
 
 
+def test_a_basket_is_as_large_as_its_own_items_and_strays_are_named(mine):
+    entry = mine(
+        ["AB", "AB", "ABC", "D"],
+        "hierarchy: [kind], max_basket_size: 2",
+        kind=lambda t: t["item"].str.lower(),
+        basket=lambda t: t["basket"].where(t["item"] != "D"),
+    )
+    assert entry.facts["baskets"] == 2
+    assert entry.warnings == ["some lines have no basket, and were not mined"]
+
+
+def test_nothing_is_recommended_that_was_bought_in_another_segment(mine, read_table):
+    mine(
+        ["AB"] * 30 + ["CD"] * 30 + ["A", "A", "B", "A"],
+        "by: store, recommend: {to: who}",
+        store=lambda t: (t["basket"] == 62).map({True: "south", False: "north"}),
+        who=lambda t: t["basket"].replace({61: 60, 62: 60}),
+    )
+    found = [(row["who"], row["recommendation"]) for row in read_table("results/recommendations")]
+    assert found == [(63, "B")]
+
+
+def test_a_rule_whose_items_stopped_selling_has_no_verdict(tmp_path, run_project, read_table):
+    lines = [(at, item, "2024-01-01") for at in range(9) for item in "AB"] + [
+        (9, "C", "2024-06-01")
+    ]
+    pd.DataFrame(lines, columns=["basket", "item", "day"]).to_csv(
+        tmp_path / "lines.csv", index=False
+    )
+    run_project(PROJECT % "", overrides={"tables.lines.time": "day"})
+    assert [rule["holds_later"] for rule in read_table("results/rules")] == [None, None]
+
+
 def test_holders_and_recommendations(mine, read_table):
     mine(["AB"] * 30 + ["CD"] * 30 + ["A"], "recommend: {count: 1}, holders: {rules: [[A, B]]}")
     assert sorted(row["basket"] for row in read_table("results/holders")) == list(range(30))
     assert [
         (row["basket"], row["recommendation"]) for row in read_table("results/recommendations")
     ] == [(60, "B")]
+    with pytest.raises(DataRefused, match="no basket holds 'Z'"):
+        mine(["AB"] * 70, "holders: {rules: [[A, Z]]}")
 
 
 @pytest.mark.servers

@@ -80,6 +80,7 @@ def test_many_series_with_weekends_holidays_and_gaps(tmp_path, run_project, read
         (row["store"], row["period"]): row["forecast"] for row in read_table("results/forecast")
     }
     assert len(found) == 4 * 7
+    assert found[4, date(2024, 7, 2)] == pytest.approx(7)
     assert found[2, date(2024, 6, 29)] == found[2, date(2024, 6, 30)] == 0
     assert found[2, date(2024, 7, 2)] == pytest.approx(200, rel=0.1)
     assert found[2, date(2024, 7, 4)] < 100

@@ -34,7 +34,8 @@ def recommendations(lines: DataFrame, found: Found, to: Sequence[str], count: in
     """One row per recipient and `rank`: an item it lacks, and the surest rule that leads there."""
     vocabulary = found.search.vocabulary
     rules = sound_rules(found.rules, vocabulary, MAX_RECOMMENDING_RULES)
-    rules = rules.take(np.argsort(-rules.measures(vocabulary)["confidence"], kind="stable"))
+    confidence = rules.measures(vocabulary)["confidence"]
+    rules = rules.take(np.lexsort((-confidence, ~rules.clearly_improve())))
     described = pa.record_batch(rules.to_arrow(vocabulary, dated=False))
     reasons = described.select(["consequent", "antecedent", "confidence", "lift"]).rename_columns(
         ["recommendation", "because", "confidence", "lift"]
@@ -56,10 +57,11 @@ def recommendations(lines: DataFrame, found: Found, to: Sequence[str], count: in
                     [*keys, "rank", *reasons.column_names],
                 )
 
+    usual_segment = F.mode(segment_of(lines, found.by), deterministic=True)
     owners = (
         lines.where(in_a_basket(to))
-        .groupBy(*to, segment_of(lines, found.by).alias("_segment"))
-        .agg(F.collect_set("_item").alias("_items"))
+        .groupBy(*to)
+        .agg(usual_segment.alias("_segment"), F.collect_set("_item").alias("_items"))
     )
     schema = StructType(owners.withColumnRenamed("_segment", "segment").schema.fields[: len(keys)])
     schema = StructType([*schema.add("rank", "long"), *from_arrow_schema(reasons.schema)])

@@ -24,6 +24,12 @@ class Block(NamedTuple):
     segment_of: Array
     segments: pa.Array
 
+    def up_to(self, size: int, prefix: str = "") -> "Block":
+        """Without the baskets of more than `size` items whose names have this prefix."""
+        counted = np.asarray(pc.starts_with(self.names, prefix))[self.baskets.items]
+        small = np.flatnonzero(self.baskets.keep(counted).lengths <= size)
+        return self._replace(baskets=self.baskets.take(small), later=self.later[small])
+
     def census(self) -> pa.RecordBatch:
         """The baskets that hold each item and, under a null item, all those of each segment."""
         items, size = self.baskets.items, len(self.names) + len(self.segments)
@@ -39,8 +45,8 @@ class Block(NamedTuple):
         return pa.record_batch(columns).filter(count > 0)
 
 
-def blocks_of(batches: Iterable[pa.RecordBatch], largest: int | None = None) -> Iterator[Block]:
-    """From lines in which each basket's lie together. Baskets past the `largest` are left out.
+def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+    """From lines in which each basket's lie together.
 
     The lines have `item` and perhaps `later`. All other columns identify the basket, and one of
     them may be its `segment`.
@@ -54,9 +60,9 @@ def blocks_of(batches: Iterable[pa.RecordBatch], largest: int | None = None) -> 
         else:
             unfinished = []
         if offsets[-1]:
-            yield _block(lines.slice(0, offsets[-1]), offsets, largest)
+            yield _block(lines.slice(0, offsets[-1]), offsets)
     for lines in unfinished:
-        yield _block(lines, np.array([0, len(lines)]), largest)
+        yield _block(lines, np.array([0, len(lines)]))
 
 
 def _basket_offsets(lines: pa.RecordBatch) -> Array:
@@ -67,7 +73,7 @@ def _basket_offsets(lines: pa.RecordBatch) -> Array:
     return np.flatnonzero(is_edge)
 
 
-def _block(lines: pa.RecordBatch, offsets: Array, largest: int | None) -> Block:
+def _block(lines: pa.RecordBatch, offsets: Array) -> Block:
     coded = pc.dictionary_encode(lines["item"])
     names, items = coded.dictionary, np.array(coded.indices)
     segments, segment_of = pa.array([""]), np.zeros(len(names), np.int64)
@@ -80,7 +86,4 @@ def _block(lines: pa.RecordBatch, offsets: Array, largest: int | None) -> Block:
     if "later" in lines.column_names:
         later = np.logical_and.reduceat(np.asarray(lines["later"]), offsets[:-1])
     baskets = Rows(items, offsets).renumbered(np.arange(len(names), dtype=np.int32))
-    if largest:
-        small = np.flatnonzero(baskets.lengths <= largest)
-        baskets, later = baskets.take(small), later[small]
     return Block(baskets, later, names, segment_of, segments)

@@ -1,16 +1,18 @@
 """From the lines of a table to baskets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import reduce
 from operator import and_
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift import parcels
 from basketlift.baskets.blocks import blocks_of
 from basketlift.columns import as_label, named
+from basketlift.errors import DataRefused
 
 NO_SEGMENT = "(missing)"
 
@@ -31,6 +33,12 @@ def level_items(lines: DataFrame, levels: Sequence[str]) -> list[Column]:
     return [F.concat(F.lit(f"{level}="), as_label(lines, level)) for level in levels]
 
 
+def require_items(lines: DataFrame, items: list[str], place: str) -> None:
+    seen = lines.where(F.col("_item").isin(items)).select("_item").distinct().collect()
+    for item in sorted(set(items) - {row[0] for row in seen}):
+        raise DataRefused(f"{place}: no basket holds '{item}'.", "Spell it as in results/itemsets.")
+
+
 def in_a_basket(basket: Sequence[str]) -> Column:
     return reduce(and_, (named(column).isNotNull() for column in basket))
 
@@ -44,11 +52,12 @@ def gather(
     basket: Sequence[str],
     by: str | None = None,
     later: tuple[str, date] | None = None,
-    largest: int | None = None,
+    largest: tuple[int, str] | None = None,
 ) -> DataFrame:
     """One parcel per `Block` of the baskets among `item_lines`.
 
-    `later` is the column of times and the day on which the later period starts.
+    `later` is the column of times and the day on which the later period starts. `largest` is
+    the most items in a basket that is kept, and the prefix of those that count.
     """
     keys = {f"key{at}": _comparable(lines, column) for at, column in enumerate(basket)}
     keys |= {"segment": segment_of(lines, by)} if by else {}
@@ -58,9 +67,12 @@ def gather(
     narrow = lines.select(*(column.alias(name) for name, column in columns.items()))
     # A sort is several times quicker than `collect_set`, and spills where a basket is giant.
     together = narrow.where(in_a_basket(list(keys))).repartition(*keys).sortWithinPartitions(*keys)
-    return together.mapInArrow(
-        lambda batches: map(parcels.wrap, blocks_of(batches, largest)), parcels.PARCEL
-    )
+
+    def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for block in blocks_of(batches):
+            yield parcels.wrap(block.up_to(*largest) if largest else block)
+
+    return together.mapInArrow(packed, parcels.PARCEL)
 
 
 def _comparable(lines: DataFrame, column: str) -> Column:

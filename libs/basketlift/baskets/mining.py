@@ -141,7 +141,8 @@ def mine(
     shards: int | None = None,
 ) -> Found:
     """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
-    with parcels.held(gather(lines, basket, by, later, controls.max_basket_size)) as blocks:
+    size, finest = controls.max_basket_size, f"{levels[0]}=" if len(levels) > 1 else ""
+    with parcels.held(gather(lines, basket, by, later, (size, finest) if size else None)) as blocks:
         vocabulary = take_census(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
         search = Search(vocabulary, controls, parents, shards=shards)

@@ -68,10 +68,11 @@ class Rules:
         late = np.array([*self._counts("later"), segments.later_baskets[segment]])
         early = np.array([*self._counts("count"), segments.baskets[segment]]) - late
         with np.errstate(divide="ignore", invalid="ignore"):
+            holds = _wilson_lower(late[0] / late[1], late[1]) > late[2] / late[3]
             return {
                 "earlier_lift": early[0] * early[3] / (early[1] * early[2]),
                 "later_lift": late[0] * late[3] / (late[1] * late[2]),
-                "holds_later": _wilson_lower(late[0] / late[1], late[1]) > late[2] / late[3],
+                "holds_later": np.ma.masked_where(late[1] == 0, holds),
             }
 
     def to_arrow(self, vocabulary: Vocabulary, dated: bool) -> dict[str, pa.Array]:

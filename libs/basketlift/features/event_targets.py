@@ -7,9 +7,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.baskets.holders import holders
-from basketlift.baskets.lines import item_lines
+from basketlift.baskets.lines import item_lines, require_items
 from basketlift.columns import condition, named, require_columns, users_sql
-from basketlift.errors import DataRefused
 from basketlift.features.clock import micros
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.target import EventTarget
@@ -89,12 +88,6 @@ def _marks(events: DataFrame, plan: FeaturePlan, target: EventTarget) -> DataFra
     held = holders(lines, list(dict.fromkeys((target.entity, *plan.basket))), [target.rule])
     day = F.timestamp_micros("_time").cast("date")
     return marks.union(held.select(target.entity, day, F.lit(False), F.lit(False), F.lit(1)))
-
-
-def require_items(lines: DataFrame, items: list[str], place: str) -> None:
-    seen = lines.where(F.col("_item").isin(items)).select("_item").distinct().collect()
-    for item in sorted(set(items) - {row[0] for row in seen}):
-        raise DataRefused(f"{place}: no basket holds '{item}'.", "Spell it as in results/itemsets.")
 
 
 def _stretch(day: Column, boundaries: list[date]) -> Column:

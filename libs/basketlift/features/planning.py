@@ -7,14 +7,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.baskets.findings import strongest
-from basketlift.baskets.lines import item_lines
+from basketlift.baskets.lines import item_lines, require_items
 from basketlift.baskets.mining import mine
 from basketlift.columns import named, require_columns
 from basketlift.errors import ProjectError
 from basketlift.features import rollups, transposition
 from basketlift.features.building import with_features
 from basketlift.features.clock import micros
-from basketlift.features.event_targets import require_items
 from basketlift.features.events import wanted_events, with_levels
 from basketlift.features.examples import Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan

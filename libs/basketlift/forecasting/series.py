@@ -114,8 +114,8 @@ def forecasts(rows: DataFrame, time: str, settings: Forecast, calendar: Calendar
 
 
 def _forecast(totals: pd.DataFrame, settings: Forecast, calendar: Calendar) -> dict[str, Any]:
-    """A series begins with its first row, or a few periods ago if it is newer than that."""
-    first = min(totals.index.min(), calendar.now - FEWEST_PERIODS)
+    """A series begins with its first row or, if all are in the future, with one empty period."""
+    first = min(totals.index.min(), calendar.now - 1)
     totals = totals.reindex(range(first, calendar.stop))
     values = totals["_value"].iloc[: calendar.now - first]
     past = (

@@ -59,7 +59,13 @@ def _totals(found: DataFrame) -> dict[str, Any]:
     from pyspark.sql import functions as F
 
     series = found.where("history IS NOT NULL")
-    means = [F.avg(name).alias(name) for name in ("error", "naive_error", "coverage")]
+    weight = F.col("backtested")
+    means = [
+        F.try_divide(F.sum(weight * F.col(name)), F.sum(F.when(F.isnotnull(name), weight))).alias(
+            name
+        )
+        for name in ("error", "naive_error", "coverage")
+    ]
     totals = series.agg(
         F.count("*").alias("series"), F.min("period").cast("string").alias("first"), *means
     )

@@ -39,7 +39,7 @@ def run(context: Context) -> Outcome:
         lines, facts["merge"] = _merge(context, lines, settings, settings.merge)
 
     context.step("mining")
-    later = _later_period(lines, context.project.tables[settings.table].time)
+    strays, later = _survey(lines, settings.basket, context.project.tables[settings.table].time)
     found = mine(lines, settings.basket, settings, levels=levels, by=settings.by, later=later)
     baskets = int(found.search.vocabulary.segments.baskets.sum())
     if baskets == 0:
@@ -54,7 +54,10 @@ def run(context: Context) -> Outcome:
     )
     facts |= {"baskets": baskets, "later_from": later and later[1]}
     facts |= _write_explorer(context, found, facts)
-    return Outcome(_summary(facts, settings), facts=facts)
+    warnings = (
+        [f"some lines have no {' or '.join(settings.basket)}, and were not mined"] if strays else []
+    )
+    return Outcome(_summary(facts, settings), warnings, facts)
 
 
 def _table(context: Context, settings: Baskets) -> DataFrame:
@@ -88,24 +91,31 @@ def _merge(
     return merging.with_levels(lines, levels), facts
 
 
-def _later_period(lines: DataFrame, time: str | None) -> tuple[str, date] | None:
-    """The last quarter of the days that the lines span."""
+def _survey(
+    lines: DataFrame, basket: tuple[str, ...], time: str | None
+) -> tuple[bool, tuple[str, date] | None]:
+    """Whether any line lacks its basket, and the last quarter of the days that the lines span."""
     from pyspark.sql import functions as F
 
-    if time is None:
-        return None
-    first, last = lines.agg(F.min(time).cast("date"), F.max(time).cast("date")).collect()[0]
-    return (time, last - (last - first) * LATER_SHARE) if first != last else None
+    from basketlift.baskets.lines import in_a_basket
+
+    day = F.col(time).cast("date") if time else F.lit(None)
+    strays, first, last = lines.agg(
+        F.bool_or(~in_a_basket(basket)), F.min(day), F.max(day)
+    ).collect()[0]
+    return strays, (time, last - (last - first) * LATER_SHARE) if time and first != last else None
 
 
 def _actions(lines: DataFrame, found: Found, settings: Baskets) -> dict[str, DataFrame]:
     from basketlift.baskets.actions import recommendations, rule_holders
+    from basketlift.baskets.lines import require_items
 
     tables = {}
     if wanted := settings.recommend:
         to = wanted.to or settings.basket
         tables["results/recommendations"] = recommendations(lines, found, to, wanted.count)
     if held := settings.holders:
+        require_items(lines, [item for rule in held.rules for item in rule], "baskets.holders")
         by = held.by or settings.basket
         tables["results/holders"] = rule_holders(lines, settings.basket, by, held.rules)
     return tables

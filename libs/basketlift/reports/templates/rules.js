@@ -11,7 +11,7 @@ const HEADINGS = [
   ["confidence", "Confidence", percent(0)],
   ["lift", "Lift", (lift) => lift.toFixed(2)],
   ["q_value", "q-value", (q) => (q < 0.001 ? "< 0.001" : q.toFixed(3))],
-  ...("holds_later" in COLUMNS ? [["holds_later", "Holds later", (held) => (held ? "yes" : "no")]] : []),
+  ...("holds_later" in COLUMNS ? [["holds_later", "Holds later", (held) => (held === null ? "no data" : held ? "yes" : "no")]] : []),
 ];
 const PAGE = 50, DOTS = 3000, NODES = 18;
 const form = document.getElementById("filters");
