@@ -1,7 +1,7 @@
 """The FP-growth kernel alone, on one thread, against other miners. Each runs in a fork.
 
-PyFIM and the kernel start from lists of names and count itemsets. mlxtend and rusket are handed
-their one-hot table of frequent items ready made, and have no way but to list what they find.
+The kernel counts itemsets from Arrow arrays of names, and PyFIM from lists. mlxtend and rusket are
+handed their one-hot table of frequent items ready made, and list what they find.
 """
 
 import multiprocessing

@@ -56,7 +56,6 @@ def measure(project: Path, millions: int, cores: list[int]) -> list[object]:
         f"{shards[0]:.1f} / {median(shards):.1f} / {shards[-1]:.1f}",
     ]
     row += [f"{trained['test']['metrics']['auc']:.3f}", trained["candidates"][0]["family"]]
-    print(*row, flush=True)
     rules = [{*r["antecedent"], r["consequent"]} for r in log.entries["mine"].facts["findings"]]
     assert all(set(rule) in rules for rule in PLANTED_RULES)
     assert any(f"{SIGNAL}:" in title for title, _ in trained["importance"]["levels"][:2])

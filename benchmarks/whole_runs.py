@@ -24,12 +24,19 @@ Rows = Iterator[list[object]]
 
 
 def beside(name: str, plain: Timing[str], ours: Timing[str]) -> list[object]:
-    return [name, *plain.cost, *ours.cost]
+    return [name, *plain.cost, *ours.cost, plain.seconds / ours.seconds]
 
 
 def quick(folder: Path) -> Rows:
     for command in (["--help"], ["check", write_demo(folder)]):
-        yield [command[0], "", "", median(run(*OURS, *command)[0].seconds for _ in range(5)), ""]
+        yield [
+            command[0],
+            "",
+            "",
+            median(run(*OURS, *command)[0].seconds for _ in range(5)),
+            "",
+            "",
+        ]
 
 
 def groceries(folder: Path) -> Rows:
@@ -61,4 +68,4 @@ def rows(wanted: list[str]) -> Rows:
 
 
 if __name__ == "__main__":
-    print_table(["Run", "Plain script s", "MB", "basketlift s", "MB"], rows(sys.argv[1:]))
+    print_table(["Run", "Plain script s", "MB", "basketlift s", "MB", "Ratio"], rows(sys.argv[1:]))

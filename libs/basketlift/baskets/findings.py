@@ -25,7 +25,7 @@ def _strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
 
 
 def sound_rules(rules: Rules, vocabulary: Vocabulary, limit: int) -> Rules:
-    """Up to `limit` non-redundant, significant rules, by the lower bound of their lift."""
+    """Up to `limit` non-redundant, significant rules, the strongest first."""
     order, sound = _strongest_first(rules, vocabulary)
     return rules.take(order[: min(sound, limit)])
 

@@ -65,7 +65,7 @@ def gather(
     if later:
         columns["later"] = F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False))
     narrow = lines.select(*(column.alias(name) for name, column in columns.items()))
-    # A sort is several times quicker than `collect_set`, and spills where a basket is giant.
+    # Sorting spares the JVM a set of strings for each basket, which `collect_set` would build.
     together = narrow.where(in_a_basket(list(keys))).repartition(*keys).sortWithinPartitions(*keys)
 
     def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

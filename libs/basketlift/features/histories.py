@@ -16,6 +16,7 @@ from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.windows import EARLIEST, LATEST, History, bound_column
 from basketlift.mart.values.dates import INSTANT
 from basketlift.project.features import FromEvents, Rollup, Rules, Transpose
+from basketlift.workspace.session import shuffle_partitions
 
 # A task takes its entities a bucket at a time, which bounds its memory.
 _BUCKETS_PER_PARTITION = 4
@@ -63,7 +64,7 @@ def _reach(examples: DataFrame, bounds: dict[str, dict[str, Column]]) -> dict[st
 
 
 def _by_bucket(rows: DataFrame) -> GroupedData:
-    partitions = int(rows.sparkSession.conf.get("spark.sql.shuffle.partitions") or 200)
+    partitions = shuffle_partitions(rows.sparkSession)
     bucket = F.pmod(F.xxhash64("_entity"), F.lit(_BUCKETS_PER_PARTITION * partitions)).cast("int")
     return (
         rows.withColumn("_bucket", bucket).repartitionById(partitions, "_bucket").groupBy("_bucket")

@@ -105,11 +105,12 @@ def _realised(
 
     project, plan = context.project, FeaturePlan.of(model(current))
     as_of = resolve_as_of(project, plan, plan.event_tables, context.stored)
-    models = {day: model(versions[day]) for day in closed_days(list(versions), plan, as_of)}
+    closed = {day: versions[day] for day in closed_days(list(versions), plan, as_of)}
+    same = {v for v in set(closed.values()) if FeaturePlan.of(model(v)).question == plan.question}
     alike = {
-        day: saved
-        for day, saved in models.items()
-        if FeaturePlan.of(saved).question == plan.question and not saved.knows_later_than(day)
+        day: model(v)
+        for day, v in closed.items()
+        if v in same and not model(v).knows_later_than(day)
     }
     scores, rows = context.workspace.read(SCORES), []
     for day, outcomes in outcomes_by_day(scores, plan, context.mart, as_of, alike):

@@ -12,6 +12,7 @@ from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
 from basketlift.metrics.outcomes import LOWER_IS_BETTER
+from basketlift.parcels import held
 from basketlift.training.evaluation import collect_outcomes, with_scores
 
 
@@ -45,16 +46,17 @@ class Contest:
         examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(
             fair.select(*key), key, "semi"
         )
-        try:
-            built = with_features(examples, theirs, self.tables)
-        except ProjectError as error:
-            return True, f"the champion's features can no longer be built ({error.cause})"
-        built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
-        rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
-        new, old = (
-            collect_outcomes(scored, self.plan, rows)[0].metric(self.metric)
-            for scored in (fair, rescored)
-        )
+        with held(examples) as common:
+            try:
+                built = with_features(common, theirs, self.tables)
+            except ProjectError as error:
+                return True, f"the champion's features can no longer be built ({error.cause})"
+            built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
+            rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
+            new, old = (
+                collect_outcomes(scored, self.plan, rows)[0].metric(self.metric)
+                for scored in (fair, rescored)
+            )
         lead = old - new if self.metric in LOWER_IS_BETTER else new - old
         return (
             lead >= -1e-9,

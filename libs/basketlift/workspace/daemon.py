@@ -1,7 +1,7 @@
 """Spark's Python daemon for an embedded session, less two costs that small tasks feel.
 
 Spark puts a zip of PySpark's sources first on the path, which every worker would compile again.
-It also collects garbage after every task, which takes 50 ms or more once pandas is imported.
+It also collects garbage after every task, which takes some 40 ms once pandas is imported.
 """
 
 import gc

@@ -96,10 +96,14 @@ def project_settings(spark: SparkSession, timezone: str) -> AbstractContextManag
     return temporarily(spark, {"spark.sql.session.timeZone": timezone, STRICT_SQL: "true"})
 
 
+def shuffle_partitions(spark: SparkSession) -> int:
+    return int(str(spark.conf.get(PARTITIONS)))
+
+
 def partitions_for(spark: SparkSession, rows: int) -> AbstractContextManager[None]:
     """Enough shuffle partitions that a task's memory does not grow with the table."""
     waves = ceil(rows / _ROWS_PER_PARTITION / cores(spark))
-    enough = max(int(str(spark.conf.get(PARTITIONS))), waves * cores(spark))
+    enough = max(shuffle_partitions(spark), waves * cores(spark))
     return temporarily(spark, {PARTITIONS: str(enough)})
 
 

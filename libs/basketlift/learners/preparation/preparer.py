@@ -119,5 +119,5 @@ def _side_by_side(blocks: list[Matrix]) -> Matrix:
         return sparse.hstack(
             [sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr"
         )
-    # Column after column, which is several times quicker to fill and to search for copies.
+    # Column after column, as the blocks arrive and as they are searched for copies.
     return np.vstack([block.T for block in blocks], dtype=np.float32).T
