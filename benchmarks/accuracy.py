@@ -18,6 +18,7 @@ from pyspark.sql import functions as F
 from timing import benchmark_spark, print_table, reference_data
 
 import basketlift
+from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.preparation.contract import Style
 from basketlift.project.target import Validation
@@ -25,7 +26,6 @@ from basketlift.project.training import Preparation
 from basketlift.training.folds import entity_folds
 from basketlift.training.sample import collect_sample
 from basketlift.training.search import Study, candidates_of, cross_validate, ranked
-from basketlift.training.tasks import Crew
 
 # The target, and the four-fold mean of a lightly tuned LightGBM on all rows.
 SETS: dict[str, tuple[dict[str, Any], str, float]] = {
@@ -99,8 +99,8 @@ def measure(spark: SparkSession, name: str) -> list[object]:
     target, metric, reference = SETS[name]
     with tempfile.TemporaryDirectory() as folder:
         study = study_of(spark, Path(reference_data() or ".", name), target, Path(folder))
-    with Crew(spark, study) as crew:
-        trials = cross_validate(crew, candidates_of(None, study.data.task, None, 0))
+    with TaskPool(spark, study) as pool:
+        trials = cross_validate(pool, candidates_of(None, study.data.task, None, 0))
     winner = ranked(trials, {"accuracy": "log_loss", "r2": "rmse"}.get(metric, metric))[0]
     mllib = f"{best_of_mllib(spark, study, metric):.3f}" if "mllib" in sys.argv else "-"
     return [

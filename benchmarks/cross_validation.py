@@ -20,6 +20,7 @@ from scipy import sparse
 from timing import benchmark_spark, print_table, timed
 from workloads import purchases
 
+from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.inputs import Input
 from basketlift.learners.families.forests import forest_draws
@@ -28,7 +29,6 @@ from basketlift.training.folds import Fold
 from basketlift.training.refit import fit_in_tasks
 from basketlift.training.sample import collect_sample
 from basketlift.training.search import Candidate, Study, cross_validate
-from basketlift.training.tasks import Crew
 
 
 class Data(NamedTuple):
@@ -161,9 +161,9 @@ def compare(spark: SparkSession, data: Data, ratios: list[float]) -> Iterator[li
         sample = collect_sample(examples, plan, len(data.labels)).data
         held = [sample.units % data.folds == fold for fold in range(data.folds)]
         folds = [Fold(np.flatnonzero(~check), np.flatnonzero(check)) for check in held]
-        with Crew(spark, Study(sample, folds, Preparation(), 0)) as crew:
-            trials = cross_validate(crew, [candidate])
-            fit_in_tasks(crew, trials)
+        with TaskPool(spark, Study(sample, folds, Preparation(), 0)) as pool:
+            trials = cross_validate(pool, [candidate])
+            fit_in_tasks(pool, trials)
         return trials[0].mean("auc")
 
     def theirs(estimator: Any) -> float:

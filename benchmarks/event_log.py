@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from basketlift.storage import LocalStorage
+from basketlift.engine.storage import LocalStorage
 from basketlift.workspace.manifest import Entry, Manifest
 
 HEADINGS = ("Stage", "Seconds", "Jobs", "Shuffles", "Shuffled MB", "Python passes")

@@ -19,7 +19,7 @@ from pyspark.ml.fpm import FPGrowth, FPGrowthModel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from basketlift.workspace.jars import delta_package, jars_of
+from basketlift.engine.jars import delta_package, jars_of
 
 KEY = ["campaign_id", "household_id"]
 FOLDS = ["2017-06-28", "2017-07-12", "2017-08-08", "2017-10-30"]

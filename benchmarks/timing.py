@@ -16,7 +16,7 @@ import psutil
 from memory import Peak, peak_in, peak_of
 from pyspark.sql import SparkSession
 
-from basketlift.workspace.session import start_spark
+from basketlift.engine.session import start_spark
 
 Answer = TypeVar("Answer")
 

@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """Two shuffle partitions, since one would hide faults of ordering."""
-    from basketlift.workspace.session import start_spark
+    from basketlift.engine.session import start_spark
 
     folder = tmp_path_factory.mktemp("spark")
     options = {

@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
+from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
 from basketlift.stages.contract import Context
 from basketlift.stages.score import SCORES
-from basketlift.storage import is_local
 from basketlift.workspace.tracking import tracking
 
 STREAM_SCORES = "results/stream_scores"

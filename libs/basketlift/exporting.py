@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 import xlsxwriter
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from basketlift import parcels
-from basketlift.columns import condition, named
+from basketlift.engine import payloads
+from basketlift.engine.columns import condition, named
+from basketlift.engine.frames import arrow_schema
 from basketlift.errors import DataRefused, ProjectError
 
 SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767
@@ -90,10 +90,10 @@ def _for_people(rows: DataFrame) -> DataFrame:
 
 def _batches(rows: DataFrame) -> Iterator[pa.RecordBatch]:
     """In order, and one partition in memory at a time."""
-    for (parcel,) in rows.mapInArrow(
-        lambda batches: map(parcels.wrap, batches), parcels.PARCEL
+    for (payload,) in rows.mapInArrow(
+        lambda batches: map(payloads.wrap, batches), payloads.SCHEMA
     ).toLocalIterator():
-        yield parcels.opened(parcel)
+        yield payloads.opened(payload)
 
 
 def _records(rows: DataFrame) -> Iterator[tuple[Any, ...]]:
@@ -102,7 +102,7 @@ def _records(rows: DataFrame) -> Iterator[tuple[Any, ...]]:
 
 
 def _write_parquet(file: Path, rows: DataFrame) -> None:
-    with pq.ParquetWriter(file, to_arrow_schema(rows.schema, timezone="UTC")) as parquet:
+    with pq.ParquetWriter(file, arrow_schema(rows.schema)) as parquet:
         for batch in _batches(rows):
             parquet.write_batch(batch.cast(parquet.schema))
 

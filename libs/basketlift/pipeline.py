@@ -92,7 +92,7 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
     if not force and is_up_to_date(context, name, current):
         return False
     try:
-        from basketlift.columns import sql_on_data
+        from basketlift.engine.columns import sql_on_data
 
         with sql_on_data(), context.sized_for_the_mart():
             outcome = stage_named(name).run(context)

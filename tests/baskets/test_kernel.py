@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 from servers import ROOT, environment, finished
 
-from basketlift import parcels
 from basketlift.baskets.blocks import blocks_of
 from basketlift.baskets.findings import strongest
 from basketlift.baskets.kernel.fisher import q_values
 from basketlift.baskets.mining import Found
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import vocabulary_of
+from basketlift.engine import payloads
 from basketlift.project.baskets import Controls
 
 
@@ -37,9 +37,9 @@ def search(baskets, shards=1, **given):
     parts = []
     if len(search.vocabulary):
         plan, shuffled = search.plan(1), defaultdict(list)
-        for row in search.route(map(parcels.wrap, blocks_of([batch])), plan):
+        for row in search.route(map(payloads.wrap, blocks_of([batch])), plan):
             shuffled[row["shard"][0].as_py()].append(row)
-        parts = [p for own in shuffled.values() for p in parcels.unwrap(search.mine(own, plan))]
+        parts = [p for own in shuffled.values() for p in payloads.unwrap(search.mine(own, plan))]
     return Found(None, search, search.combine(parts))
 
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 import shop
 
+from basketlift.engine.settings import partitions_for
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.plan import FeaturePlan
-from basketlift.workspace.session import partitions_for
 
 TARGET = """
 target:

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
+from basketlift.engine.storage import LocalStorage
 from basketlift.mart.extracts import find_extracts
 from basketlift.mart.files import plan_reading
 from basketlift.project.tables import Table
-from basketlift.storage import LocalStorage
 
 
 def read_all(source, timezone="UTC", **settings):

@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
 from basketlift.mart.ledger import TableRecord
 from basketlift.reports.pages import render_index
-from basketlift.storage import LocalStorage
 from basketlift.workspace.manifest import Manifest
 
 

@@ -8,7 +8,7 @@ import pytest
 import shop
 from servers import ROOT, SPARK_HOME, finished, free_port, mlflow_server, running, wait_until
 
-from basketlift.workspace.jars import jars_of
+from basketlift.engine.jars import jars_of
 
 pytestmark = pytest.mark.servers
 PROJECT = (

@@ -9,8 +9,8 @@ import shop
 from servers import BASKETLIFT, finished, running, wait_until
 
 import basketlift
+from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
-from basketlift.storage import LocalStorage
 from basketlift.workspace import lock
 
 PROJECT = shop.PROJECT + shop.QUESTION

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from learners.made import examples, settings_of
 
+from basketlift.engine.task_pool import TaskPool
 from basketlift.project.target import Validation
 from basketlift.project.training import Preparation
 from basketlift.training import ladder
 from basketlift.training.folds import entity_folds
 from basketlift.training.search import Candidate, Study, cross_validate
-from basketlift.training.tasks import Crew
 
 
-def crew_for(spark, data, **preparation):
-    return Crew(
+def pool_for(spark, data, **preparation):
+    return TaskPool(
         spark,
         Study(data, entity_folds(data, Validation(folds=4), 0), Preparation(**preparation), 0),
     )
@@ -39,8 +39,8 @@ def test_shuffled_labels_validate_at_chance_despite_selection(spark):
         reduction={"select": {"keep": 50}},
         items=random.random((1500, 5000)) < 0.05,
     )
-    with crew_for(spark, data) as crew:
-        trials = cross_validate(crew, candidates("logistic", "boosting"))
+    with pool_for(spark, data) as pool:
+        trials = cross_validate(pool, candidates("logistic", "boosting"))
     assert [trial.mean("auc") for trial in trials] == pytest.approx([0.5, 0.5], abs=0.045)
 
 
@@ -48,16 +48,16 @@ def test_a_weighted_forest_scores_true_probabilities(spark):
     random = np.random.default_rng(0)
     x = random.normal(size=8000)
     data = examples(random.random(8000) < 1 / (1 + np.exp(4.35 - x)), x=x)
-    with crew_for(spark, data, balance="weights") as crew:
-        (trial,) = cross_validate(crew, candidates("forest", trees=20))
+    with pool_for(spark, data, balance="weights") as pool:
+        (trial,) = cross_validate(pool, candidates("forest", trees=20))
     assert np.concatenate(trial.scores).mean() == pytest.approx(0.02, abs=0.004)
 
 
 def test_a_failed_fit_is_reported_and_a_budget_is_kept(spark):
     data = examples(np.arange(-20, 20), "number", x=range(40))
-    with crew_for(spark, data) as crew:
-        failed, fine = cross_validate(crew, candidates("glm", "linear"))
-        first, late = cross_validate(crew, candidates("linear", "forest"), minutes=1e-6)
+    with pool_for(spark, data) as pool:
+        failed, fine = cross_validate(pool, candidates("glm", "linear"))
+        first, late = cross_validate(pool, candidates("linear", "forest"), minutes=1e-6)
     assert "cannot have a target of -" in failed.failure
     assert (fine.failure, first.failure, late.failure) == (
         None,
@@ -75,8 +75,8 @@ def test_the_ladder_counts_what_a_reduction_saves(spark):
         noise=random.random(2000),
         items=items,
     )
-    with crew_for(spark, data) as crew:
-        found = ladder.climb(crew)
+    with pool_for(spark, data) as pool:
+        found = ladder.climb(pool)
     assert [row["credited"] for row in found["groups"]] == [False, True]
     (reduction,) = found["reductions"]
     assert (reduction["before"], reduction["after"]) == (100, 3)

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from basketlift.baskets.findings import sound_rules
@@ -15,6 +14,7 @@ from basketlift.baskets.kernel.matching import matcher_for, matches
 from basketlift.baskets.kernel.rows import Array
 from basketlift.baskets.lines import in_a_basket, segment_of
 from basketlift.baskets.mining import Found
+from basketlift.engine.frames import spark_schema
 
 MAX_RECOMMENDING_RULES = 100_000
 
@@ -64,7 +64,7 @@ def recommendations(lines: DataFrame, found: Found, to: Sequence[str], count: in
         .agg(usual_segment.alias("_segment"), F.collect_set("_item").alias("_items"))
     )
     schema = StructType(owners.withColumnRenamed("_segment", "segment").schema.fields[: len(keys)])
-    schema = StructType([*schema.add("rank", "long"), *from_arrow_schema(reasons.schema)])
+    schema = StructType([*schema.add("rank", "long"), *spark_schema(reasons.schema)])
     return owners.mapInArrow(recommend, schema)
 
 

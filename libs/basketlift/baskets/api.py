@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 
 from basketlift.baskets.lines import item_lines
 from basketlift.baskets.mining import Found, mine
-from basketlift.columns import require_columns
+from basketlift.engine.columns import require_columns
 from basketlift.errors import ProjectError
 from basketlift.project.baskets import Controls
 

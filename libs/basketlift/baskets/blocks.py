@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketlift import parcels
 from basketlift.baskets.kernel.rows import Array, Rows
+from basketlift.engine import payloads
 
 LINES_PER_BLOCK = 2_000_000
 CENSUS = "segment string, item string, count long, later long"
@@ -52,7 +52,7 @@ def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     them may be its `segment`.
     """
     unfinished: list[pa.RecordBatch] = []
-    for batch in parcels.rebatched(batches, LINES_PER_BLOCK):
+    for batch in payloads.rebatched(batches, LINES_PER_BLOCK):
         lines = pa.concat_batches([*unfinished, batch]) if unfinished else batch
         offsets = _basket_offsets(lines)
         if len(batch) >= LINES_PER_BLOCK:  # The last basket may go on in the next batch.

@@ -7,8 +7,8 @@ from itertools import takewhile
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from basketlift import parcels
 from basketlift.baskets.kernel.shard import Mined
+from basketlift.engine import payloads
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Controls
 
@@ -42,7 +42,7 @@ def _safe_length(blocks: DataFrame, controls: Controls) -> int:
     """The greatest length at which even all subsets of all baskets would fit both budgets."""
 
     def sizes_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch({"size": b.baskets.lengths}) for b in parcels.unwrap(batches))
+        return (pa.record_batch({"size": b.baskets.lengths}) for b in payloads.unwrap(batches))
 
     sizes = blocks.mapInArrow(sizes_of, "size long").groupBy("size").count().collect()
     least = controls.min_count or 1

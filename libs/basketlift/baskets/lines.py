@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift import parcels
 from basketlift.baskets.blocks import blocks_of
-from basketlift.columns import as_label, named
+from basketlift.engine import payloads
+from basketlift.engine.columns import as_label, named
 from basketlift.errors import DataRefused
 
 NO_SEGMENT = "(missing)"
@@ -54,7 +54,7 @@ def gather(
     later: tuple[str, date] | None = None,
     largest: tuple[int, str] | None = None,
 ) -> DataFrame:
-    """One parcel per `Block` of the baskets among `item_lines`.
+    """One payload per `Block` of the baskets among `item_lines`.
 
     `later` is the column of times and the day on which the later period starts. `largest` is
     the most items in a basket that is kept, and the prefix of those that count.
@@ -70,9 +70,9 @@ def gather(
 
     def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for block in blocks_of(batches):
-            yield parcels.wrap(block.up_to(*largest) if largest else block)
+            yield payloads.wrap(block.up_to(*largest) if largest else block)
 
-    return together.mapInArrow(packed, parcels.PARCEL)
+    return together.mapInArrow(packed, payloads.SCHEMA)
 
 
 def _comparable(lines: DataFrame, column: str) -> Column:

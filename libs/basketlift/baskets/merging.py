@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.lines import gather
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import take_census
-from basketlift.parcels import held
+from basketlift.engine.caching import cached
 from basketlift.project.baskets import Controls
 
 SWEEP = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -28,7 +28,7 @@ class Pair(NamedTuple):
 def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> list[Pair]:
     """The pairs among `item_lines` that are sure enough for any threshold, the surest first."""
     controls = Controls.model_validate({"min_count": min_count, "max_length": 2})
-    with held(gather(lines, basket)) as blocks:
+    with cached(gather(lines, basket)) as blocks:
         vocabulary = take_census(blocks, controls)
         least = np.maximum(vocabulary.counts * SWEEP[0], min_count).astype(np.int64)
         mined = Search(vocabulary, controls, thresholds=least).run(blocks)

@@ -11,9 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
-from basketlift import parcels
 from basketlift.baskets.kernel.families import Families, Itemsets
 from basketlift.baskets.kernel.lattice import Lattice, link
 from basketlift.baskets.kernel.rows import Array, Rows
@@ -22,9 +20,12 @@ from basketlift.baskets.lines import gather, level_items, segment_of
 from basketlift.baskets.rules import Rules, derive_rules
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import take_census
+from basketlift.engine import payloads
+from basketlift.engine.caching import cached
+from basketlift.engine.frames import spark_schema
 from basketlift.project.baskets import Controls
 
-_ROWS_PER_PARCEL = 50_000
+_ROWS_PER_PAYLOAD = 50_000
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Found:
 
         parts = map(self.itemsets.take, _runs(self.itemsets.sizes(*lengths)[0]))
         schema = "segment string, items array<string>, count long, support double"
-        return self._segmented(parcels.spread(self.spark, parts, to_rows, schema))
+        return self._segmented(payloads.spread(self.spark, parts, to_rows, schema))
 
     def rule_table(self) -> DataFrame:
         """One row per rule: `antecedent`, `consequent` and the measures."""
@@ -87,8 +88,8 @@ class Found:
 
         (example,) = to_rows(self.rules.take(np.arange(0)))
         parts = map(self.rules.take, _runs(np.ones(len(self.rules))))
-        schema = from_arrow_schema(example.schema)
-        return self._segmented(parcels.spread(self.spark, parts, to_rows, schema))
+        schema = spark_schema(example.schema)
+        return self._segmented(payloads.spread(self.spark, parts, to_rows, schema))
 
     def _segmented(self, rows: DataFrame) -> DataFrame:
         return rows if self.by else rows.drop("segment")
@@ -125,8 +126,8 @@ class Found:
 
 
 def _runs(sizes: Array) -> Iterator[Array]:
-    """Positions, in runs whose sizes add up to about a parcel."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ROWS_PER_PARCEL)) + 1
+    """Positions, in runs whose sizes add up to about a payload."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ROWS_PER_PAYLOAD)) + 1
     return (np.arange(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)]))
 
 
@@ -142,7 +143,7 @@ def mine(
 ) -> Found:
     """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
     size, finest = controls.max_basket_size, f"{levels[0]}=" if len(levels) > 1 else ""
-    with parcels.held(gather(lines, basket, by, later, (size, finest) if size else None)) as blocks:
+    with cached(gather(lines, basket, by, later, (size, finest) if size else None)) as blocks:
         vocabulary = take_census(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
         search = Search(vocabulary, controls, parents, shards=shards)

@@ -10,13 +10,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift import parcels
 from basketlift.baskets.budget import too_many_itemsets
 from basketlift.baskets.kernel.families import Families, Scope, joined
 from basketlift.baskets.kernel.prefixes import ShardPlan, plan_shards, route
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, grouped
 from basketlift.baskets.kernel.shard import Mined, Quota, mine_shard
 from basketlift.baskets.vocabulary import Vocabulary
+from basketlift.engine import payloads
+from basketlift.engine.caching import cached
+from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.settings import cores
 from basketlift.project.baskets import Controls
 
 # A tree has at most a node of 32 bytes for each unit of work, and far fewer where prefixes agree.
@@ -47,13 +50,13 @@ class Search:
         """All frequent itemsets. The driver receives no more than the budget allows."""
         if len(self.vocabulary) == 0:
             return self.combine([])
-        plan = self.plan(parcels.cores(blocks.sparkSession))
+        plan = self.plan(cores(blocks.sparkSession))
         routed = blocks.mapInArrow(
-            lambda batches: self.route(batches, plan), f"shard long, {parcels.PARCEL}"
+            lambda batches: self.route(batches, plan), f"shard long, {payloads.SCHEMA}"
         )
-        placed = routed.repartitionById(plan.shards, F.col("shard").cast("int"))
+        placed = partitioned_by_number(routed, plan.shards, F.col("shard"))
         shards = placed.mapInArrow(
-            lambda batches: self.mine(batches, plan), f"size double, {parcels.PARCEL}"
+            lambda batches: self.mine(batches, plan), f"size double, {payloads.SCHEMA}"
         )
         mined = self.combine(self._collect(shards, plan))
         if mined.overflowed or self._size(mined.families) > self.quota.budget:
@@ -74,18 +77,18 @@ class Search:
     def _collect(self, shards: DataFrame, plan: ShardPlan) -> list[Mined]:
         """Each shard keeps to the budget, but together many of them could pass it far."""
         if plan.shards <= 4:
-            return parcels.collect(shards)
+            return payloads.collect(shards)
         quota, longest = self.quota, self.longest
 
         def cut(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for part in parcels.unwrap(batches):
+            for part in payloads.unwrap(batches):
                 part = part.within(quota.budget // plan.shards, quota, longest)
-                yield parcels.wrap(part._replace(overflowed=True))
+                yield payloads.wrap(part._replace(overflowed=True))
 
-        with parcels.held(shards) as results:
+        with cached(shards) as results:
             (total,) = results.agg(F.sum("size")).collect()[0]
             fits = quota.top or (total or 0) <= quota.budget
-            return parcels.collect(results if fits else results.mapInArrow(cut, parcels.PARCEL))
+            return payloads.collect(results if fits else results.mapInArrow(cut, payloads.SCHEMA))
 
     def _size(self, families: Families) -> float:
         return float(families.sizes(1, self.longest)[0].sum())
@@ -103,7 +106,7 @@ class Search:
 
     def route(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
         required = [self.vocabulary.marked(items) for items in self.controls.required]
-        for block in parcels.unwrap(batches):
+        for block in payloads.unwrap(batches):
             numbers = self.vocabulary.numbers(block.segments.take(block.segment_of), block.names)
             rows = block.baskets.renumbered(np.array(numbers)).sort()
             weights = np.ones(rows.size, WEIGHT)
@@ -111,15 +114,15 @@ class Search:
             for marked in required:
                 weights["focus"] &= rows.holds_any(marked)
             for shard, prefixes in route(rows, weights, plan):
-                yield parcels.wrap((shard, prefixes), shard=shard)
+                yield payloads.wrap((shard, prefixes), shard=shard)
 
     def mine(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
         """Mines the one shard whose prefixes these are, planting them as they arrive."""
-        arriving = parcels.unwrap(batches)
+        arriving = payloads.unwrap(batches)
         for shard, first in arriving:
             prefixes = (part for _, part in chain([(shard, first)], arriving))
             mined = mine_shard(prefixes, self._scope(), plan.share(shard), self.quota)
-            yield parcels.wrap(mined, size=self._size(mined.families))
+            yield payloads.wrap(mined, size=self._size(mined.families))
 
     def _scope(self) -> Scope:
         vocabulary, thresholds = self.vocabulary, self.thresholds

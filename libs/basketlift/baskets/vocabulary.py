@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift import parcels
 from basketlift.baskets.blocks import CENSUS, Block
 from basketlift.baskets.kernel.rows import MAX_BASKETS, Array, Rows, grouped, offsets_of
+from basketlift.engine import payloads
 from basketlift.errors import DataRefused, ProjectError, suggest
 from basketlift.project.baskets import Controls
 
@@ -86,7 +86,7 @@ def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:
 
 
 def take_census(blocks: DataFrame, controls: Controls) -> Vocabulary:
-    counted = blocks.mapInArrow(lambda batches: map(Block.census, parcels.unwrap(batches)), CENSUS)
+    counted = blocks.mapInArrow(lambda batches: map(Block.census, payloads.unwrap(batches)), CENSUS)
     totals = (F.sum(name).alias(name) for name in ("count", "later"))
     census = counted.groupBy("segment", "item").agg(*totals).limit(MAX_ITEMS + 1)
     return vocabulary_of(census.toArrow(), controls)

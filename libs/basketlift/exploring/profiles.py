@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import as_label, named, require_columns, users_sql
+from basketlift.engine.columns import as_label, named, require_columns, users_sql
 from basketlift.exploring.oddities import oddities
 from basketlift.project.operations import Pivot
 

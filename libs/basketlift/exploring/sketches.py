@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from basketlift.engine.storage import LocalStorage
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract, find_extracts, format_by_ending
 from basketlift.mart.files import evidence_of
@@ -17,7 +18,6 @@ from basketlift.mart.schema import BOOKKEEPING, decide_schema
 from basketlift.mart.survey import survey
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
-from basketlift.storage import LocalStorage
 
 _BATCHES = 4
 _RAGGED = 0.2

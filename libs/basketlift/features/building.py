@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import as_label, named, require_columns
+from basketlift.engine.columns import as_label, named, require_columns
 from basketlift.features.constructed import with_constructed
 from basketlift.features.examples import Tables
 from basketlift.features.histories import with_histories

@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import named
+from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.inputs import Input

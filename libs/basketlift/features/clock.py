@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import named
+from basketlift.engine.columns import named
 from basketlift.project.periods import Duration
 
 

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
-from basketlift.columns import as_label, named, require_columns
+from basketlift.engine.columns import as_label, named, require_columns
 from basketlift.errors import DataRefused, ProjectError, suggest
 from basketlift.features.clock import shifted
 from basketlift.features.plan import FeaturePlan

@@ -5,14 +5,14 @@ import re
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import users_sql
+from basketlift.engine.columns import users_sql
+from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import ProjectError
 from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
 from basketlift.features.screening import kind_of
 from basketlift.inputs import Input
 from basketlift.project.features import Constructed
 from basketlift.project.target import ColumnTarget
-from basketlift.workspace.session import STRICT_SQL, temporarily
 
 _OTHER_ROWS = re.compile(r"\bover\s*\(|\bselect\b|\bexplode", re.IGNORECASE)
 

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from basketlift.baskets.holders import holders
 from basketlift.baskets.lines import item_lines, require_items
-from basketlift.columns import condition, named, require_columns, users_sql
+from basketlift.engine.columns import condition, named, require_columns, users_sql
 from basketlift.features.clock import micros
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.target import EventTarget

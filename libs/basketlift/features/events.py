@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from basketlift.baskets.holders import holders
 from basketlift.baskets.lines import item_lines
-from basketlift.columns import as_label, condition, named, require_columns
+from basketlift.engine.columns import as_label, condition, named, require_columns
 from basketlift.errors import ProjectError
 from basketlift.features.clock import micros
 from basketlift.features.plan import FeaturePlan, GroupPlan

@@ -6,7 +6,7 @@ from datetime import date
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import as_label
+from basketlift.engine.columns import as_label
 from basketlift.errors import DataRefused
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task

@@ -8,6 +8,8 @@ from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, DoubleType, StructField, StructType
 
+from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.settings import shuffle_partitions
 from basketlift.features import rollups, transposition
 from basketlift.features.clock import micros, shifted
 from basketlift.features.events import narrow_events, wanted_events
@@ -16,7 +18,6 @@ from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.windows import EARLIEST, LATEST, History, bound_column
 from basketlift.mart.values.dates import INSTANT
 from basketlift.project.features import FromEvents, Rollup, Rules, Transpose
-from basketlift.workspace.session import shuffle_partitions
 
 # A task takes its entities a bucket at a time, which bounds its memory.
 _BUCKETS_PER_PARTITION = 4
@@ -66,9 +67,8 @@ def _reach(examples: DataFrame, bounds: dict[str, dict[str, Column]]) -> dict[st
 def _by_bucket(rows: DataFrame) -> GroupedData:
     partitions = shuffle_partitions(rows.sparkSession)
     bucket = F.pmod(F.xxhash64("_entity"), F.lit(_BUCKETS_PER_PARTITION * partitions)).cast("int")
-    return (
-        rows.withColumn("_bucket", bucket).repartitionById(partitions, "_bucket").groupBy("_bucket")
-    )
+    bucketed = rows.withColumn("_bucket", bucket)
+    return partitioned_by_number(bucketed, partitions, F.col("_bucket")).groupBy("_bucket")
 
 
 def _fields(group: GroupPlan) -> list[StructField]:

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.findings import strongest
 from basketlift.baskets.lines import item_lines, require_items
 from basketlift.baskets.mining import mine
-from basketlift.columns import named, require_columns
+from basketlift.engine.columns import named, require_columns
 from basketlift.errors import ProjectError
 from basketlift.features import rollups, transposition
 from basketlift.features.building import with_features

@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import IntegerType, StructField, StructType
 
-from basketlift.columns import named
+from basketlift.engine.columns import named
 from basketlift.inputs import Input
 from basketlift.learners.rows import Rows, read_rows
 from basketlift.learners.segmenter import SAMPLE_ROWS, Segmenter

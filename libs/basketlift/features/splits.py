@@ -6,7 +6,7 @@ from datetime import date
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.columns import condition
+from basketlift.engine.columns import condition
 from basketlift.features.clock import micros
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.timeline import Cohort, fold_starts

@@ -8,16 +8,16 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DataType, StructType
 
-from basketlift.columns import named, require_columns
+from basketlift.engine.columns import named, require_columns
+from basketlift.engine.frames import arrow_schema
+from basketlift.engine.settings import cores
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.clock import complete_before
 from basketlift.features.screening import kind_of
 from basketlift.forecasting.backtests import outlook
 from basketlift.forecasting.calendar import MONDAY, Calendar, period_of, period_start
-from basketlift.parcels import cores
 from basketlift.project.forecast import Forecast
 from basketlift.project.periods import Duration
 
@@ -106,7 +106,7 @@ def forecasts(rows: DataFrame, time: str, settings: Forecast, calendar: Calendar
 
     added = DataType.fromDDL(_RESULT)
     assert isinstance(added, StructType)
-    result, keyed = to_arrow_schema(added), totals.withColumn("_all", F.lit(0))
+    result, keyed = arrow_schema(added), totals.withColumn("_all", F.lit(0))
     spread = keyed.repartition(4 * cores(rows.sparkSession), "_all", *settings.by)
     return spread.groupBy("_all", *settings.by).applyInArrow(
         one, StructType([totals.schema[c] for c in settings.by] + added.fields)

@@ -7,7 +7,8 @@ from threading import Lock
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from basketlift.columns import named
+from basketlift.engine.caching import cached
+from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.mart import increments, sifting
 from basketlift.mart.databases import read_database, typed_table
@@ -16,7 +17,6 @@ from basketlift.mart.extracts import Extract
 from basketlift.mart.files import Arrival, plan_reading
 from basketlift.mart.ledger import FileAudit, TableRecord
 from basketlift.mart.loading import Load
-from basketlift.parcels import held
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of
 from basketlift.workspace.tables import Workspace
@@ -50,7 +50,7 @@ class Build:
         due = self._due()
         arriving, read = self._arriving(due)
         extends = self._can_extend(arriving)
-        with held(self.load.sifted(arriving, None if extends else self._stored())) as rows:
+        with cached(self.load.sifted(arriving, None if extends else self._stored())) as rows:
             audits = self.load.audit(rows, due, read)
             own = [column for column in arriving.columns if not column.startswith("_")]
             rejected = sifting.rejects(rows, own)

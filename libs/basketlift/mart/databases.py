@@ -8,9 +8,10 @@ import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from basketlift import parcels
+from basketlift.engine import payloads
+from basketlift.engine.frames import arrow_schema, spark_schema
+from basketlift.engine.jars import driver_class
 from basketlift.errors import DataRefused, redact
 from basketlift.mart.files import Arrival
 from basketlift.mart.schema import decide_schema
@@ -19,7 +20,6 @@ from basketlift.mart.values.decisions import FileEvidence, Settled
 from basketlift.mart.values.native import native_cells
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
-from basketlift.workspace.jars import driver_class
 
 _BATCH_ROWS = 200_000
 
@@ -91,12 +91,12 @@ def typed_table(
     """A DataFrame's rows, cleaned and typed as those of a file are."""
 
     def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield parcels.wrap(
-            survey(map(native_cells, parcels.rebatched(batches, _BATCH_ROWS)), table)
+        yield payloads.wrap(
+            survey(map(native_cells, payloads.rebatched(batches, _BATCH_ROWS)), table)
         )
 
     whole = Survey()
-    for found in parcels.collect(rows.mapInArrow(survey_task, parcels.PARCEL)):
+    for found in payloads.collect(rows.mapInArrow(survey_task, payloads.SCHEMA)):
         whole.add(found)
     if not whole.rows:
         if not (table.allow_empty or table.sql):
@@ -104,15 +104,15 @@ def typed_table(
                 f"The source of table {name} is empty.",
                 f"If it is meant to be, set tables.{name}.allow_empty: true.",
             )
-        no_rows = pa.RecordBatch.from_pylist([], to_arrow_schema(rows.schema, timezone="UTC"))
+        no_rows = pa.RecordBatch.from_pylist([], arrow_schema(rows.schema))
         whole = survey([native_cells(no_rows)], table)
     schema = decide_schema(
         name, table, timezone, [(FileEvidence(name, whole.columns), whole)], earlier
     )
 
     def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        cells = map(native_cells, parcels.rebatched(batches, _BATCH_ROWS))
+        cells = map(native_cells, payloads.rebatched(batches, _BATCH_ROWS))
         return schema.rows(cells, 0, name, rows_before=None)
 
-    typed = rows.mapInArrow(typing_task, from_arrow_schema(schema.arrow))
+    typed = rows.mapInArrow(typing_task, spark_schema(schema.arrow))
     return Arrival(typed, schema, {name: whole.rows})

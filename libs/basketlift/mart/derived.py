@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from pyspark.sql import DataFrame, SparkSession
 
-from basketlift.columns import users_sql
+from basketlift.engine.columns import users_sql
 from basketlift.errors import ProjectError, suggest
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 from pyarrow.fs import FileSystem, LocalFileSystem
 
+from basketlift.engine.storage import FileStatus, Storage, is_local
 from basketlift.errors import DataRefused
 from basketlift.project.tables import Table
-from basketlift.storage import FileStatus, Storage, is_local
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 FORMATS = {

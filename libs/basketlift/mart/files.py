@@ -7,9 +7,9 @@ from itertools import chain, count, groupby, repeat
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
-from basketlift import parcels
+from basketlift.engine import payloads
+from basketlift.engine.frames import spark_schema
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.parts import Part, TextPart, parts_of, unreadable
@@ -49,8 +49,8 @@ class FileReading:
         return self.schema.rows(part.cells(), split.file, part.extract.name, split.rows_before)
 
     def arrival(self, spark: SparkSession) -> Arrival:
-        schema = from_arrow_schema(self.schema.arrow)
-        rows = parcels.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
+        schema = spark_schema(self.schema.arrow)
+        rows = payloads.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
         layouts = [part.layout for part in self.parts if isinstance(part, TextPart)]
         headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
         titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
@@ -99,10 +99,10 @@ def _survey_all(
 ) -> list[tuple[Part, Survey | DataRefused]]:
     if _size(parts) < _SURVEYED_IN_PLACE or len(parts) == 1:
         return [_survey_part(part, table) for part in parts]
-    surveys = parcels.fan_out(
-        spark, parts, lambda part: [parcels.wrap(_survey_part(part, table))], tasks=_tasks(parts)
+    surveys = payloads.fan_out(
+        spark, parts, lambda part: [payloads.wrap(_survey_part(part, table))], tasks=_tasks(parts)
     )
-    return parcels.collect(surveys)
+    return payloads.collect(surveys)
 
 
 def _survey_part(part: Part, table: Table) -> tuple[Part, Survey | DataRefused]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.columns import named
+from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.ledger import FileAudit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import named, require_columns
+from basketlift.engine.columns import named, require_columns
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.mart import increments, sifting
 from basketlift.mart.extracts import Extract

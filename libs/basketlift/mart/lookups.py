@@ -7,7 +7,7 @@ from operator import and_
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.columns import as_label, named
+from basketlift.engine.columns import as_label, named
 
 
 def look_up(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.columns import condition, named
+from basketlift.engine.columns import condition, named
 from basketlift.errors import DataRefused
 from basketlift.mart.ledger import FileAudit
 from basketlift.project.tables import Table

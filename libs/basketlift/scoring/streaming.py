@@ -4,7 +4,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
-from basketlift.columns import require_columns
+from basketlift.engine.columns import require_columns
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
 from basketlift.training.evaluation import with_scores

@@ -9,7 +9,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift import parcels
+from basketlift.engine import payloads
+from basketlift.engine.caching import cached
+from basketlift.engine.task_pool import broadcast
 from basketlift.features.clock import micros
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
@@ -27,18 +29,18 @@ def drift(examples: DataFrame, saved: Saved) -> list[dict[str, Any]]:
     """The PSI of the score and of each input, the largest first, from one scan."""
     histograms = {name: Histogram(**found) for name, found in saved.card["histograms"].items()}
     sent, inputs = (
-        examples.sparkSession.sparkContext.broadcast(saved.model),
+        broadcast(examples.sparkSession, saved.model),
         FeaturePlan.of(saved).inputs,
     )
 
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in parcels.rebatched(batches, 50_000):
+        for batch in payloads.rebatched(batches, 50_000):
             columns = watched(sent.value, read_rows(batch, inputs))
-            yield parcels.wrap(
+            yield payloads.wrap(
                 {name: histograms[name].count(values) for name, values in columns.items()}
             )
 
-    parts = parcels.collect(examples.mapInArrow(count, parcels.PARCEL))
+    parts = payloads.collect(examples.mapInArrow(count, payloads.SCHEMA))
     titles = {each.column: each.title for each in inputs} | {"score": "the score"}
     indices = {
         name: stability_index(known.counts, np.sum([part[name] for part in parts], 0))
@@ -78,7 +80,7 @@ def outcomes_by_day(
             F.lit(part) for day, m in models.items() for part in (day, m.card["last_training"])
         ]
         joined = joined.where(F.col("_start") > F.create_map(*pairs)[F.col("as_of")])
-    with parcels.held(joined) as rows:
+    with cached(joined) as rows:
         outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
     days = np.array(beside["as_of"].to_pylist())
     return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]

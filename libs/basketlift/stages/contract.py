@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from basketlift.engine.storage import Storage, is_local, storage_for
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
-from basketlift.storage import Storage, is_local, storage_for
 from basketlift.workspace.tables import Workspace
 
 if TYPE_CHECKING:
@@ -70,7 +70,8 @@ class Context(ExitStack):
 
     @cached_property
     def spark(self) -> SparkSession:
-        from basketlift.workspace.session import project_settings, require_shared, start_spark
+        from basketlift.engine.session import require_shared, start_spark
+        from basketlift.engine.settings import project_settings
 
         self.step("starting Spark")
         drivers = [table.jdbc_driver for table in self.project.tables.values()]
@@ -82,7 +83,7 @@ class Context(ExitStack):
 
     def sized_for_the_mart(self) -> AbstractContextManager[None]:
         """Scales Spark's shuffles to the largest table, unless the project has its own setting."""
-        from basketlift.workspace.session import PARTITIONS, partitions_for
+        from basketlift.engine.settings import PARTITIONS, partitions_for
 
         mart = self.workspace.manifest.latest.get("mart")
         if mart is None or PARTITIONS in self.project.spark:

@@ -31,16 +31,16 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
+    from basketlift.engine.caching import cached
     from basketlift.features import census, examples, splits
     from basketlift.features.building import with_features
     from basketlift.features.planning import Planner
-    from basketlift.parcels import held
 
     project, workspace = context.project, context.workspace
     context.step("finding the examples")
     plan = examples.plan_target(project, context.mart)
     as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
-    with held(examples.examples_of(plan, context.mart, as_of, project.seed)) as found:
+    with cached(examples.examples_of(plan, context.mart, as_of, project.seed)) as found:
         rows, test_rule = splits.with_split(found, plan, project.validation, as_of)
         counts = census.count_splits(rows, plan)
         census.require_enough(counts, test_rule)
@@ -78,7 +78,7 @@ def run(context: Context) -> Outcome:
 def _as_stored(rows: DataFrame, plan: FeaturePlan, by: str | None) -> DataFrame:
     from pyspark.sql import functions as F
 
-    from basketlift.columns import as_label, require_columns
+    from basketlift.engine.columns import as_label, require_columns
     from basketlift.features.building import as_inputs
     from basketlift.features.clock import micros
 

@@ -19,15 +19,15 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
+    from basketlift.engine.caching import cached
     from basketlift.forecasting.series import calendar_of, forecasts
-    from basketlift.parcels import held
 
     project, settings = context.project, context.project.forecast
     assert settings is not None
     rows, time = context.stored(settings.table), str(project.tables[settings.table].time)
     calendar = calendar_of(rows, time, settings, project.as_of, project.max_lag)
     context.step("backtesting and forecasting")
-    with held(forecasts(rows, time, settings, calendar)) as found:
+    with cached(forecasts(rows, time, settings, calendar)) as found:
         context.workspace.write("results/forecast", found.drop("history"))
         facts = plain(
             _totals(found)

@@ -61,7 +61,7 @@ def run(context: Context) -> Outcome:
 
 
 def _table(context: Context, settings: Baskets) -> DataFrame:
-    from basketlift.columns import require_columns
+    from basketlift.engine.columns import require_columns
 
     rows = context.mart(settings.table)
     for key, columns in settings.columns_named().items():

@@ -25,8 +25,8 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
+    from basketlift.engine.settings import project_settings
     from basketlift.features.plan import FeaturePlan
-    from basketlift.workspace.session import project_settings
 
     project, scoring = context.project, context.facts("score")
     context.keep_own("monitor", DRIFT, PERFORMANCE)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import condition, require_columns
+from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.features.events import wanted_events
 from basketlift.features.plan import FeaturePlan, GroupPlan

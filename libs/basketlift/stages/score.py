@@ -28,9 +28,9 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
+    from basketlift.engine.settings import project_settings
     from basketlift.features.plan import FeaturePlan
     from basketlift.workspace import registry
-    from basketlift.workspace.session import project_settings
 
     project = context.project
     context.keep_own("score", SCORES, SCORED_ROWS)
@@ -74,9 +74,9 @@ def _set_aside_other_scores(context: Context, question: str) -> list[str]:
 
 def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int]:
     """Returns the date of the scoring, and the number of examples."""
+    from basketlift.engine.caching import cached
     from basketlift.features.building import as_inputs, with_features
     from basketlift.features.examples import examples_of, resolve_as_of
-    from basketlift.parcels import held
     from basketlift.project.target import EventTarget
 
     project = context.project
@@ -84,7 +84,7 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int
     as_of = known or datetime.now(ZoneInfo(plan.timezone)).date()
     cutoffs = [as_of] if isinstance(plan.target, EventTarget) else None
     examples = examples_of(plan, context.mart, known, project.seed, cutoffs)
-    with held(examples.where("_label IS NULL")) as rows:
+    with cached(examples.where("_label IS NULL")) as rows:
         if count := rows.count():
             built = with_features(rows, plan, context.mart)
             inputs = as_inputs(built, plan)
@@ -97,7 +97,7 @@ def _write_scores(
 ) -> dict[str, Any]:
     from pyspark.sql import functions as F
 
-    from basketlift.parcels import held
+    from basketlift.engine.caching import cached
     from basketlift.scoring.ranking import with_ranks
     from basketlift.training.evaluation import with_scores
 
@@ -111,7 +111,7 @@ def _write_scores(
         columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
     first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
     rows = workspace.read(SCORED_ROWS)
-    with held(with_scores(rows, saved.model, plan, keep, settings.reasons)) as scored:
+    with cached(with_scores(rows, saved.model, plan, keep, settings.reasons)) as scored:
         contacts = scored.agg(F.count_if(columns.get("contact", F.lit(False)))).collect()[0][0]
         ranked = with_ranks(scored, facts["scored"]).withColumns(columns)
         ordered = ranked.select(*first, *(c for c in ranked.columns if c not in first))

@@ -17,7 +17,7 @@ def inputs(context: Context) -> object:
 
 
 def run(context: Context) -> Outcome:
-    from basketlift.columns import require_columns
+    from basketlift.engine.columns import require_columns
     from basketlift.features.segments import sample_of, with_segment
     from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
 
@@ -78,7 +78,7 @@ def _table(
 ) -> tuple[DataFrame, list[str], list[Input]]:
     from pyspark.sql import functions as F
 
-    from basketlift.columns import require_columns
+    from basketlift.engine.columns import require_columns
     from basketlift.features.screening import kind_of, suitable, unsuitable
     from basketlift.inputs import Input
 

@@ -8,8 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, StructType
 
-from basketlift import parcels
-from basketlift.columns import named, require_columns
+from basketlift.engine import payloads
+from basketlift.engine.columns import named, require_columns
+from basketlift.engine.task_pool import broadcast
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.model import Model
@@ -34,13 +35,13 @@ def with_scores(
     If some are to be `explained`, `reasons` holds up to so many for each row.
     """
     sent, inputs, classes = (
-        examples.sparkSession.sparkContext.broadcast(model),
+        broadcast(examples.sparkSession, model),
         plan.inputs,
         plan.classes,
     )
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in parcels.rebatched(batches, _BATCH_ROWS):
+        for batch in payloads.rebatched(batches, _BATCH_ROWS):
             rows = read_rows(batch, inputs)
             columns = score_columns(sent.value.predict(rows), classes)
             if explained:

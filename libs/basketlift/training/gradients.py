@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from scipy import optimize
 
-from basketlift import parcels
+from basketlift.engine import payloads
 from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.regression import Coefficients
 from basketlift.learners.rows import Array
@@ -28,9 +28,9 @@ def optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: in
         model = as_model(flat)
 
         def gradients(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (parcels.wrap(_loss(model, problem)) for problem in parcels.unwrap(batches))
+            return (payloads.wrap(_loss(model, problem)) for problem in payloads.unwrap(batches))
 
-        total = np.sum(parcels.collect(problems.mapInArrow(gradients, parcels.PARCEL)), axis=0)
+        total = np.sum(payloads.collect(problems.mapInArrow(gradients, payloads.SCHEMA)), axis=0)
         total[0] += penalty / 2 * flat[:size] @ flat[:size]
         total[1 : size + 1] += penalty * flat[:size]
         return total[0] / rows, total[1:] / rows

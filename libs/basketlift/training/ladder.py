@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketlift.engine.task_pool import TaskPool
 from basketlift.inputs import Input
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.model import Prepared
@@ -13,7 +14,6 @@ from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric, middle_
 from basketlift.project.features import Reduction
 from basketlift.training.folds import Fold
 from basketlift.training.search import Study
-from basketlift.training.tasks import Crew
 
 MAX_ROWS = 30_000
 PLACEBO = "_placebo"
@@ -40,9 +40,9 @@ class _Scored:
     widths: dict[str, int]
 
 
-def climb(crew: Crew[Study]) -> dict[str, Any] | None:
+def climb(pool: TaskPool[Study]) -> dict[str, Any] | None:
     """The ladder as plain data; None for a single group without reductions."""
-    data = crew.shared.data
+    data = pool.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
     reduced = [each.group for each in data.inputs if each.reduction != _pooling_only(each)]
     if len(groups) == 1 and not reduced:
@@ -53,8 +53,8 @@ def climb(crew: Crew[Study]) -> dict[str, Any] | None:
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
     metric = merit_metric(data.task)
-    scored = _score(crew, [*steps, *without, *unreduced, placebo])
-    ladder = _Comparison(scored, _resampled(scored, metric, crew.shared.seed), everything, placebo)
+    scored = _score(pool, [*steps, *without, *unreduced, placebo])
+    ladder = _Comparison(scored, _resampled(scored, metric, pool.shared.seed), everything, placebo)
     return {
         "metric": metric,
         "groups": list(map(ladder.of_group, groups, steps, steps[1:], without)),
@@ -114,8 +114,8 @@ def _pooling_only(source: Input) -> Reduction:
     return Reduction(min_examples=source.reduction.min_examples)
 
 
-def _score(crew: Crew[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
-    study, rungs = crew.shared, list(dict.fromkeys(rungs))
+def _score(pool: TaskPool[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
+    study, rungs = pool.shared, list(dict.fromkeys(rungs))
     folds = [_thinned(study, fold) for fold in study.folds[:10]]
     variants = dict.fromkeys(rung.unreduced for rung in rungs)
     jobs = [(at, variant) for at in reversed(range(len(folds))) for variant in variants]
@@ -127,7 +127,7 @@ def _score(crew: Crew[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
             [rung for rung in rungs if rung.unreduced == job[1]],
         )
 
-    results = dict(zip(jobs, crew.map(work, jobs), strict=True))
+    results = dict(zip(jobs, pool.map(work, jobs), strict=True))
     return {
         rung: _Scored(
             [

@@ -6,13 +6,13 @@ from datetime import date
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from basketlift.engine.caching import cached
 from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
 from basketlift.metrics.outcomes import LOWER_IS_BETTER
-from basketlift.parcels import held
 from basketlift.training.evaluation import collect_outcomes, with_scores
 
 
@@ -46,7 +46,7 @@ class Contest:
         examples = examples_of(self.plan, self.tables, self.as_of, self.seed).join(
             fair.select(*key), key, "semi"
         )
-        with held(examples) as common:
+        with cached(examples) as common:
             try:
                 built = with_features(common, theirs, self.tables)
             except ProjectError as error:

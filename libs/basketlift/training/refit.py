@@ -8,7 +8,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift import parcels
+from basketlift.engine import payloads
+from basketlift.engine.caching import cached
+from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.task_pool import TaskPool, broadcast
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate
@@ -21,12 +24,11 @@ from basketlift.learners.rows import Labelled
 from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial
-from basketlift.training.tasks import Crew
 
 _MOST_POOLED = 3
 
 
-def fit_in_tasks(crew: Crew[Study], trials: list[Trial]) -> list[Member]:
+def fit_in_tasks(pool: TaskPool[Study], trials: list[Trial]) -> list[Member]:
     jobs = [(trial.family, trial.settings | trial.tuned, trial.calibration) for trial in trials]
 
     def work(study: Study, at: int) -> Member:
@@ -36,7 +38,7 @@ def fit_in_tasks(crew: Crew[Study], trials: list[Trial]) -> list[Member]:
         )
         return replace(prepared.fit(family, settings), calibration=calibration)
 
-    return crew.map(work, range(len(jobs)))
+    return pool.map(work, range(len(jobs)))
 
 
 def refit_on_all(
@@ -51,7 +53,7 @@ def refit_on_all(
     predictor: Predictor
     if family in ("logistic", "linear"):
         assert isinstance(member.predictor, Coefficients)
-        with parcels.held(blocks.map(lambda problem: problem)) as problems:
+        with cached(blocks.map(lambda problem: problem)) as problems:
             exact = optimised(member.predictor, problems, settings["penalty"], sample.rows)
         return Member(family, preparer, exact, None)
     if family in ("forest", "bagging"):
@@ -75,7 +77,7 @@ class _Blocks:
     study: Study
 
     def map(self, work: Callable[[Problem], object], first: int | None = None) -> DataFrame:
-        """A parcel for each block, or for the `first` few, beside a `unit` that tells it apart."""
+        """A payload for each block, or for the `first` few, beside a `unit` that tells it apart."""
         plan, preparer, seed = self.plan, self.preparer, self.study.seed
         # With all rows at hand the classes need no evening out, and scores no correction for it.
         preparation = self.study.preparation.model_copy(update={"balance": None})
@@ -84,12 +86,12 @@ class _Blocks:
             if held := list(batches):
                 data = labelled(pa.Table.from_batches(held).sort_by("_order"), plan)
                 problem = _problem(choose_rows(data, preparation).data, preparer, seed)
-                yield parcels.wrap(work(problem), unit=int(data.units[0]))
+                yield payloads.wrap(work(problem), unit=int(data.units[0]))
 
         wanted = min(self.count, first or self.count)
-        block = F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(self.count)).cast("int")
-        dealt = self.train.where(block < wanted).repartitionById(wanted, block)
-        return dealt.mapInArrow(task, f"unit long, {parcels.PARCEL}")
+        block = F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(self.count))
+        dealt = partitioned_by_number(self.train.where(block < wanted), wanted, block)
+        return dealt.mapInArrow(task, f"unit long, {payloads.SCHEMA}")
 
 
 def _problem(data: Labelled, preparer: Preparer, seed: int) -> Problem:
@@ -101,24 +103,24 @@ def _forest(blocks: _Blocks, family: str, settings: Settings) -> Predictor:
     """Each block grows its share of the trees. A tree draws only some rows in any case."""
     share = settings | {"trees": ceil(settings["trees"] / blocks.count)}
     grown = blocks.map(lambda problem: FAMILIES[family].fit(problem, share), settings["trees"])
-    return Pooled(parcels.collect(grown))
+    return Pooled(payloads.collect(grown))
 
 
 def _booster(blocks: _Blocks, settings: Settings, study: Study) -> Predictor:
     """The mean of each block's booster or, for many blocks, one booster that imitates it."""
     if blocks.count <= _MOST_POOLED:
-        return Pooled(parcels.collect(blocks.map(lambda problem: fit_boosting(problem, settings))))
+        return Pooled(payloads.collect(blocks.map(lambda problem: fit_boosting(problem, settings))))
     spark, sample = blocks.train.sparkSession, _problem(study.data, blocks.preparer, study.seed)
-    sent = spark.sparkContext.broadcast(sample.x)
+    sent = broadcast(spark, sample.x)
 
     def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         count, total = 0, 0.0
-        for scores in parcels.unwrap(batches):
+        for scores in payloads.unwrap(batches):
             count, total = count + 1, total + scores
-        yield parcels.wrap((count, total))
+        yield payloads.wrap((count, total))
 
     scored = blocks.map(lambda problem: fit_boosting(problem, settings).predict(sent.value))
     in_order = scored.repartition(1).sortWithinPartitions("unit")
-    ((count, total),) = parcels.collect(in_order.mapInArrow(add_up, parcels.PARCEL))
+    ((count, total),) = payloads.collect(in_order.mapInArrow(add_up, payloads.SCHEMA))
     sent.destroy()
     return imitate(sample, total / count, settings)

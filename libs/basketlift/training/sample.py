@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.columns import named
+from basketlift.engine.columns import named
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.rows import Array, Labelled, read_rows
 

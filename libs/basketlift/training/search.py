@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.inputs import Task
 from basketlift.learners.calibration import Calibration, calibrate
@@ -20,7 +21,6 @@ from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
 from basketlift.project.families import Families
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
-from basketlift.training.tasks import Crew
 
 _TASK_WORDS = {"binary": "two classes", "classes": "many classes", "number": "a number"}
 _HEAVY_PENALTY = 10
@@ -116,9 +116,9 @@ def candidates_of(
 
 
 def cross_validate(
-    crew: Crew[Study], candidates: list[Candidate], minutes: float | None = None
+    pool: TaskPool[Study], candidates: list[Candidate], minutes: float | None = None
 ) -> list[Trial]:
-    study = crew.shared
+    study = pool.shared
     deadline = time.time() + 60 * minutes if minutes else None
     folds = sorted(range(len(study.folds)), key=lambda fold: -len(study.folds[fold].train))
     jobs = [(at, fold) for at in range(len(candidates)) for fold in folds]
@@ -140,7 +140,7 @@ def cross_validate(
             return _Fit(None, {}, 0.0, _OUT_OF_TIME)
         return _fit(study, candidates[job[0]], job[1])
 
-    fits = dict(zip(jobs, crew.map(work, jobs), strict=True))
+    fits = dict(zip(jobs, pool.map(work, jobs), strict=True))
     trials = [
         _trial(study, candidate, [fits[at, fold] for fold in sorted(folds)])
         for at, candidate in enumerate(candidates)

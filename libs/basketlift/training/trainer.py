@@ -8,6 +8,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import ProjectError, suggest
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES
@@ -25,7 +26,6 @@ from basketlift.training.refit import fit_in_tasks, refit_on_all
 from basketlift.training.sample import Sample, collect_sample, labelled
 from basketlift.training.search import Study, Trial
 from basketlift.training.single_inputs import single_inputs
-from basketlift.training.tasks import Crew
 
 _METHOD_WORDS = {"holdout": "a validation partition", "bootstrap": "{} bootstrap samples"}
 
@@ -75,20 +75,20 @@ class Trainer:
         study = Study(
             sample.data, self._folds(sample, fold_starts), project.preparation, project.seed
         )
-        with Crew(train.sparkSession, study) as crew:
+        with TaskPool(train.sparkSession, study) as pool:
             self.step(
                 f"cross-validating {len(self.candidates)} candidates on {self.facts['validation']}"
             )
-            trials = search.cross_validate(crew, self.candidates, project.search.minutes)
+            trials = search.cross_validate(pool, self.candidates, project.search.minutes)
             sizes = project.models.average.best if project.models and project.models.average else ()
             trials += [search.averaged(study, trials, self.metric, size) for size in sizes]
             trials = search.ranked(trials, self.metric)
             self.facts["ladder"] = None
             if project.validation.ladder:
                 self.step("measuring what each feature group adds")
-                self.facts["ladder"] = ladder.climb(crew)
+                self.facts["ladder"] = ladder.climb(pool)
             self.step(f"fitting the winner, {trials[0].family}")
-            members = self._final_fits(crew, trials)
+            members = self._final_fits(pool, trials)
         if sample.is_partial:
             pairs = zip(members, trials[0].members or trials, strict=False)
             refits = [
@@ -123,13 +123,13 @@ class Trainer:
         self.facts["validation"] = _METHOD_WORDS.get(validation.method, words).format(len(folds))
         return folds
 
-    def _final_fits(self, crew: Crew[Study], trials: list[Trial]) -> list[Member]:
+    def _final_fits(self, pool: TaskPool[Study], trials: list[Trial]) -> list[Member]:
         """The winner's members. The best of each readable family is fitted too, for the report."""
         needed = trials[0].members or trials[:1]
         best = search.best_of_each_family(trials, self.metric)
         readable = {name for name, family in FAMILIES.items() if family.readable}
         others = [t for t in best if t.family in readable - {each.family for each in needed}]
-        fitted = fit_in_tasks(crew, needed + others)
+        fitted = fit_in_tasks(pool, needed + others)
         self.facts["readable"] = {
             m.family: found for m in fitted if (found := m.explain(self.plan.classes))
         }

@@ -10,8 +10,8 @@ from threading import Event, Thread
 
 from filelock import FileLock, Timeout
 
+from basketlift.engine.storage import Storage, is_local
 from basketlift.errors import ProjectError
-from basketlift.storage import Storage, is_local
 
 RENEWAL_SECONDS = 5.0
 _MISSED_RENEWALS = 8

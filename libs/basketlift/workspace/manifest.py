@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 import basketlift
+from basketlift.engine.storage import Storage
 from basketlift.errors import ProjectError
-from basketlift.storage import Storage
 
 FORMAT = 1
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from basketlift.engine.storage import storage_for
 from basketlift.errors import ProjectError, suggest
-from basketlift.storage import storage_for
 from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:

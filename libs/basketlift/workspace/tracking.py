@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError, ServiceFailure, redact
 from basketlift.project.model import Project
-from basketlift.storage import is_local
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import unquote
 
+from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
-from basketlift.storage import is_local
 from basketlift.workspace.lock import file_lock
 from basketlift.workspace.manifest import Entry, Manifest
 from basketlift.workspace.tables import Workspace

@@ -6,21 +6,26 @@ from typing import Any, Generic, TypeVar
 from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
-from basketlift import parcels
+from basketlift.engine import payloads
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-class Crew(Generic[Shared]):
+def broadcast(spark: SparkSession, shared: Shared) -> Broadcast[Shared]:
+    """Sends a value to each worker once, rather than with every task."""
+    return spark.sparkContext.broadcast(shared)
+
+
+class TaskPool(Generic[Shared]):
     """Workers that each receive `shared` once, however many jobs they then do."""
 
     def __init__(self, spark: SparkSession, shared: Shared) -> None:
         self.spark, self.shared = spark, shared
-        self._sent: Broadcast[Shared] = spark.sparkContext.broadcast(shared)
+        self._sent = broadcast(spark, shared)
 
-    def __enter__(self) -> "Crew[Shared]":
+    def __enter__(self) -> "TaskPool[Shared]":
         return self
 
     def __exit__(self, *_: Any) -> None:
@@ -30,5 +35,7 @@ class Crew(Generic[Shared]):
         """One task a job, started in this order."""
         sent = self._sent
 
-        done = parcels.fan_out(self.spark, jobs, lambda job: [parcels.wrap(work(sent.value, job))])
-        return parcels.collect(done)
+        done = payloads.fan_out(
+            self.spark, jobs, lambda job: [payloads.wrap(work(sent.value, job))]
+        )
+        return payloads.collect(done)

@@ -3,9 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from math import ceil
+from collections.abc import Mapping, Sequence
 from multiprocessing import cpu_count
 from pathlib import Path
 from typing import Any
@@ -15,14 +13,12 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from basketlift.engine.jars import delta_package, jars_of
+from basketlift.engine.java import heap_megabytes
+from basketlift.engine.settings import PARTITIONS
+from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
-from basketlift.parcels import cores
-from basketlift.storage import is_local
-from basketlift.workspace.jars import delta_package, jars_of
-from basketlift.workspace.java import heap_megabytes
 
-STRICT_SQL, PARTITIONS = "spark.sql.ansi.enabled", "spark.sql.shuffle.partitions"
-_ROWS_PER_PARTITION = 2_000_000
 _DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 # Planning calls thousands of methods a few thousand times each. At Java's usual thresholds,
 # compiling those takes half of a small run's processor time; loops over rows still pass these.
@@ -77,36 +73,6 @@ def start_spark(
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-@contextmanager
-def temporarily(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    """Leaves a borrowed session as it was."""
-    before = {key: str(spark.conf.get(key)) for key in settings}
-    for key, value in settings.items():
-        spark.conf.set(key, value)
-    try:
-        yield
-    finally:
-        with suppress(Exception):  # Spark may be what failed.
-            for key, value in before.items():
-                spark.conf.set(key, value)
-
-
-def project_settings(spark: SparkSession, timezone: str) -> AbstractContextManager[None]:
-    """What results depend on."""
-    return temporarily(spark, {"spark.sql.session.timeZone": timezone, STRICT_SQL: "true"})
-
-
-def shuffle_partitions(spark: SparkSession) -> int:
-    return int(str(spark.conf.get(PARTITIONS)))
-
-
-def partitions_for(spark: SparkSession, rows: int) -> AbstractContextManager[None]:
-    """Enough shuffle partitions that a task's memory does not grow with the table."""
-    waves = ceil(rows / _ROWS_PER_PARTITION / cores(spark))
-    enough = max(shuffle_partitions(spark), waves * cores(spark))
-    return temporarily(spark, {PARTITIONS: str(enough)})
-
-
 def require_shared(spark: SparkSession, workspace: str) -> None:
     """On a cluster, a local folder will do only if it is mounted on the executors too."""
     context = spark.sparkContext
@@ -142,7 +108,7 @@ def _embed(log: Path, own: Mapping[str, str]) -> JavaGateway:
         "spark.ui.showConsoleProgress": "false",
         "spark.driver.memory": f"{heap_megabytes()}m",
         "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
-        "spark.python.daemon.module": "basketlift.workspace.daemon",
+        "spark.python.daemon.module": "basketlift.engine.daemon",
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars_of(delta_package()))),
     }
     # Only what the launcher needs goes on its command line, where other users can read it.

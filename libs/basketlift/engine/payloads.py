@@ -2,34 +2,32 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 Job = TypeVar("Job")
-PARCEL = "parcel binary"
+SCHEMA = "payload binary"
 
 
 def wrap(content: object, **labels: object) -> pa.RecordBatch:
-    """One row: the `labels` as columns, then `parcel`."""
-    parcel = pa.array([pickle.dumps(content, pickle.HIGHEST_PROTOCOL)], pa.binary())
-    return pa.record_batch({name: [label] for name, label in labels.items()} | {"parcel": parcel})
+    """One row: the `labels` as columns, then `payload`."""
+    payload = pa.array([pickle.dumps(content, pickle.HIGHEST_PROTOCOL)], pa.binary())
+    return pa.record_batch({name: [label] for name, label in labels.items()} | {"payload": payload})
 
 
-def opened(parcel: bytes) -> Any:
-    return pickle.loads(parcel)
+def opened(payload: bytes) -> Any:
+    return pickle.loads(payload)
 
 
 def unwrap(batches: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[Any]:
     for batch in batches:
-        yield from (opened(parcel.as_buffer()) for parcel in batch["parcel"])
+        yield from (opened(payload.as_buffer()) for payload in batch["payload"])
 
 
-def collect(parcels: DataFrame) -> list[Any]:
-    return list(unwrap([parcels.select("parcel").toArrow()]))
+def collect(payloads: DataFrame) -> list[Any]:
+    return list(unwrap([payloads.select("payload").toArrow()]))
 
 
 def spread(
@@ -39,7 +37,7 @@ def spread(
     schema: Any,
 ) -> DataFrame:
     """The rows that tasks make of `contents`, which reach them in compact form."""
-    table = pa.Table.from_batches(map(wrap, contents), pa.schema({"parcel": pa.binary()}))
+    table = pa.Table.from_batches(map(wrap, contents), pa.schema({"payload": pa.binary()}))
 
     def open_each(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for content in unwrap(batches):
@@ -52,7 +50,7 @@ def fan_out(
     spark: SparkSession,
     jobs: Sequence[Job],
     work: Callable[[Job], Iterable[pa.RecordBatch]],
-    schema: Any = PARCEL,
+    schema: Any = SCHEMA,
     tasks: int | None = None,
 ) -> DataFrame:
     """The rows that `work` makes of each job, in order. By default each job is a task."""
@@ -65,11 +63,6 @@ def fan_out(
     return spark.range(len(jobs), numPartitions=tasks or len(jobs)).mapInArrow(run, schema)
 
 
-def cores(spark: SparkSession) -> int:
-    """How many tasks can run at once."""
-    return spark.sparkContext.defaultParallelism
-
-
 def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
     """Spark's batches joined into ones of about `rows`, over which a set-up cost is spread."""
     held: list[pa.RecordBatch] = []
@@ -80,22 +73,3 @@ def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Recor
             held = []
     if held:
         yield pa.concat_batches(held)
-
-
-@contextmanager
-def held(rows: DataFrame) -> Iterator[DataFrame]:
-    """The rows, worked out once for several uses.
-
-    A checkpoint is several times quicker to fill than a cache, but cannot outlive an executor.
-    """
-    if not str(rows.sparkSession.sparkContext.master).startswith("local"):
-        try:
-            yield rows.persist()
-        finally:
-            rows.unpersist()
-        return
-    checkpoint = rows.localCheckpoint(eager=False, storageLevel=StorageLevel.MEMORY_AND_DISK)
-    try:
-        yield checkpoint
-    finally:
-        checkpoint._jdf.logicalPlan().rdd().unpersist(False)

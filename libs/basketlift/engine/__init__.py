@@ -1,0 +1,1 @@
+"""All that is particular to a Spark version or deployment. Only here are its private names used."""
