@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from servers import postgres_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -85,3 +86,10 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture(scope="module")
+def postgres(tmp_path_factory):
+    """An empty database, for tests marked `servers`. They fill it with `postgres.sql(...)`."""
+    with postgres_server(tmp_path_factory.mktemp("postgres") / "postgres.log") as server:
+        yield server

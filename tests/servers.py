@@ -1,12 +1,15 @@
 """Real processes for tests, on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyspark
@@ -110,3 +113,50 @@ def mlflow_server(folder, port):
     ]
     with running(command, folder / "mlflow.log", port) as process:
         yield process
+
+
+@dataclass
+class Postgres:
+    """A PostgreSQL server, whose log holds every statement."""
+
+    programs: Path
+    port: int
+    log: Path
+    user = "reader"
+    password = "pl4nted-s3cret"
+
+    @property
+    def url(self):
+        return f"jdbc:postgresql://127.0.0.1:{self.port}/postgres"
+
+    def sql(self, statements):
+        """The rows that they return, as CSV without a header."""
+        address = f"postgresql://{self.user}@127.0.0.1:{self.port}/postgres"
+        options = ["--quiet", "--csv", "--tuples-only", "--set", "ON_ERROR_STOP=1"]
+        env = environment(PGPASSWORD=self.password)
+        return finished(self.programs / "psql", *options, address, input=statements, env=env)
+
+
+@contextmanager
+def postgres_server(log):
+    server = Postgres(max(Path("/usr/lib/postgresql").glob("*/bin")), free_port(), log)
+    # PostgreSQL refuses to run as root, and its own user cannot enter pytest's folders.
+    owner = {"user": "postgres"} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "password").write_text(server.password)
+        if owner:
+            shutil.chown(folder, "postgres")
+        login = ["-U", server.user, "-A", "scram-sha-256", "--pwfile", "password"]
+        finished(server.programs / "initdb", "-D", "data", "--no-sync", *login, cwd=folder, **owner)
+        address = ["-h", "127.0.0.1", "-p", server.port, "-k", folder]
+        settings = ["-c", "log_statement=all", "-c", "fsync=off"]
+        command = [server.programs / "postgres", "-D", "data", *address, *settings]
+        with running(command, log, server.port, cwd=folder, **owner) as process:
+            wait_until(lambda: "ready to accept" in log.read_text())
+            try:
+                yield server
+            finally:
+                # Its children have process groups of their own, so it must end them itself.
+                process.send_signal(signal.SIGINT)
+                process.wait()

@@ -2,14 +2,11 @@
 
 import json
 import os
-import shutil
 import signal
 import sys
-import tempfile
 import urllib.request
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,7 +24,6 @@ from servers import (
 )
 
 pytestmark = pytest.mark.servers
-PASSWORD = "pl4nted-s3cret"
 ORDERS = """
 CREATE TABLE orders AS
 SELECT n AS "OrderID", (n % 97 / 4.0)::numeric(8, 2) AS amount, n % 97 + n % 31 > 70 AS returned,
@@ -36,70 +32,16 @@ FROM generate_series(1, 1000) n
 """
 
 
-@pytest.fixture
-def postgres(tmp_path):
-    programs, port = max(Path("/usr/lib/postgresql").glob("*/bin")), free_port()
-    owner = {"user": "postgres"} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "password").write_text(PASSWORD)
-        if owner:
-            shutil.chown(folder, "postgres")
-        finished(
-            programs / "initdb",
-            "-D",
-            folder / "data",
-            "-U",
-            "reader",
-            "-A",
-            "scram-sha-256",
-            "--pwfile",
-            folder / "password",
-            cwd=folder,
-            **owner,
-        )
-        server = [
-            programs / "postgres",
-            "-D",
-            folder / "data",
-            "-p",
-            port,
-            "-h",
-            "127.0.0.1",
-            "-k",
-            folder,
-            "-c",
-            "log_statement=all",
-        ]
-        with running(server, tmp_path / "postgres.log", port, cwd=folder, **owner) as process:
-            wait_until(lambda: "ready to accept" in (tmp_path / "postgres.log").read_text())
-            finished(
-                programs / "psql",
-                "-h",
-                "127.0.0.1",
-                "-p",
-                port,
-                "-U",
-                "reader",
-                "postgres",
-                "-c",
-                ORDERS,
-                env=environment(PGPASSWORD=PASSWORD),
-            )
-            yield port
-            process.terminate()
-            process.wait()
-
-
 def test_jdbc_is_read_in_partitions_and_its_password_reaches_nothing(
     tmp_path, postgres, write_project, read_table
 ):
+    postgres.sql(ORDERS)
     file = write_project(f"""
         name: orders
         timezone: Europe/Berlin
         tables:
           orders:
-            source: jdbc:postgresql://127.0.0.1:{postgres}/postgres
+            source: {postgres.url}
             jdbc: {{user: reader, password: "${{WAREHOUSE_LOGIN}}"}}
             key: order_id
         target: {{table: orders, column: returned}}
@@ -107,7 +49,9 @@ def test_jdbc_is_read_in_partitions_and_its_password_reaches_nothing(
     """)
     command_lines = set()
     with running(
-        [*BASKETLIFT, "run", file], tmp_path / "run.log", env=environment(WAREHOUSE_LOGIN=PASSWORD)
+        [*BASKETLIFT, "run", file],
+        tmp_path / "run.log",
+        env=environment(WAREHOUSE_LOGIN=postgres.password),
     ) as process:
 
         def has_ended():
@@ -124,14 +68,18 @@ def test_jdbc_is_read_in_partitions_and_its_password_reaches_nothing(
         Decimal("1.25"),
         datetime(2024, 7, 1, 10, tzinfo=UTC),
     )
-    assert (tmp_path / "postgres.log").read_text().count('WHERE "OrderID"') >= 4
+    assert postgres.log.read_text().count('WHERE "OrderID"') >= 4
     refusal = finished(
-        *BASKETLIFT, "mart", file, status=3, env=environment(WAREHOUSE_LOGIN=PASSWORD + "x")
+        *BASKETLIFT,
+        "mart",
+        file,
+        status=3,
+        env=environment(WAREHOUSE_LOGIN=postgres.password + "x"),
     )
     assert "password authentication failed" in refusal
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(
-        PASSWORD.encode() in content
+        postgres.password.encode() in content
         for content in [*written, refusal.encode(), str(command_lines).encode()]
     )
 
