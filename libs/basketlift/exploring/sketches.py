@@ -12,10 +12,10 @@ import pyarrow as pa
 from basketlift.engine.storage import LocalStorage
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract, find_extracts, format_by_ending
-from basketlift.mart.files import evidence_of
+from basketlift.mart.files import file_stats
 from basketlift.mart.parts import TextPart, parts_of
 from basketlift.mart.schema import BOOKKEEPING, decide_schema
-from basketlift.mart.survey import survey
+from basketlift.mart.source_stats import gather_stats
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 
@@ -62,7 +62,7 @@ def _read(sketch: Sketch, files: list[Extract]) -> None:
     table = Table(source=(str(sketch.source),), format="baskets" if sketch.is_baskets else None)
     first, *later = parts_of(files[0], 0, table)
     batches = list(islice(first.cells(), _BATCHES))
-    found = survey(batches, table)
+    found = gather_stats(batches, table)
     is_text = isinstance(first, TextPart)
     faults = sum(len(batch.faults) - batch.faults.null_count for batch in batches)
     if (
@@ -72,7 +72,7 @@ def _read(sketch: Sketch, files: list[Extract]) -> None:
     ):
         sketch.is_baskets = True
         return _read(sketch, files)
-    schema = decide_schema(sketch.name, table, "UTC", [(evidence_of(first, found), found)], {})
+    schema = decide_schema(sketch.name, table, "UTC", [(file_stats(first, found), found)], {})
     rows = pa.Table.from_batches(schema.rows(batches, 0, "", None), schema.arrow)
     rows = rows.filter(rows["_reason"].is_null())
     sketch.rows = rows.drop_columns(list(BOOKKEEPING)).to_pandas(types_mapper=pd.ArrowDtype)

@@ -15,9 +15,9 @@ from basketlift.engine.jars import driver_class
 from basketlift.errors import DataRefused, redact
 from basketlift.mart.files import Arrival
 from basketlift.mart.schema import decide_schema
-from basketlift.mart.survey import Survey, survey
-from basketlift.mart.values.decisions import FileEvidence, Settled
-from basketlift.mart.values.native import native_cells
+from basketlift.mart.source_stats import SourceStats, gather_stats
+from basketlift.mart.values.inference import FileStats, Settled
+from basketlift.mart.values.typed import typed_cells
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 
@@ -92,10 +92,10 @@ def typed_table(
 
     def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield payloads.wrap(
-            survey(map(native_cells, payloads.rebatched(batches, _BATCH_ROWS)), table)
+            gather_stats(map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS)), table)
         )
 
-    whole = Survey()
+    whole = SourceStats()
     for found in payloads.collect(rows.mapInArrow(survey_task, payloads.SCHEMA)):
         whole.add(found)
     if not whole.rows:
@@ -105,13 +105,13 @@ def typed_table(
                 f"If it is meant to be, set tables.{name}.allow_empty: true.",
             )
         no_rows = pa.RecordBatch.from_pylist([], arrow_schema(rows.schema))
-        whole = survey([native_cells(no_rows)], table)
+        whole = gather_stats([typed_cells(no_rows)], table)
     schema = decide_schema(
-        name, table, timezone, [(FileEvidence(name, whole.columns), whole)], earlier
+        name, table, timezone, [(FileStats(name, whole.columns), whole)], earlier
     )
 
     def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        cells = map(native_cells, payloads.rebatched(batches, _BATCH_ROWS))
+        cells = map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS))
         return schema.rows(cells, 0, name, rows_before=None)
 
     typed = rows.mapInArrow(typing_task, spark_schema(schema.arrow))

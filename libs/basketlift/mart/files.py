@@ -1,4 +1,4 @@
-"""Files read by Spark tasks in two passes: a survey, then typed rows."""
+"""Files read by Spark tasks in two passes: statistics, then typed rows."""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +14,13 @@ from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.parts import Part, TextPart, parts_of, unreadable
 from basketlift.mart.schema import Schema, decide_schema
-from basketlift.mart.survey import Survey, survey
+from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.text.delimited import Delimited
-from basketlift.mart.values.decisions import FileEvidence, Settled
+from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.project.tables import Table
 
-# Below this size, starting tasks takes longer than the survey itself.
-_SURVEYED_IN_PLACE = 16 << 20
+# Below this size, starting tasks takes longer than the first pass itself.
+_GATHERED_IN_PLACE = 16 << 20
 _BYTES_PER_TASK = 8 << 20
 _OPENED_AT_A_TIME = 8
 
@@ -38,7 +38,7 @@ class Arrival:
 
 @dataclass(frozen=True)
 class FileReading:
-    """How some files will be read, as their survey has settled it."""
+    """How some files will be read, as their first pass has settled it."""
 
     parts: list[Part]
     schema: Schema
@@ -69,17 +69,17 @@ def plan_reading(
         parts = list(chain.from_iterable(threads.map(parts_of, extracts, count(), repeat(table))))
     placed: list[Part] = []
     files, notes = [], []
-    for _, group in groupby(_surveyed(spark, parts, table), lambda pair: pair[0].split.file):
-        whole, records = Survey(), 0
+    for _, group in groupby(_with_stats(spark, parts, table), lambda pair: pair[0].split.file):
+        whole, records = SourceStats(), 0
         for part, found in group:
             split = replace(part.split, rows_before=whole.rows, records_before=records)
             placed.append(replace(part, split=split))
             whole.add(found)
             if isinstance(part, TextPart):
                 _require_sound_text(name, part, whole)
-                records += part.remains.records
+                records += part.state.records
         notes += _file_notes(name, table, placed[-1], whole)
-        files.append((evidence_of(placed[-1], whole), whole))
+        files.append((file_stats(placed[-1], whole), whole))
     schema = decide_schema(name, table, timezone, files, earlier)
     schema.notes.extend(notes)
     return FileReading(placed, schema, {file.name: found.rows for file, found in files})
@@ -94,30 +94,32 @@ def _tasks(parts: list[Part]) -> int:
     return min(len(parts), 1 + _size(parts) // _BYTES_PER_TASK)
 
 
-def _survey_all(
+def _gather_all(
     spark: SparkSession, parts: list[Part], table: Table
-) -> list[tuple[Part, Survey | DataRefused]]:
-    if _size(parts) < _SURVEYED_IN_PLACE or len(parts) == 1:
-        return [_survey_part(part, table) for part in parts]
-    surveys = payloads.fan_out(
-        spark, parts, lambda part: [payloads.wrap(_survey_part(part, table))], tasks=_tasks(parts)
+) -> list[tuple[Part, SourceStats | DataRefused]]:
+    if _size(parts) < _GATHERED_IN_PLACE or len(parts) == 1:
+        return [_gather_part(part, table) for part in parts]
+    gathered = payloads.fan_out(
+        spark, parts, lambda part: [payloads.wrap(_gather_part(part, table))], tasks=_tasks(parts)
     )
-    return payloads.collect(surveys)
+    return payloads.collect(gathered)
 
 
-def _survey_part(part: Part, table: Table) -> tuple[Part, Survey | DataRefused]:
+def _gather_part(part: Part, table: Table) -> tuple[Part, SourceStats | DataRefused]:
     try:
-        return part, survey(part.cells(), table)
+        return part, gather_stats(part.cells(), table)
     except (OSError, pa.ArrowInvalid) as error:
         return part, unreadable(part.extract, error)
 
 
-def _surveyed(spark: SparkSession, parts: list[Part], table: Table) -> list[tuple[Part, Survey]]:
-    """Each part with its survey. One that turns out to start inside quotes is surveyed again."""
-    done: dict[int, tuple[Part, Survey]] = {}
+def _with_stats(
+    spark: SparkSession, parts: list[Part], table: Table
+) -> list[tuple[Part, SourceStats]]:
+    """Each part with its statistics. One that turns out to start inside quotes is read again."""
+    done: dict[int, tuple[Part, SourceStats]] = {}
     due = dict(enumerate(parts))
     while due:
-        results = _survey_all(spark, list(due.values()), table)
+        results = _gather_all(spark, list(due.values()), table)
         for index, (part, found) in zip(due, results, strict=True):
             if isinstance(found, DataRefused):
                 raise found
@@ -126,20 +128,20 @@ def _surveyed(spark: SparkSession, parts: list[Part], table: Table) -> list[tupl
         for index in range(1, len(parts)):
             before, part = done[index - 1][0], done[index][0]
             if part.split.start and isinstance(before, TextPart):
-                carried = before.remains.unfinished
+                carried = before.state.unfinished
                 if carried != part.split.carried:
                     due[index] = replace(part, split=replace(part.split, carried=carried))
     return [done[index] for index in range(len(parts))]
 
 
-def _require_sound_text(name: str, part: TextPart, so_far: Survey) -> None:
-    file, remains = part.extract.name, part.remains
-    if remains.undecodable is not None:
+def _require_sound_text(name: str, part: TextPart, so_far: SourceStats) -> None:
+    file, state = part.extract.name, part.state
+    if state.undecodable is not None:
         raise DataRefused(
-            f"{file} is not {part.layout.encoding} throughout, as at {remains.undecodable!r}.",
+            f"{file} is not {part.layout.encoding} throughout, as at {state.undecodable!r}.",
             f"Name its encoding, as in tables.{name}.encoding: cp1252, or have it saved as UTF-8.",
         )
-    if open_quote := remains.runaway or (part.split.is_last and remains.unfinished):
+    if open_quote := state.runaway or (part.split.is_last and state.unfinished):
         raise DataRefused(
             f"{file} has a quote that is never closed, in the row {str(open_quote)[:80]!r}.",
             "The file may be truncated. Fetch it again, or mend that row.",
@@ -151,7 +153,7 @@ def _require_sound_text(name: str, part: TextPart, so_far: Survey) -> None:
         )
 
 
-def _file_notes(name: str, table: Table, last: Part, found: Survey) -> list[str]:
+def _file_notes(name: str, table: Table, last: Part, found: SourceStats) -> list[str]:
     file = last.extract.name
     if not found.rows and not table.allow_empty:
         raise DataRefused(
@@ -165,12 +167,12 @@ def _file_notes(name: str, table: Table, last: Part, found: Survey) -> list[str]
     return [f"{file}: {note}" for note in notes]
 
 
-def evidence_of(last: Part, found: Survey) -> FileEvidence:
+def file_stats(last: Part, found: SourceStats) -> FileStats:
     if not isinstance(last, TextPart):
-        return FileEvidence(last.extract.name, found.columns)
+        return FileStats(last.extract.name, found.columns)
     if isinstance(last.layout, Delimited):
         # Trailing separators make columns with neither a name nor a value.
         for column in last.layout.header.unnamed:
             if column in found.columns and not found.columns[column].filled:
                 del found.columns[column]
-    return FileEvidence(last.extract.name, found.columns, last.layout.separator)
+    return FileStats(last.extract.name, found.columns, last.layout.separator)

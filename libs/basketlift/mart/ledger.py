@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from basketlift.mart.values.decisions import Settled
+from basketlift.mart.values.inference import Settled
 
 
 class FileAudit(BaseModel):

@@ -15,9 +15,9 @@ from basketlift.mart.text.basket_lines import sniff_baskets
 from basketlift.mart.text.delimited import sniff_delimited
 from basketlift.mart.text.json_lines import JsonLines
 from basketlift.mart.text.layout import Cells, Layout
-from basketlift.mart.text.scanning import Remains, Scan, Split
+from basketlift.mart.text.scanning import Scan, ScanState, Split
 from basketlift.mart.text.sniffing import opening_text, sniff_encoding, sniff_newline
-from basketlift.mart.values.native import native_cells
+from basketlift.mart.values.typed import typed_cells
 from basketlift.mart.workbooks import sheet_texts
 from basketlift.project.tables import Table
 
@@ -37,12 +37,12 @@ class TextPart:
     stop: int | None = None
     content: bytes | None = None
     """The text itself, where it is a sheet of a workbook."""
-    remains: Remains = field(default_factory=Remains)
+    state: ScanState = field(default_factory=ScanState)
     ends_with_newline: bool = True
 
     def cells(self) -> Iterator[Cells]:
         scan = Scan(self.layout, self.split)
-        self.remains = scan.remains
+        self.state = scan.state
         return scan.cells([self.content] if self.content else self._blocks())
 
     def _blocks(self) -> Iterator[bytes]:
@@ -86,9 +86,9 @@ class ParquetPart:
                     text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
                     if name not in batch.schema.names:
                         batch = batch.append_column(name, pa.repeat(text, len(batch)))
-                yield native_cells(batch, in_utc)
+                yield typed_cells(batch, in_utc)
             if not parquet.metadata.num_rows:
-                yield native_cells(pa.RecordBatch.from_pylist([], parquet.schema_arrow), in_utc)
+                yield typed_cells(pa.RecordBatch.from_pylist([], parquet.schema_arrow), in_utc)
 
 
 Part = TextPart | ParquetPart

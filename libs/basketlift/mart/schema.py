@@ -1,4 +1,4 @@
-"""A table's columns, decided from the surveys of its files and from earlier loads."""
+"""A table's columns, decided from the statistics of its files and from earlier loads."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketlift.errors import DataRefused, suggest
-from basketlift.mart.survey import Survey
+from basketlift.mart.source_stats import SourceStats
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.values.conversion import ARROW_TYPES, Reading, convert
-from basketlift.mart.values.decisions import FileEvidence, Settled, Typist, is_identifier
-from basketlift.mart.values.native import as_stored, as_text, kind_of
+from basketlift.mart.values.inference import FileStats, Settled, TypeInference, is_identifier
+from basketlift.mart.values.typed import as_stored, as_text, kind_of
 from basketlift.project.tables import Table
 
 BOOKKEEPING = {
@@ -84,54 +84,54 @@ def decide_schema(
     name: str,
     table: Table,
     timezone: str,
-    files: list[tuple[FileEvidence, Survey]],
+    files: list[tuple[FileStats, SourceStats]],
     earlier: Mapping[str, Settled],
 ) -> Schema:
     """`earlier` holds what the last load decided, which stands unless `columns` overrules it."""
-    surveys = [found for _, found in files]
-    names = list(dict.fromkeys(column for found in surveys for column in found.columns))
+    gathered = [found for _, found in files]
+    names = list(dict.fromkeys(column for found in gathered for column in found.columns))
     standing = {c: s for c, s in earlier.items() if table.column(c).type in (None, s.type)}
-    typist = Typist(name, table, timezone, [file for file, _ in files], standing)
-    _require_columns(typist, names, earlier)
+    inference = TypeInference(name, table, timezone, [file for file, _ in files], standing)
+    _require_columns(inference, names, earlier)
     by_column, settled, retyped = {}, {}, []
     for column in names:
-        kinds = set().union(*(found.kinds.get(column, ()) for found in surveys))
-        known = _vouched_type(typist, column, kinds)
-        by_column[column] = readings = typist.readings(column, known)
+        kinds = set().union(*(found.kinds.get(column, ()) for found in gathered))
+        known = _vouched_type(inference, column, kinds)
+        by_column[column] = readings = inference.readings(column, known)
         last = readings[-1]
-        if typist.evidence(column).values or column in standing:
+        if inference.stats(column).values or column in standing:
             settled[column] = Settled(last.type, last.format, last.na_is_missing)
         if column in standing and not table.column(column).type and last.type != "string":
-            now = known or typist.infer(column)
-            if now != last.type and typist.evidence(column).values:
+            now = known or inference.infer(column)
+            if now != last.type and inference.stats(column).values:
                 retyped.append(
                     f"Column {column} was {last.type} in earlier loads and now looks like {now}. "
                     f"To change it, set tables.{name}.columns.{column}: {now}."
                 )
-    notes = typist.notes + [
+    notes = inference.notes + [
         f"took in the new column {c}"
         for c in names
         if earlier and c not in earlier and c in settled
     ]
-    for file in typist.files:
+    for file in inference.files:
         if lacking := [c for c in names if c not in file.columns and file.columns]:
             notes.append(f"{file.name} lacks {', '.join(lacking)}, which is null in its rows")
     per_file = [{c: by_column[c][file] for c in names} for file in range(len(files))]
     return Schema(per_file, settled, notes, retyped, with_text=bool(table.key or table.checks))
 
 
-def _vouched_type(typist: Typist, column: str, kinds: set[str]) -> str | None:
+def _vouched_type(inference: TypeInference, column: str, kinds: set[str]) -> str | None:
     """The type of a column that every file gives one."""
-    if typist.table.format == "baskets":
+    if inference.table.format == "baskets":
         return "string" if column == "item" else "integer"
     if kinds == {"string"}:
-        return typist.infer(column, dates_only=True)
+        return inference.infer(column, dates_only=True)
     if kinds & {"text", "string"} or not kinds:
         return None
-    if column == typist.table.time and not kinds <= {"date", "timestamp"}:
+    if column == inference.table.time and not kinds <= {"date", "timestamp"}:
         return None
     if kinds <= {"integer", "whole"} and (
-        "whole" not in kinds or is_identifier(column, typist.table)
+        "whole" not in kinds or is_identifier(column, inference.table)
     ):
         return "integer"
     if kinds <= {"integer", "whole", "number"}:
@@ -139,9 +139,11 @@ def _vouched_type(typist: Typist, column: str, kinds: set[str]) -> str | None:
     return next(iter(kinds)) if len(kinds) == 1 else None
 
 
-def _require_columns(typist: Typist, names: list[str], earlier: Mapping[str, Settled]) -> None:
-    table, place = typist.table, f"tables.{typist.name}.columns"
-    newest = [file for file in typist.files if file.columns][-1:]
+def _require_columns(
+    inference: TypeInference, names: list[str], earlier: Mapping[str, Settled]
+) -> None:
+    table, place = inference.table, f"tables.{inference.name}.columns"
+    newest = [file for file in inference.files if file.columns][-1:]
     for file in newest:
         for column in earlier:
             if column not in file.columns and not table.column(column).optional:

@@ -29,7 +29,7 @@ class Split:
 
 
 @dataclass
-class Remains:
+class ScanState:
     """What a scan leaves besides rows."""
 
     records: int = 0
@@ -46,11 +46,11 @@ class Scan:
 
     layout: Layout
     split: Split
-    remains: Remains = field(default_factory=Remains)
+    state: ScanState = field(default_factory=ScanState)
 
     def cells(self, blocks: Iterable[bytes]) -> Iterator[Cells]:
         """The rows in these blocks of whole lines."""
-        self.remains.unfinished = self.split.carried
+        self.state.unfinished = self.split.carried
         preamble = self.layout.preamble if self.split.start == 0 else 0
         waiting = pa.array([], pa.string())
         for block in blocks:
@@ -63,22 +63,22 @@ class Scan:
         yield self._cells(waiting, final=self.split.is_last)
 
     def _cells(self, records: pa.Array, *, final: bool) -> Cells:
-        first = self.split.records_before + self.remains.records
-        self.remains.records += len(records)
+        first = self.split.records_before + self.state.records
+        self.state.records += len(records)
         return self.layout.cells(records, first=first, final=final)
 
     def _records(self, block: bytes) -> pa.Array:
-        remains = self.remains
+        state = self.state
         try:
             text = block.decode(self.layout.encoding).removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             around = block[max(0, error.start - 24) : error.start + 24]
-            remains.undecodable = remains.undecodable or around.decode(error.encoding, "replace")
+            state.undecodable = state.undecodable or around.decode(error.encoding, "replace")
             return pa.array([], pa.string())
-        found = self.layout.records(remains.unfinished + text)
-        remains.unfinished, remains.runaway = found.unfinished, remains.runaway or found.runaway
+        found = self.layout.records(state.unfinished + text)
+        state.unfinished, state.runaway = found.unfinished, state.runaway or found.runaway
         if len(found.unfinished) > MAX_RECORD_CHARACTERS:
-            remains.unfinished, remains.runaway = "", found.unfinished[:200]
+            state.unfinished, state.runaway = "", found.unfinished[:200]
         return without_blanks(found.complete, self.layout.separator)
 
 

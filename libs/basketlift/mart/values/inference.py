@@ -1,4 +1,4 @@
-"""From the evidence of a table's files to a type for each column and a format for each file."""
+"""From the stats of a table's files to a type for each column and a format for each file."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from basketlift.errors import DataRefused
 from basketlift.mart.values import dates
+from basketlift.mart.values.column_stats import TRUE_OR_FALSE, ColumnStats
 from basketlift.mart.values.conversion import TEXT_TYPES, Reading
-from basketlift.mart.values.evidence import TRUE_OR_FALSE, Evidence
 from basketlift.mart.values.numbers import NUMBER_FORMATS
 from basketlift.project.tables import COMMA, POINT, Table
 
@@ -22,11 +22,11 @@ _TIME = re.compile(r"date|datum|(^|_)(day|dt|time|timestamp|ts|at|on)$")
 
 
 @dataclass(frozen=True)
-class FileEvidence:
-    """The evidence of one file's columns, in the file's order."""
+class FileStats:
+    """The stats of one file's columns, in the file's order."""
 
     name: str
-    columns: dict[str, Evidence]
+    columns: dict[str, ColumnStats]
     separator: str = ","
 
 
@@ -46,22 +46,22 @@ def is_identifier(name: str, table: Table) -> bool:
 
 
 @dataclass
-class Typist:
+class TypeInference:
     """Decides how one table's columns are read, and keeps notes on what a user should know."""
 
     name: str
     table: Table
     timezone: str
-    files: list[FileEvidence]
+    files: list[FileStats]
     settled: Mapping[str, Settled] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def readings(self, column: str, known: str | None = None) -> list[Reading]:
         """A reading of the column for each file. `known` is a type that the source vouches for."""
         declared, earlier = self.table.column(column), self.settled.get(column)
-        evidence = self.evidence(column)
+        stats = self.stats(column)
         kind = declared.type or (earlier and earlier.type) or known or self.infer(column)
-        among_regions = evidence.values > 0 and "no region code" not in evidence.traits
+        among_regions = stats.values > 0 and "no region code" not in stats.traits
         na_is_missing = "NA" not in declared.map.values() and (
             earlier.na_is_missing if earlier else not among_regions
         )
@@ -71,30 +71,30 @@ class Typist:
             for spelling in self._formats(column, kind)
         ]
 
-    def evidence(self, column: str) -> Evidence:
-        """The column's evidence over all files."""
-        return sum((file.columns.get(column, Evidence()) for file in self.files), Evidence())
+    def stats(self, column: str) -> ColumnStats:
+        """The column's stats over all files."""
+        return sum((file.columns.get(column, ColumnStats()) for file in self.files), ColumnStats())
 
     def infer(self, column: str, *, dates_only: bool = False) -> str:
         """The type that the column's texts speak for."""
-        evidence, declared = self.evidence(column), self.table.column(column).format
+        stats, declared = self.stats(column), self.table.column(column).format
         strays = 0 if is_identifier(column, self.table) else STRAY_SHARE
-        enough = max(1.0, evidence.values * (1 - strays))
+        enough = max(1.0, stats.values * (1 - strays))
         is_time = column == self.table.time or (declared and declared not in NUMBER_FORMATS)
         if (
             is_time
-            or evidence.dated >= enough
+            or stats.dated >= enough
             or self._fitting(column, self._hinted(column)) >= enough
         ):
-            return "timestamp" if "time of day" in evidence.traits else "date"
+            return "timestamp" if "time of day" in stats.traits else "date"
         if dates_only:
             return "string"
         if declared or self._fitting(column, NUMBER_FORMATS) >= enough:
-            return self._kind_of_number(column, evidence)
-        if evidence.fits[TRUE_OR_FALSE] >= enough:
+            return self._kind_of_number(column, stats)
+        if stats.fits[TRUE_OR_FALSE] >= enough:
             return "boolean"
         if strays:
-            self._note_mixture(column, evidence)
+            self._note_mixture(column, stats)
         return "string"
 
     def _hinted(self, column: str) -> Collection[str]:
@@ -103,12 +103,12 @@ class Typist:
             return dates.NUMERIC_FORMATS
         return () if is_identifier(column, self.table) else (dates.DIGITS,)
 
-    def _kind_of_number(self, column: str, evidence: Evidence) -> str:
-        if "code" in evidence.traits and not self.table.column(column).format:
+    def _kind_of_number(self, column: str, stats: ColumnStats) -> str:
+        if "code" in stats.traits and not self.table.column(column).format:
             return "string"
-        if len(evidence.units) > 1:
+        if len(stats.units) > 1:
             self.notes.append(
-                f"{column} mixes {' and '.join(sorted(evidence.units))}, so it stays text: "
+                f"{column} mixes {' and '.join(sorted(stats.units))}, so it stays text: "
                 "convert it in a derived table."
             )
             return "string"
@@ -118,19 +118,19 @@ class Typist:
             if column in file.columns
         )
         # 14.00 is a price that happens to be whole, while 14.0 is how programs write 14.
-        money = "cents" in evidence.traits or evidence.units
+        money = "cents" in stats.traits or stats.units
         return (
             "number"
             if fractional or (money and not is_identifier(column, self.table))
             else "integer"
         )
 
-    def _note_mixture(self, column: str, evidence: Evidence) -> None:
-        for spelling, fits in evidence.fits.most_common(1):
-            if 2 * fits >= evidence.values and spelling in evidence.misfits:
+    def _note_mixture(self, column: str, stats: ColumnStats) -> None:
+        for spelling, fits in stats.fits.most_common(1):
+            if 2 * fits >= stats.values and spelling in stats.misfits:
                 self.notes.append(
-                    f"{column} stays text, since {evidence.values - fits:,} of its "
-                    f"{evidence.values:,} values, such as '{evidence.misfits[spelling]}', are "
+                    f"{column} stays text, since {stats.values - fits:,} of its "
+                    f"{stats.values:,} values, such as '{stats.misfits[spelling]}', are "
                     "unlike the rest. To type it, set `type` and `missing` in "
                     f"{self._place(column)}."
                 )
@@ -146,7 +146,7 @@ class Typist:
         if declared or kind in (*TEXT_TYPES, "boolean"):
             return [declared or ""] * len(self.files)
         formats = _DATE_FORMATS if kind in ("date", "timestamp") else NUMBER_FORMATS
-        options = [_best(file.columns.get(column, Evidence()), formats) for file in self.files]
+        options = [_best(file.columns.get(column, ColumnStats()), formats) for file in self.files]
         proven = {best[0] for best in options if len(best) == 1}
         proven |= {self.settled[column].format} if column in self.settled else set()
         return [
@@ -156,23 +156,23 @@ class Typist:
             for file, best in zip(self.files, options, strict=True)
         ]
 
-    def _choose(self, column: str, file: FileEvidence, options: list[str]) -> str:
-        evidence = file.columns[column]
+    def _choose(self, column: str, file: FileStats, options: list[str]) -> str:
+        stats = file.columns[column]
         if options[0] in NUMBER_FORMATS:
-            if len(options) == 1 or "two readings" not in evidence.traits:
+            if len(options) == 1 or "two readings" not in stats.traits:
                 return options[0]
             if habit := _number_habit(file):
                 return habit
-        elif evidence.dated - evidence.fits[options[0]] > STRAY_SHARE * evidence.values:
+        elif stats.dated - stats.fits[options[0]] > STRAY_SHARE * stats.values:
             raise DataRefused(
                 f"{file.name}: column {column} mixes date formats. Most values are like "
-                f"{options[0]}, but '{evidence.misfits[options[0]]}' is not.",
+                f"{options[0]}, but '{stats.misfits[options[0]]}' is not.",
                 f"Have it exported in one format, or keep it as text with `type: string` in "
                 f"{self._place(column)}. With `format` there, the other rows are rejected.",
             )
         elif len(options) == 1:
             return options[0]
-        example = evidence.traits.get("two readings", evidence.example)
+        example = stats.traits.get("two readings", stats.example)
         raise DataRefused(
             f"{file.name}: column {column} is ambiguous. Values such as '{example}' can be read "
             f"like {' or like '.join(options)}.",
@@ -183,19 +183,18 @@ class Typist:
         return f"tables.{self.name}.columns.{column}"
 
 
-def _best(evidence: Evidence, formats: Iterable[str]) -> list[str]:
+def _best(stats: ColumnStats, formats: Iterable[str]) -> list[str]:
     """The formats that the most values fit."""
-    most = max(evidence.fits[name] for name in formats)
-    return [name for name in formats if most and evidence.fits[name] == most]
+    most = max(stats.fits[name] for name in formats)
+    return [name for name in formats if most and stats.fits[name] == most]
 
 
-def _number_habit(file: FileEvidence) -> str | None:
+def _number_habit(file: FileStats) -> str | None:
     """How a file writes numbers, to judge by its other columns or else by its separator."""
     clear = [
         best[0]
-        for evidence in file.columns.values()
-        if len(best := _best(evidence, NUMBER_FORMATS)) == 1
-        and evidence.fits[best[0]] == evidence.values
+        for stats in file.columns.values()
+        if len(best := _best(stats, NUMBER_FORMATS)) == 1 and stats.fits[best[0]] == stats.values
     ]
     if len(set(clear)) == 1:
         return clear[0]

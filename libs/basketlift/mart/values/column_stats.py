@@ -23,7 +23,7 @@ _TRAITS = {
 
 
 @dataclass
-class Evidence:
+class ColumnStats:
     """The tally of one column."""
 
     filled: int = 0
@@ -41,11 +41,11 @@ class Evidence:
     """Values that fit at least one written date format."""
     example: str = ""
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: "ColumnStats") -> "ColumnStats":
         # A side that never tried a format, since nothing looked like it, is all misfits.
         misfits = {name: other.example for name in self.fits if name not in other.fits}
         misfits |= {name: self.example for name in other.fits if name not in self.fits}
-        return Evidence(
+        return ColumnStats(
             self.filled + other.filled,
             self.values + other.values,
             self.fits + other.fits,
@@ -57,46 +57,46 @@ class Evidence:
         )
 
 
-def weigh(cells: pa.Array, column: Column) -> Evidence:
-    """The evidence of one batch of a column's cells."""
+def column_stats(cells: pa.Array, column: Column) -> ColumnStats:
+    """The stats of one batch of a column's cells."""
     counted = pc.value_counts(cells)
     texts, counts = clean(counted.field("values"), column), counted.field("counts")
-    evidence = Evidence(filled=_total(counts, texts.is_valid()))
+    stats = ColumnStats(filled=_total(counts, texts.is_valid()))
     is_value = without_missing_words(texts).is_valid()
     texts, counts = texts.filter(is_value), counts.filter(is_value)
     if len(texts) == 0:
-        return evidence
-    evidence.values, evidence.example = pc.sum(counts).as_py(), texts[0].as_py()[:80]
-    _note(evidence, "no region code", texts, pc.invert(matches(texts, "[A-Z]{2,5}")))
+        return stats
+    stats.values, stats.example = pc.sum(counts).as_py(), texts[0].as_py()[:80]
+    _note(stats, "no region code", texts, pc.invert(matches(texts, "[A-Z]{2,5}")))
     if column.type in ("string", "category"):
-        return evidence
-    _weigh_numbers(evidence, texts, counts)
-    _weigh_dates(evidence, texts, counts, column)
-    _count(evidence, TRUE_OR_FALSE, texts, counts, matches(texts, "(?i)true|false"))
-    return evidence
+        return stats
+    _count_numbers(stats, texts, counts)
+    _count_dates(stats, texts, counts, column)
+    _count(stats, TRUE_OR_FALSE, texts, counts, matches(texts, "(?i)true|false"))
+    return stats
 
 
-def _weigh_numbers(evidence: Evidence, texts: pa.Array, counts: pa.Array) -> None:
+def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> None:
     if pc.all(matches(texts, r"0|-?[1-9]\d{0,17}")).as_py():
-        evidence.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, evidence.values))
+        stats.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, stats.values))
         return
     if not pc.any(matches(texts, r"\PL*|.{0,4}\PL*(?:[eE]\PL+)?.{0,4}")).as_py():
         return
     read = {name: numbers.plain_numbers(texts, name) for name in numbers.NUMBER_FORMATS}
     for name, plain in read.items():
-        _count(evidence, name, texts, counts, plain.is_valid())
+        _count(stats, name, texts, counts, plain.is_valid())
         value = plain.cast(pa.float64())
         whole = pc.and_(pc.equal(pc.floor(value), value), pc.less(pc.abs(value), 1e18))
-        _note(evidence, f"fraction in {name}", texts, pc.invert(whole))
+        _note(stats, f"fraction in {name}", texts, pc.invert(whole))
     point, comma = read.values()
-    _note(evidence, "two readings", texts, pc.not_equal(point, comma))
+    _note(stats, "two readings", texts, pc.not_equal(point, comma))
     texts = texts.filter(pc.or_(point.is_valid(), comma.is_valid()))
-    evidence.units = numbers.units(texts)
+    stats.units = numbers.units(texts)
     for trait, pattern in _TRAITS.items():
-        _note(evidence, trait, texts, matches(texts, pattern))
+        _note(stats, trait, texts, matches(texts, pattern))
 
 
-def _weigh_dates(evidence: Evidence, texts: pa.Array, counts: pa.Array, column: Column) -> None:
+def _count_dates(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column: Column) -> None:
     if column.format in numbers.NUMBER_FORMATS:
         return
     formats = [column.format] if column.format else _date_formats_in_sight(texts)
@@ -107,10 +107,10 @@ def _weigh_dates(evidence: Evidence, texts: pa.Array, counts: pa.Array, column: 
             fitting = pc.and_(fitting, matches(texts, dates.NUMERIC_FORMATS[name]))
         else:
             dated = pc.or_(dated, fitting)
-        _count(evidence, name, texts, counts, fitting)
+        _count(stats, name, texts, counts, fitting)
         if dates.has_time_of_day(texts.filter(fitting)):
-            evidence.traits["time of day"] = name
-    evidence.dated = _total(counts, dated)
+            stats.traits["time of day"] = name
+    stats.dated = _total(counts, dated)
 
 
 def _date_formats_in_sight(texts: pa.Array) -> list[str]:
@@ -131,19 +131,19 @@ def _date_formats_in_sight(texts: pa.Array) -> list[str]:
 
 
 def _count(
-    evidence: Evidence, name: str, texts: pa.Array, counts: pa.Array, fitting: pa.Array
+    stats: ColumnStats, name: str, texts: pa.Array, counts: pa.Array, fitting: pa.Array
 ) -> None:
     fits = _total(counts, fitting)
     if fits:
-        evidence.fits[name] = fits
-    if 0 < fits < evidence.values:
-        evidence.misfits[name] = texts.filter(pc.invert(fitting))[0].as_py()[:80]
+        stats.fits[name] = fits
+    if 0 < fits < stats.values:
+        stats.misfits[name] = texts.filter(pc.invert(fitting))[0].as_py()[:80]
 
 
-def _note(evidence: Evidence, trait: str, texts: pa.Array, showing: pa.Array) -> None:
+def _note(stats: ColumnStats, trait: str, texts: pa.Array, showing: pa.Array) -> None:
     position = pc.index(showing, True).as_py()
     if position >= 0:
-        evidence.traits[trait] = texts[position].as_py()[:80]
+        stats.traits[trait] = texts[position].as_py()[:80]
 
 
 def _total(counts: pa.Array, wanted: pa.Array) -> int:

@@ -27,7 +27,7 @@ def kind_of(cells: pa.Array) -> str:
     return next((kind for kind, fits in _KINDS.items() if fits(cells.type)), "other")
 
 
-def native_cells(batch: pa.RecordBatch, in_utc: Collection[str] = ()) -> Cells:
+def typed_cells(batch: pa.RecordBatch, in_utc: Collection[str] = ()) -> Cells:
     """The batch under stored names. Times `in_utc` are instants though they name no zone."""
     names = unique_names(batch.schema.names)
     columns = {
