@@ -12,7 +12,7 @@ from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
-from basketlift.mart.ledger import TableRecord
+from basketlift.mart.audits import TableRecord
 from basketlift.reports.pages import render_index
 from basketlift.workspace.manifest import Manifest
 

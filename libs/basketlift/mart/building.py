@@ -10,12 +10,12 @@ from pyspark.sql import functions as F
 from basketlift.engine.caching import cached
 from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
-from basketlift.mart import increments, sifting
+from basketlift.mart import checks, increments
+from basketlift.mart.audits import FileAudit, TableRecord
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive
 from basketlift.mart.extracts import Extract
 from basketlift.mart.files import Arrival, plan_reading
-from basketlift.mart.ledger import FileAudit, TableRecord
 from basketlift.mart.loading import Load
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of
@@ -50,10 +50,10 @@ class Build:
         due = self._due()
         arriving, read = self._arriving(due)
         extends = self._can_extend(arriving)
-        with cached(self.load.sifted(arriving, None if extends else self._stored())) as rows:
+        with cached(self.load.checked(arriving, None if extends else self._stored())) as rows:
             audits = self.load.audit(rows, due, read)
             own = [column for column in arriving.columns if not column.startswith("_")]
-            rejected = sifting.rejects(rows, own)
+            rejected = checks.rejects(rows, own)
             self.load.judge(rejected, audits)
             self._write_rows(rows, audits, extends)
             self._write_rejects(rejected, audits)

@@ -7,8 +7,8 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
+from basketlift.mart.audits import FileAudit
 from basketlift.mart.extracts import Extract
-from basketlift.mart.ledger import FileAudit
 
 
 def new_or_changed(extracts: list[Extract], loaded: Mapping[str, FileAudit]) -> list[Extract]:

@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named, require_columns
 from basketlift.errors import DataRefused, ProjectError
-from basketlift.mart import increments, sifting
+from basketlift.mart import checks, increments
+from basketlift.mart.audits import FileAudit, TableRecord
 from basketlift.mart.extracts import Extract
-from basketlift.mart.ledger import FileAudit, TableRecord
 from basketlift.mart.lookups import look_up
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of, is_looked_up, lookup_key
@@ -20,7 +20,7 @@ from basketlift.project.target import ColumnTarget
 
 @dataclass
 class Load:
-    """Sifts the rows that arrive, joins them with those that stay, and fills in the record."""
+    """Checks the rows that arrive, joins them with those that stay, and fills in the record."""
 
     project: Project
     name: str
@@ -32,18 +32,18 @@ class Load:
     def table(self) -> Table:
         return self.project.tables[self.name]
 
-    def sifted(self, arriving: DataFrame, stored: DataFrame | None) -> DataFrame:
+    def checked(self, arriving: DataFrame, stored: DataFrame | None) -> DataFrame:
         """All rows with their lookups and `_fate`; that of the `stored` ones is "stored"."""
         table, identity = self.table, identity_of(self.project, self.name)
-        own = [c for c in arriving.columns if c not in ("_file", "_row", *sifting.HELPERS)]
-        rows = sifting.with_fates(self.with_lookups(arriving), self.name, table, identity)
+        own = [c for c in arriving.columns if c not in ("_file", "_row", *checks.HELPERS)]
+        rows = checks.with_fates(self.with_lookups(arriving), self.name, table, identity)
         if stored is not None:
             stored = increments.in_new_types(self.name, stored, arriving)
             staying = self.with_lookups(stored).withColumn("_fate", F.lit("stored"))
             rows = rows.unionByName(staying, allowMissingColumns=True)
         if identity:
             among = [*identity, "_file", "_fate"] if table.load == "merge" else identity
-            rows = sifting.without_duplicates(rows, among, own)
+            rows = checks.without_duplicates(rows, among, own)
         return rows
 
     def with_lookups(self, rows: DataFrame) -> DataFrame:
@@ -117,17 +117,17 @@ class Load:
         """Refuses a load with too many rejects, or with an ambiguous key that others look up."""
         if not any(audit.rejected for audit in audits.values()):
             return
-        reasons = sifting.reasons_of(rejected)
+        reasons = checks.reasons_of(rejected)
         self.record.reasons = {kind: rows for kind, rows, _ in reasons}
         for kind, rows, example in reasons:
-            if kind == sifting.CONFLICT and is_looked_up(self.project, self.name):
+            if kind == checks.CONFLICT and is_looked_up(self.project, self.name):
                 raise DataRefused(
                     f"Table {self.name} is looked up by {', '.join(self.table.key)}, but {rows:,} "
                     f"rows have duplicate keys and differ, as in {example}",
                     "Leave one row a key with `where` or a derived table, or, if the rows are "
                     "versions, name the column that dates them in `time`.",
                 )
-        sifting.require_few_rejects(self.name, self.table, audits, reasons, self.explanations)
+        checks.require_few_rejects(self.name, self.table, audits, reasons, self.explanations)
 
     def require_little_loss(self, before: TableRecord) -> None:
         """A short extract must not replace a full one. Changed settings may drop what they like."""

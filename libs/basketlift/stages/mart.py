@@ -13,7 +13,7 @@ from basketlift.stages.contract import Context, Outcome
 from basketlift.workspace.manifest import digest, fingerprint
 
 if TYPE_CHECKING:
-    from basketlift.mart.ledger import TableRecord
+    from basketlift.mart.audits import TableRecord
 
 _LIMITS = {"max_rejects", "max_loss", "allow_empty"}
 _AT_A_TIME = 3
@@ -86,8 +86,8 @@ def _keep(context: Context, name: str) -> None:
 
 
 def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
+    from basketlift.mart.audits import TableRecord
     from basketlift.mart.building import Build
-    from basketlift.mart.ledger import TableRecord
 
     project, workspace = context.project, context.workspace
     table = project.tables[name]

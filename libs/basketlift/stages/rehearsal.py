@@ -10,10 +10,10 @@ from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.features.events import wanted_events
 from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.mart.audits import TableRecord
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
 from basketlift.mart.files import plan_reading
-from basketlift.mart.ledger import TableRecord
 from basketlift.mart.loading import Load
 from basketlift.project.features import Columns, FromEvents, Lookup
 from basketlift.project.references import event_table

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import condition, named
 from basketlift.errors import DataRefused
-from basketlift.mart.ledger import FileAudit
+from basketlift.mart.audits import FileAudit
 from basketlift.project.tables import Table
 
 CONFLICT = "key: rows with the same key differ"
