@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from basketlift.mart.values.inference import Settled
 
 
-class FileAudit(BaseModel):
+class FileAudit(BaseModel, frozen=True):
     """Rows read = kept + filtered + rejected, as counted when the file was loaded."""
 
     read: int
@@ -17,7 +17,7 @@ class FileAudit(BaseModel):
     recency: tuple[str, int, str] = ("", 0, "")
 
 
-class TableRecord(BaseModel):
+class TableRecord(BaseModel, frozen=True):
     fingerprint: str | None = None
     """Of everything that the table depends on; None if that cannot be known."""
     settings: str = ""

@@ -1,6 +1,6 @@
 """Bringing each table of the mart up to date in the workspace."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 
@@ -16,18 +16,33 @@ from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive
 from basketlift.mart.extracts import Extract
 from basketlift.mart.files import Arrival, plan_reading
-from basketlift.mart.loading import Load
+from basketlift.mart.loading import Counts, Load
+from basketlift.mart.values.inference import Settled
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of
+from basketlift.project.tables import Table
 from basketlift.workspace.tables import Workspace
 
 _VIEWS = Lock()
 """Temporary views belong to the session, which the threads that build tables share."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class _Delivery:
+    """The rows that arrive, with `_file`, `_row`, `_reason` and `_text`, and how they were read."""
+
+    rows: DataFrame
+    read: Mapping[str, int] | None
+    """The rows of each file, as counted before they were typed; None for a query's."""
+    settled: dict[str, Settled] = field(default_factory=dict)
+    titles: dict[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    retyped: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Build:
-    """One table's load. `before` is its last record, and `record` becomes the next."""
+    """One table's load. `before` is its last record, and `basis` says what the next rests on."""
 
     spark: SparkSession
     project: Project
@@ -35,137 +50,177 @@ class Build:
     mart: Callable[[str], DataFrame]
     name: str
     before: TableRecord
-    record: TableRecord
+    basis: TableRecord
     extracts: list[Extract] | None
     """None for a source that is no files."""
-    replaced: list[str] = field(default_factory=list)
-    """The files whose earlier audits, rejects and, under `append`, rows are outdated."""
 
-    def __post_init__(self) -> None:
-        self.table = self.project.tables[self.name]
-        self.load = Load(self.project, self.name, self.mart, self.record)
-        self.continues = self.table.load != "replace" and bool(self.before.files)
+    @property
+    def table(self) -> Table:
+        return self.project.tables[self.name]
+
+    @property
+    def continues(self) -> bool:
+        """Whether the rows that are stored stay."""
+        return self.table.load != "replace" and bool(self.before.files)
 
     def run(self) -> TableRecord:
-        due = self._due()
-        arriving, read = self._arriving(due)
-        extends = self._can_extend(arriving)
-        with cached(self.load.checked(arriving, None if extends else self._stored())) as rows:
-            audits = self.load.audit(rows, due, read)
-            own = [column for column in arriving.columns if not column.startswith("_")]
+        load = Load(self.project, self.name, self.mart)
+        due, outdated = self._due()
+        delivery = self._delivery(due)
+        extends = self._can_extend(delivery.rows, outdated)
+        checked = load.checked(delivery.rows, None if extends else self._stored(outdated))
+        with cached(checked.rows) as rows:
+            counts = load.count(rows, checked.looked_up, by_file=delivery.read is not None)
+            audits = self._audits(due, delivery, counts)
+            own = [column for column in delivery.rows.columns if not column.startswith("_")]
             rejected = checks.rejects(rows, own)
-            self.load.judge(rejected, audits)
-            self._write_rows(rows, audits, extends)
-            self._write_rejects(rejected, audits)
-        return self.record
+            reasons = load.judge(rejected, audits, delivery.retyped)
+            if self.table.load == "merge":
+                identity = identity_of(self.project, self.name)
+                rows = increments.newest_per_key(rows, identity, self.before.files, audits)
+                counts = load.count(rows, checked.looked_up, by_file=False)
+            found = {
+                **self._totals(counts, extends),
+                "files": self._files(audits, outdated),
+                "settled": (self.before.settled if self.continues else {}) | delivery.settled,
+                "titles": self.before.titles | delivery.titles,
+                "looked_up": checked.looked_up,
+                "reasons": reasons,
+                "notes": list(delivery.notes),
+            }
+            record = self.basis.model_copy(update=found)
+            self._require_little_loss(record)
+            self.workspace.write(f"mart/{self.name}", self._presented(rows, record), append=extends)
+            self._write_rejects(rejected, audits, outdated)
+        return record
 
-    def _due(self) -> list[Extract]:
-        extracts, loaded = self.extracts or [], self.before.files
-        if self.continues and self.before.settings == self.record.settings:
-            extracts = increments.new_or_changed(extracts, loaded)
-        if self.extracts == [] and not self.continues:
+    def _due(self) -> tuple[list[Extract], list[str]]:
+        """The files to read, and those whose audits, rejects and appended rows are outdated."""
+        if self.extracts is None:
+            return [], [self.name]
+        if not self.extracts and not self.continues:
             raise DataRefused(
                 f"tables.{self.name}.source: no file is found.",
                 "Put an extract there or correct the path, which is relative to the project file.",
             )
-        self.replaced = (
-            [extract.name for extract in extracts] if self.extracts is not None else [self.name]
-        )
-        self.replaced += increments.moved(self.extracts or [], loaded)
-        return sorted(extracts, key=lambda extract: extract.recency)
+        due, loaded = self.extracts, self.before.files
+        if self.continues and self.before.settings == self.basis.settings:
+            due = increments.new_or_changed(due, loaded)
+        outdated = [extract.name for extract in due] + increments.moved(self.extracts, loaded)
+        return sorted(due, key=lambda extract: extract.recency), outdated
 
-    def _arriving(self, due: list[Extract]) -> tuple[DataFrame, Mapping[str, int] | None]:
-        """The rows with `_file`, `_row`, `_reason` and `_text`, and the survey's counts."""
+    def _delivery(self, due: list[Extract]) -> _Delivery:
         table, zone = self.table, self.project.timezone
-        same_source = self.continues or self.before.origin == self.record.origin
+        same_source = self.continues or self.before.origin == self.basis.origin
         earlier = self.before.settled if same_source and not table.sql else {}
-        self.record.settled = dict(earlier) if self.continues else {}
         arrival: Arrival
         if table.sql:
             with _VIEWS:
-                inputs = {other: self.mart(other) for other in self.record.needs}
+                inputs = {other: self.mart(other) for other in self.basis.needs}
                 rows = derive(self.spark, self.name, table.sql, inputs)
             if not table.columns:
-                return _with_bookkeeping(rows, self.name), None
+                return _Delivery(_with_bookkeeping(rows, self.name), None)
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif self.extracts is None:
             rows = read_database(self.spark, self.name, table)
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif due:
-            arrival = plan_reading(self.spark, self.name, table, due, zone, earlier).arrival(
-                self.spark
-            )
+            reading = plan_reading(self.spark, self.name, table, due, zone, earlier)
+            arrival = reading.arrival(self.spark)
         else:
-            return _with_bookkeeping(self._own_columns().limit(0), self.name), {}
-        self.record.settled |= arrival.schema.settled
-        self.record.titles = self.before.titles | arrival.titles
-        self.record.notes += arrival.schema.notes
-        self.load.explanations = arrival.schema.retyped
-        return arrival.rows, arrival.read
+            return _Delivery(_with_bookkeeping(self._own_columns().limit(0), self.name), {})
+        schema = arrival.schema
+        return _Delivery(
+            arrival.rows, arrival.read, schema.settled, arrival.titles, schema.notes, schema.retyped
+        )
 
     def _own_columns(self) -> DataFrame:
         rows = self.workspace.read(f"mart/{self.name}").drop(*self.before.looked_up)
         return _with_bookkeeping(rows, self.name).drop("_reason", "_text")
 
-    def _stored(self) -> DataFrame | None:
+    def _stored(self, outdated: list[str]) -> DataFrame | None:
         if not self.continues:
             return None
         rows = self._own_columns()
-        return (
-            rows.where(~F.col("_file").isin(self.replaced)) if self.table.load == "append" else rows
-        )
+        return rows.where(~F.col("_file").isin(outdated)) if self.table.load == "append" else rows
 
-    def _can_extend(self, arriving: DataFrame) -> bool:
+    def _can_extend(self, arriving: DataFrame, outdated: list[str]) -> bool:
         """Whether new files can be added without a look at the rows that are stored."""
-        before, now = self.before, self.record
+        before, now = self.before, self.basis
         return (
             self.continues
             and self.table.load == "append"
             and not self.table.key
             and (before.settings, before.lookups) == (now.settings, now.lookups)
-            and not any(file in before.files for file in self.replaced)
+            and not any(file in before.files for file in outdated)
             and set(arriving.dtypes[:-2]) == set(self._own_columns().dtypes)
             and self.workspace.is_as_published(f"mart/{self.name}")
         )
 
-    def _write_rows(self, rows: DataFrame, audits: dict[str, FileAudit], extends: bool) -> None:
-        record, before = self.record, self.before
-        staying = {
-            f: audit
-            for f, audit in before.files.items()
-            if self.continues and f not in self.replaced
+    def _audits(
+        self, due: list[Extract], delivery: _Delivery, counts: Counts
+    ) -> dict[str, FileAudit]:
+        """The fates of each file's rows, which must be as many as were first counted."""
+        read = delivery.read
+        if read is None:
+            read = {self.name: counts.fates[self.name].total()}
+        marks = {
+            e.name: {"size": e.size, "modified_ns": e.modified_ns, "recency": e.recency}
+            for e in due
         }
-        record.files = dict(sorted((staying | audits).items()))
-        if self.table.load == "merge":
-            rows = increments.newest_per_key(
-                rows, identity_of(self.project, self.name), before.files, audits
-            )
-        rows = rows.where(F.col("_fate").isin("kept", "stored"))
-        if self.table.load == "merge":
-            self.load.audit(rows.withColumn("_fate", F.lit("stored")), [], {})
-        if extends:
-            record.rows += before.rows
-            record.orphans = {o: n + before.orphans.get(o, 0) for o, n in record.orphans.items()}
-            record.nulls = {c: n + before.nulls.get(c, 0) for c, n in record.nulls.items()}
-        self.load.require_little_loss(before)
-        self.workspace.write(f"mart/{self.name}", self._presented(rows), append=extends)
+        audits = {}
+        for file, rows in read.items():
+            if counts.fates[file].total() != rows:
+                raise DataRefused(
+                    f"{file} changed while it was being read.", "Run again once it is whole."
+                )
+            audit = {"read": rows, **counts.fates[file], **marks.get(file, {})}
+            audits[file] = FileAudit.model_validate(audit)
+        return audits
 
-    def _presented(self, rows: DataFrame) -> DataFrame:
-        """The columns as stored, in files of about a million rows."""
+    def _files(self, audits: dict[str, FileAudit], outdated: list[str]) -> dict[str, FileAudit]:
+        earlier = self.before.files if self.continues else {}
+        staying = {file: audit for file, audit in earlier.items() if file not in outdated}
+        return dict(sorted((staying | audits).items()))
+
+    def _totals(self, counts: Counts, extends: bool) -> dict[str, object]:
+        earlier = self.before if extends else TableRecord()
+        return {
+            "rows": counts.rows + earlier.rows,
+            "orphans": {o: n + earlier.orphans.get(o, 0) for o, n in counts.orphans.items()},
+            "nulls": {c: n + earlier.nulls.get(c, 0) for c, n in counts.nulls.items()},
+        }
+
+    def _require_little_loss(self, record: TableRecord) -> None:
+        """A short extract must not replace a full one. Changed settings may drop what they like."""
+        earlier = self.before.rows
+        same_question = self.before.settings == record.settings and not self.table.sql
+        if same_question and record.rows < (1 - self.table.max_loss) * earlier:
+            raise DataRefused(
+                f"Table {self.name} would shrink from {earlier:,} rows to {record.rows:,}.",
+                "The extract may be partial. If it is right, pass --set "
+                f"tables.{self.name}.max_loss=1.",
+            )
+
+    def _presented(self, rows: DataFrame, record: TableRecord) -> DataFrame:
+        """The rows that stay, with their columns as stored, in files of about a million rows."""
         origin = ["_file", "_row"] if self.extracts is not None else []
-        titles = self.before.titles | self.record.titles
+        titles = record.titles
         columns = [
             named(c).alias(c, metadata={"title": titles[c]}) if titles.get(c) else named(c)
             for c in rows.columns
             if not c.startswith("_")
         ]
-        return rows.select(*columns, *origin).coalesce(1 + self.record.rows // 700_000)
+        staying = rows.where(F.col("_fate").isin("kept", "stored"))
+        return staying.select(*columns, *origin).coalesce(1 + record.rows // 700_000)
 
-    def _write_rejects(self, rejected: DataFrame, audits: dict[str, FileAudit]) -> None:
+    def _write_rejects(
+        self, rejected: DataFrame, audits: dict[str, FileAudit], outdated: list[str]
+    ) -> None:
         name = f"rejects/{self.name}"
         existed = name in self.workspace.manifest.published()
         if existed and self.continues:
-            earlier = self.workspace.read(name).where(~F.col("_file").isin(self.replaced))
+            earlier = self.workspace.read(name).where(~F.col("_file").isin(outdated))
             rejected = rejected.unionByName(earlier)
         if self.before.total("rejected") or any(audit.rejected for audit in audits.values()):
             self.workspace.write(name, rejected.coalesce(1))

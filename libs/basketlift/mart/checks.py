@@ -80,7 +80,7 @@ def require_few_rejects(
     table: Table,
     audits: dict[str, FileAudit],
     reasons: list[tuple[str, int, str]],
-    explanations: list[str],
+    explanations: Sequence[str],
 ) -> None:
     read, rejected = (
         sum(getattr(a, count) for a in audits.values()) for count in ("read", "rejected")

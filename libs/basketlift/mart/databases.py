@@ -1,17 +1,16 @@
 """Sources that Spark reads itself: JDBC, Delta and catalog tables."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine import payloads
+from basketlift.engine.failures import SPARK_ERRORS, causes_of
 from basketlift.engine.frames import arrow_schema, spark_schema
 from basketlift.engine.jars import driver_class
+from basketlift.engine.jdbc import quoted_name
 from basketlift.errors import DataRefused, redact
 from basketlift.mart.files import Arrival
 from basketlift.mart.schema import decide_schema
@@ -36,10 +35,8 @@ def read_database(
         else:
             rows = spark.read.format("delta").load(table.source[0])
         return (rows.limit(limit) if limit else rows).localCheckpoint()
-    except (Py4JJavaError, PySparkException) as error:
-        trace = f"{error}\n{getattr(error, '_stackTrace', '')}"
-        causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", trace, re.MULTILINE)
-        cause = " ".join(dict.fromkeys(causes)) or str(error).split("SQLSTATE")[0].strip()
+    except SPARK_ERRORS as error:
+        cause = causes_of(error)
         if table.jdbc.password:
             cause = cause.replace(table.jdbc.password, "***")
         raise DataRefused(
@@ -70,8 +67,7 @@ def _read_jdbc(spark: SparkSession, name: str, table: Table) -> DataFrame:
     column = next((column for column in rows.columns if snake_case(column) == wanted), None)
     if column is None or settings.partitions == 1:
         return rows
-    dialect = spark._jvm.org.apache.spark.sql.jdbc.JdbcDialects.get(table.source[0])  # type: ignore[union-attr]
-    quoted = dialect.quoteIdentifier(column)
+    quoted = quoted_name(spark, table.source[0], column)
     bounds = f"(SELECT MIN({quoted}) AS low, MAX({quoted}) AS high FROM {relation}) bounds"
     low, high = read(bounds).collect()[0]
     if not isinstance(low, int | date):

@@ -10,7 +10,6 @@ from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.features.events import wanted_events
 from basketlift.features.plan import FeaturePlan, GroupPlan
-from basketlift.mart.audits import TableRecord
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
 from basketlift.mart.files import plan_reading
@@ -70,9 +69,7 @@ class Rehearsal:
             rows = plan_reading(spark, name, table, extracts, zone, {}).arrival(spark).rows
         else:
             rows = self.context.stored(name)
-        rows = Load(self.project, name, self.tables.__getitem__, TableRecord()).with_lookups(
-            rows.limit(0)
-        )
+        rows = Load(self.project, name, self.tables.__getitem__).with_lookups(rows.limit(0)).rows
         self.tables[name] = rows.select(
             *(F.col(c) for c in rows.columns if not c.startswith("_") or c in ("_file", "_row"))
         )
