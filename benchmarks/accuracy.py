@@ -61,7 +61,7 @@ def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
             array_to_vector(F.col("x")).alias("features"), "label"
         )
 
-    task = study.data.task
+    task = study.data.objective
     forest: dict[str, Any] = {"numTrees": 50, "maxDepth": 12}
     learners: list[Any] = [
         classification.LogisticRegression(regParam=0.001),
@@ -100,7 +100,7 @@ def measure(spark: SparkSession, name: str) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         study = study_of(spark, Path(reference_data() or ".", name), target, Path(folder))
     with TaskPool(spark, study) as pool:
-        trials = cross_validate(pool, candidates_of(None, study.data.task, None, 0))
+        trials = cross_validate(pool, candidates_of(None, study.data.objective, None, 0))
     winner = ranked(trials, {"accuracy": "log_loss", "r2": "rmse"}.get(metric, metric))[0]
     mllib = f"{best_of_mllib(spark, study, metric):.3f}" if "mllib" in sys.argv else "-"
     return [

@@ -22,8 +22,8 @@ from workloads import purchases
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan, GroupPlan
-from basketlift.inputs import Input
 from basketlift.learners.families.forests import forest_draws
+from basketlift.models.inputs import Input
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
 from basketlift.training.refit import fit_in_tasks

@@ -10,7 +10,7 @@ from workloads import purchases
 
 from basketlift.features.building import with_features
 from basketlift.features.plan import FeaturePlan, GroupPlan
-from basketlift.inputs import OTHER, Input
+from basketlift.models.inputs import OTHER, Input
 
 
 def main() -> None:

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from basketlift.inputs import OTHER, Input
 from basketlift.learners.families import style_of
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Prepared
-from basketlift.learners.rows import Labelled
+from basketlift.models.inputs import OTHER, Input
 from basketlift.project.families import Families
 from basketlift.project.features import Reduction
 from basketlift.project.training import Preparation
 
 
-def examples(labels, task="binary", reduction=None, **columns):
+def examples(labels, objective="binary", reduction=None, **columns):
     """Each column is a group of its own: numbers, texts, or a matrix of levels."""
     inputs, rows = [], {}
     for name, values in columns.items():
@@ -32,9 +32,9 @@ def examples(labels, task="binary", reduction=None, **columns):
         else:
             rows[name] = np.array(values, float)
         inputs.append(Input(**about))
-    labels = np.array(labels, float if task == "number" else int)
-    classes = labels.max() + 1 if task == "classes" else 2
-    return Labelled(tuple(inputs), rows, labels, np.arange(len(labels)), task, classes)
+    labels = np.array(labels, float if objective == "number" else int)
+    classes = labels.max() + 1 if objective == "classes" else 2
+    return Labelled(tuple(inputs), rows, labels, np.arange(len(labels)), objective, classes)
 
 
 def settings_of(family, **given):

@@ -8,14 +8,18 @@ from sklearn.ensemble import RandomForestRegressor
 from basketlift.learners.families import forests
 
 
-@pytest.mark.parametrize("task", ["binary", "number"])
-def test_a_forest_of_binned_rows_is_as_good_as_scikit_learns(monkeypatch, task):
+@pytest.mark.parametrize("objective", ["binary", "number"])
+def test_a_forest_of_binned_rows_is_as_good_as_scikit_learns(monkeypatch, objective):
     monkeypatch.setattr(forests, "_ROWS_PER_TREE", 3000)
     random = np.random.default_rng(0)
     x = random.normal(size=(8000, 6))
     truth = 1 / (1 + np.exp(-3 * x[:, 0] * (x[:, 1] > 0) - x[:, 2]))
-    y = truth + random.normal(0, 0.3, 8000) if task == "number" else random.random(8000) < truth
-    data = examples(y, task, **{f"x{at}": x[:, at] for at in range(6)})
+    y = (
+        truth + random.normal(0, 0.3, 8000)
+        if objective == "number"
+        else random.random(8000) < truth
+    )
+    data = examples(y, objective, **{f"x{at}": x[:, at] for at in range(6)})
     train, test = data.take(np.arange(6000)), data.take(np.arange(6000, 8000))
 
     model = fitted(train, "forest", trees=40, min_leaf=10)

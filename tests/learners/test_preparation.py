@@ -8,7 +8,7 @@ from basketlift.learners.preparation import binning, selection
 from basketlift.learners.preparation.contract import Style
 from basketlift.learners.preparation.preparer import prepare
 from basketlift.learners.preparation.sampling import choose_rows
-from basketlift.learners.rows import dense, take
+from basketlift.models.rows import dense, take
 from basketlift.project.training import Preparation
 
 INCOMES = np.array([25, 25, 50, 51, 54, 75, 75, 100, 100.0])
@@ -133,14 +133,14 @@ def test_levels_merge_only_if_each_implies_the_other(only_a, columns):
 
 
 @pytest.mark.parametrize("method", ["chi2", "information_gain", "l1"])
-@pytest.mark.parametrize("task", ["binary", "number"])
-def test_selection_finds_the_planted_columns(method, task):
+@pytest.mark.parametrize("objective", ["binary", "number"])
+def test_selection_finds_the_planted_columns(method, objective):
     random = np.random.default_rng(0)
     items, x = random.random((2000, 200)) < 0.2, random.normal(size=2000)
     signal = 2.0 * items[:, 7] + x + random.normal(size=2000)
     data = examples(
-        signal > 1 if task == "binary" else signal,
-        task,
+        signal > 1 if objective == "binary" else signal,
+        objective,
         noise=random.normal(size=2000),
         x=x,
         items=items,

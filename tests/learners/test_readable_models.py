@@ -124,14 +124,16 @@ def test_the_published_admissions_coefficients(reference_data):
 
 
 @pytest.mark.parametrize(
-    ("task", "criterion"), [("number", "cp"), ("number", "aic"), ("binary", "bic")]
+    ("objective", "criterion"), [("number", "cp"), ("number", "aic"), ("binary", "bic")]
 )
-def test_stepwise_finds_the_true_terms(task, criterion):
+def test_stepwise_finds_the_true_terms(objective, criterion):
     random = np.random.default_rng(3)
     x = random.normal(size=(10, 1500))
     y = x[1] - x[4] + random.normal(size=1500)
     data = examples(
-        y if task == "number" else y > 0, task, **{f"x{at}": values for at, values in enumerate(x)}
+        y if objective == "number" else y > 0,
+        objective,
+        **{f"x{at}": values for at, values in enumerate(x)},
     )
     terms = [
         term["term"] for term in fitted(data, "stepwise", criterion=criterion).explain(())["terms"]

@@ -14,15 +14,16 @@ import pyarrow.parquet as pq
 from learners.made import fitted, settings_of
 
 from basketlift.engine import payloads
-from basketlift.inputs import OTHER, Input
 from basketlift.learners.calibration import calibrate
 from basketlift.learners.families import FAMILIES, forests, style_of
 from basketlift.learners.families.boosting import imitate
 from basketlift.learners.families.contract import Pooled
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Member, Model, Prepared
-from basketlift.learners.rows import Labelled, read_rows
 from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram
+from basketlift.models.inputs import OTHER, Input
+from basketlift.models.rows import read_rows
 from basketlift.project.features import Reduction
 from basketlift.project.training import Preparation
 from basketlift.training.gradients import optimised
@@ -108,7 +109,7 @@ def families(objective):
     """Yields a name, the training examples and the members, as do its siblings."""
     data, narrow = examples(objective), examples(objective, ["age<30", "spend", "a.b"])
     for name, family in FAMILIES.items():
-        if objective in family.tasks:
+        if objective in family.objectives:
             yield name, data, [member(data, name)]
             yield f"{name}-narrow", narrow, [member(narrow, name)]
     regression = "linear" if objective == "number" else "logistic"
@@ -189,21 +190,25 @@ def store(archive, stored):
     table = table_of(60, 1)[0]
     pq.write_table(table, stored / "rows.parquet")
     for name, data, members in cases:
-        model, classes = Model(members), CLASSES if data.task == "classes" else ()
+        model, classes = Model(members), CLASSES if data.objective == "classes" else ()
         inputs = [each.model_dump(mode="json") for each in data.inputs]
         card = {
-            "plan": {"task": data.task, "classes": classes, "groups": {"all": {"inputs": inputs}}},
+            "plan": {
+                "task": data.objective,
+                "classes": classes,
+                "groups": {"all": {"inputs": inputs}},
+            },
             "as_of": None,
             "examples": {"version": 0, "stamp": "0"},
             "last_training": None,
-            "metric": "rmse" if data.task == "number" else "log_loss",
+            "metric": "rmse" if data.objective == "number" else "log_loss",
             "histograms": {
                 column: Histogram.of(values).model_dump()
                 for column, values in watched(model, data.rows).items()
             },
             "test": {"metrics": {}, "intervals": None, "cutoff": None},
         }
-        place = stored / f"{data.task}-{name}"
+        place = stored / f"{data.objective}-{name}"
         Saved(model, card).write(place)
         scores = model.predict(read_rows(table, data.inputs))
         (place / "scores.json").write_text(json.dumps(scores.tolist()))

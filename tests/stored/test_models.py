@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from basketlift.inputs import Input
-from basketlift.learners.rows import read_rows
 from basketlift.learners.saved import Saved
+from basketlift.models.inputs import Input
+from basketlift.models.rows import read_rows
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*-models.tar.xz"))
 

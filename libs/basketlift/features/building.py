@@ -9,8 +9,8 @@ from basketlift.features.examples import Tables
 from basketlift.features.histories import with_histories
 from basketlift.features.plan import FeaturePlan, GroupPlan
 from basketlift.features.segments import with_segment
-from basketlift.inputs import Input
 from basketlift.mart.lookups import look_up
+from basketlift.models.inputs import Input
 from basketlift.project.features import (
     Columns,
     Constructed,

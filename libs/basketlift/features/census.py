@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
-from basketlift.inputs import Input
+from basketlift.models.inputs import Input
 from basketlift.project.features import Columns, Lookup
 
 SPLITS = ("train", "test", "purged", "open")

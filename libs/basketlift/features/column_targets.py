@@ -8,7 +8,7 @@ from basketlift.engine.columns import as_label, named, require_columns
 from basketlift.errors import DataRefused, ProjectError, suggest
 from basketlift.features.clock import shifted
 from basketlift.features.plan import FeaturePlan
-from basketlift.inputs import Task
+from basketlift.models.inputs import Objective
 from basketlift.project.periods import Duration
 from basketlift.project.target import ColumnTarget
 
@@ -18,7 +18,7 @@ _YES_AND_NO = [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "
 
 def find_task(
     rows: DataFrame, target: ColumnTarget
-) -> tuple[Task, tuple[str, ...], tuple[str, ...]]:
+) -> tuple[Objective, tuple[str, ...], tuple[str, ...]]:
     """The kind of prediction, the classes if there are many, and the positive values if two."""
     require_columns(rows, [target.column], "target.column")
     found = rows.select(as_label(rows, target.column)).dropna().distinct().limit(MAX_CLASSES + 1)

@@ -10,7 +10,7 @@ from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import ProjectError
 from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
 from basketlift.features.screening import kind_of
-from basketlift.inputs import Input
+from basketlift.models.inputs import Input
 from basketlift.project.features import Constructed
 from basketlift.project.target import ColumnTarget
 

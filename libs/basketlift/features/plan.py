@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
-from basketlift.inputs import Input, Task
 from basketlift.learners.segmenter import Segmenter
+from basketlift.models.inputs import Input, Objective
 from basketlift.project.features import Group
 from basketlift.project.target import EventTarget, Target
 
@@ -42,7 +42,7 @@ class FeaturePlan(BaseModel):
     """That of the target's events."""
     basket: tuple[str, ...] = ()
     item_levels: tuple[str, ...] = ()
-    task: Task = "binary"
+    task: Objective = "binary"
     classes: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
     groups: dict[str, GroupPlan] = {}

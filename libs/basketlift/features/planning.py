@@ -20,8 +20,8 @@ from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
 from basketlift.features.screening import NAMING, kind_of, label_sources, suitable, unsuitable
 from basketlift.features.segments import sample_of
 from basketlift.features.splits import Timeline
-from basketlift.inputs import OTHER, Input
 from basketlift.learners.segmenter import fit_segmenter
+from basketlift.models.inputs import OTHER, Input
 from basketlift.project.features import (
     Columns,
     FromEvents,

@@ -7,12 +7,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import IntegerType, StructField, StructType
 
 from basketlift.engine.columns import named
-from basketlift.inputs import Input
-from basketlift.learners.rows import Rows, read_rows
 from basketlift.learners.segmenter import SAMPLE_ROWS, Segmenter
+from basketlift.models.inputs import Input
+from basketlift.models.rows import InputRows, read_rows
 
 
-def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> Rows:
+def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> InputRows:
     """The first rows by the hash `_order`."""
     some = rows.orderBy("_order").limit(SAMPLE_ROWS)
     return read_rows(some.select(*(named(each.column) for each in inputs)).toArrow(), inputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 _FLOOR = 1e-4
 """Added to each side, so that a forest's unanimous vote has finite odds and keeps its rank."""

@@ -9,10 +9,11 @@ import numpy as np
 from basketlift.learners.calibration import Calibration, without_emphasis
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.contract import Style
 from basketlift.learners.preparation.preparer import Preparer, prepare
 from basketlift.learners.preparation.sampling import choose_rows
-from basketlift.learners.rows import Array, Labelled, Matrix, Rows
+from basketlift.models.rows import Array, InputRows, Matrix
 from basketlift.project.training import Preparation
 
 
@@ -24,7 +25,7 @@ class Member:
     emphasis: Array | None
     calibration: Calibration | None = None
 
-    def predict(self, rows: Rows) -> Array:
+    def predict(self, rows: InputRows) -> Array:
         return self.predict_prepared(self.preparer.transform(rows))
 
     def predict_prepared(self, x: Matrix) -> Array:
@@ -41,7 +42,7 @@ class Model:
 
     members: list[Member]
 
-    def predict(self, rows: Rows) -> Array:
+    def predict(self, rows: InputRows) -> Array:
         return np.asarray(sum(member.predict(rows) for member in self.members) / len(self.members))
 
 
@@ -65,7 +66,7 @@ class Prepared:
             chosen.weights,
             data.units,
             preparer.features,
-            data.task,
+            data.objective,
             data.classes,
             seed,
         )

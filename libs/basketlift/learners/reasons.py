@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from basketlift.inputs import Input
 from basketlift.learners.families.regression import Coefficients
 from basketlift.learners.model import Member
 from basketlift.learners.preparation.contract import Feature
-from basketlift.learners.rows import Array, Matrix, Rows, dense
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, InputRows, Matrix, dense
 
 # Other learners score the rows again for each cause and stand-in, so fewer causes are considered.
 _LINEAR_CAUSES, _OTHER_CAUSES = 300, 10
@@ -17,7 +17,7 @@ _NOTABLE = 0.25
 """A reason must push at least this share as hard as the row's strongest."""
 
 
-def reasons(member: Member, rows: Rows, inputs: list[Input], count: int) -> list[list[str]]:
+def reasons(member: Member, rows: InputRows, inputs: list[Input], count: int) -> list[list[str]]:
     x, predictor, features = (
         member.preparer.transform(rows),
         member.predictor,

@@ -14,9 +14,9 @@ from scipy import sparse
 
 import basketlift
 from basketlift.errors import ProjectError
-from basketlift.inputs import Input
 from basketlift.learners.model import Model
-from basketlift.learners.rows import Array, Rows, read_rows
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, InputRows, read_rows
 
 FORMAT = 1
 REQUIREMENTS = ("numpy", "scipy", "pandas", "pyarrow", "pydantic", "scikit-learn", "lightgbm")
@@ -75,7 +75,7 @@ def score_columns(scores: Array, classes: tuple[str, ...]) -> dict[str, pa.Array
     }
 
 
-def watched(model: Model, rows: Rows) -> dict[str, Any]:
+def watched(model: Model, rows: InputRows) -> dict[str, Any]:
     """The values whose drift is measured: the score, each input, and each sparse group's size."""
     scores = model.predict(rows)
     sizes = {

@@ -10,9 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin, silhouette_score
 
 from basketlift.errors import DataRefused
-from basketlift.inputs import Input
 from basketlift.learners.preparation.numbers import signed_log
-from basketlift.learners.rows import Array, Rows
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, InputRows
 
 SAMPLE_ROWS = 50_000
 _LEVELS, _FARTHEST, _SKEWED, _NOTABLE = 30, 4, 2, 0.3
@@ -30,13 +30,13 @@ class Axis(BaseModel):
     centre: float = 0.0
     spread: float = 1.0
 
-    def raw(self, rows: Rows) -> Array:
+    def raw(self, rows: InputRows) -> Array:
         values = rows[self.column]
         if self.cells:
             return np.asarray(values[:, slice(*self.cells)].getnnz(1) > 0, float)
         return np.asarray(values if self.level is None else values == self.level, float)
 
-    def scaled(self, rows: Rows) -> Array:
+    def scaled(self, rows: InputRows) -> Array:
         values = signed_log(self.raw(rows)) if self.logged else self.raw(rows)
         return np.asarray(
             np.nan_to_num((values - self.centre) / self.spread).clip(-_FARTHEST, _FARTHEST)
@@ -48,13 +48,13 @@ class Segmenter(BaseModel):
     centres: list[list[float]]
     silhouettes: dict[int, float]
 
-    def assign(self, rows: Rows) -> Array:
+    def assign(self, rows: InputRows) -> Array:
         """Segments are numbered from 1, the largest first."""
         return np.asarray(
             pairwise_distances_argmin(_points(self.axes, rows), np.array(self.centres)) + 1
         )
 
-    def describe(self, rows: Rows) -> list[dict[str, Any]]:
+    def describe(self, rows: InputRows) -> list[dict[str, Any]]:
         """For each segment, the inputs in which it differs most from everyone."""
         segments, points, found = self.assign(rows), _points(self.axes, rows), []
         for segment in np.unique(segments):
@@ -76,7 +76,7 @@ class Segmenter(BaseModel):
         return found
 
 
-def _trait(axis: Axis, rows: Rows, members: Array, offset: float) -> dict[str, Any]:
+def _trait(axis: Axis, rows: InputRows, members: Array, offset: float) -> dict[str, Any]:
     values, is_share = axis.raw(rows), axis.level is not None
     word = ("often", "seldom") if is_share else ("high", "low")
     return {
@@ -88,11 +88,11 @@ def _trait(axis: Axis, rows: Rows, members: Array, offset: float) -> dict[str, A
     }
 
 
-def _points(axes: list[Axis], rows: Rows) -> Array:
+def _points(axes: list[Axis], rows: InputRows) -> Array:
     return np.column_stack([axis.scaled(rows) for axis in axes])
 
 
-def _axes(source: Input, rows: Rows) -> Iterator[Axis]:
+def _axes(source: Input, rows: InputRows) -> Iterator[Axis]:
     """Each input has the same say: its axes together have a variance of 1."""
     values, about = rows[source.column], {"column": source.column}
     if source.kind == "number":
@@ -134,7 +134,7 @@ def _axes(source: Input, rows: Rows) -> Iterator[Axis]:
 
 
 def fit_segmenter(
-    rows: Rows, inputs: Sequence[Input], count: int | Literal["auto"], seed: int
+    rows: InputRows, inputs: Sequence[Input], count: int | Literal["auto"], seed: int
 ) -> Segmenter:
     axes = [axis for each in inputs for axis in _axes(each, rows)]
     points = _points(axes, rows) if axes else np.empty((0, 1))

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from basketlift.inputs import Task
 from basketlift.metrics.ranking import LEAST_PROBABILITY, Numbers, ScoreTable, ratio
+from basketlift.models.inputs import Objective
 
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 RESAMPLES = 200
-METRICS: dict[Task, tuple[str, ...]] = {
+METRICS: dict[Objective, tuple[str, ...]] = {
     "binary": ("auc", "lift_top10", "log_loss", "accuracy", "ks", "average_precision"),
     "classes": ("log_loss", "accuracy", "auc", "lift_top10"),
     "number": ("rmse", "r2", "mae", "mean_error", "lift_top10"),
@@ -25,7 +25,7 @@ METRICS: dict[Task, tuple[str, ...]] = {
 class Outcomes:
     """With many classes, labels are their positions and scores have a column for each."""
 
-    task: Task
+    task: Objective
     labels: NDArray[Any]
     scores: Numbers
     weights: Numbers
@@ -101,7 +101,7 @@ class Outcomes:
         return middle_95([statistic(self.weights * draw) for draw in resamples(self.units, seed)])
 
 
-def merit_metric(task: Task) -> str:
+def merit_metric(task: Objective) -> str:
     """The one that compares inputs, groups and dates: higher is better, on a fixed scale."""
     return "r2" if task == "number" else "auc"
 

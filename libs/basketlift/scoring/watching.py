@@ -15,10 +15,10 @@ from basketlift.engine.task_pool import broadcast
 from basketlift.features.clock import micros
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.rows import read_rows
 from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram, stability_index
 from basketlift.metrics.outcomes import Outcomes
+from basketlift.models.rows import read_rows
 from basketlift.project.target import EventTarget
 from basketlift.training.evaluation import collect_outcomes
 

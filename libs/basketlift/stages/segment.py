@@ -9,7 +9,7 @@ from basketlift.stages.contract import Context, Outcome, plain
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-    from basketlift.inputs import Input
+    from basketlift.models.inputs import Input
 
 
 def inputs(context: Context) -> object:
@@ -80,7 +80,7 @@ def _table(
 
     from basketlift.engine.columns import require_columns
     from basketlift.features.screening import kind_of, suitable, unsuitable
-    from basketlift.inputs import Input
+    from basketlift.models.inputs import Input
 
     rows, key = context.mart(name), list(context.project.tables[name].key or ("_file", "_row"))
     require_columns(rows, key, f"tables.{name}.key")

@@ -15,10 +15,10 @@ from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.model import Model
 from basketlift.learners.reasons import reasons
-from basketlift.learners.rows import read_rows
 from basketlift.learners.saved import score_columns
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import ScoreTable
+from basketlift.models.rows import read_rows
 from basketlift.training.sample import labels_of
 
 EXACT_ROWS = 1_000_000

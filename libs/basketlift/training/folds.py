@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.errors import DataRefused
-from basketlift.learners.rows import Array, Labelled, chance
+from basketlift.learners.labelled import Labelled
+from basketlift.models.rows import Array, uniform_hash
 from basketlift.project.target import Validation
 
 
@@ -47,12 +48,12 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
             for times in counts
         ]
     outcome: Array = np.bincount(unit, data.labels) / np.bincount(unit)
-    if data.task == "number":
+    if data.objective == "number":
         outcome = np.searchsorted(np.quantile(outcome, np.linspace(0, 1, 11)), outcome)
     folds = []
     for repeat in range(validation.repeats):
         # Entities are lined up by outcome, at random within it, and dealt out like cards.
-        place = np.argsort(np.lexsort((chance(units, 100 + repeat), outcome)))[unit]
+        place = np.argsort(np.lexsort((uniform_hash(units, 100 + repeat), outcome)))[unit]
         if validation.method == "holdout":
             held = [np.floor((place + 1) * validation.share) > np.floor(place * validation.share)]
         else:

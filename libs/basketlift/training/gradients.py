@@ -10,7 +10,7 @@ from scipy import optimize
 from basketlift.engine import payloads
 from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.regression import Coefficients
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 _MOST_PASSES = 60
 

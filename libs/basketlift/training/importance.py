@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Model
-from basketlift.learners.rows import Labelled
 from basketlift.metrics.outcomes import Outcomes, merit_metric
 
 ROWS = 5000
@@ -14,14 +14,16 @@ _SHOWN, _SHUFFLED = 15, 40
 
 def importance(model: Model, data: Labelled, seed: int) -> dict[str, Any]:
     """On examples that it was not trained on. Also the levels that its learner uses most."""
-    metric = merit_metric(data.task)
+    metric = merit_metric(data.objective)
     order = np.random.default_rng(seed).permutation(len(data))
 
     def merit(shuffled: list[str]) -> float:
         scores = model.predict(
             data.rows | {column: data.rows[column][order] for column in shuffled}
         )
-        return Outcomes(data.task, data.labels, scores, data.weights, data.units).metric(metric)
+        return Outcomes(data.objective, data.labels, scores, data.weights, data.units).metric(
+            metric
+        )
 
     member, whole = model.members[0], merit([])
     strengths, features = member.predictor.strengths(), member.preparer.features

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
-from basketlift.inputs import Input
 from basketlift.learners.families import FAMILIES
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Prepared
-from basketlift.learners.rows import Array, Labelled, chance, take
 from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric, middle_95, resamples
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.features import Reduction
 from basketlift.training.folds import Fold
 from basketlift.training.search import Study
@@ -52,7 +53,7 @@ def climb(pool: TaskPool[Study]) -> dict[str, Any] | None:
     without = [Rung(everything.groups - {group}) for group in groups]
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
-    metric = merit_metric(data.task)
+    metric = merit_metric(data.objective)
     scored = _score(pool, [*steps, *without, *unreduced, placebo])
     ladder = _Comparison(scored, _resampled(scored, metric, pool.shared.seed), everything, placebo)
     return {
@@ -142,7 +143,7 @@ def _score(pool: TaskPool[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
 
 def _thinned(study: Study, fold: Fold) -> Fold:
     share = MAX_ROWS / len(study.data)
-    return Fold(*(rows[chance(study.data.units[rows], 5) < share] for rows in fold))
+    return Fold(*(rows[uniform_hash(study.data.units[rows], 5) < share] for rows in fold))
 
 
 def _fit_rungs(
@@ -165,7 +166,7 @@ def _fit_rungs(
             scores = part.fit("boosting", _LEARNER).predict_prepared(check[:, columns])
         else:
             scores = np.full(
-                (len(fold.check), data.classes) if data.task == "classes" else len(fold.check),
+                (len(fold.check), data.classes) if data.objective == "classes" else len(fold.check),
                 problem.y.mean(),
             )
         found[rung] = scores, {group: int((owners == group).sum()) for group in rung.groups}

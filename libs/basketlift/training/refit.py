@@ -17,10 +17,10 @@ from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate
 from basketlift.learners.families.contract import Pooled, Predictor, Problem, Settings
 from basketlift.learners.families.regression import Coefficients
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Member, Prepared
 from basketlift.learners.preparation.preparer import Preparer
 from basketlift.learners.preparation.sampling import choose_rows
-from basketlift.learners.rows import Labelled
 from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial
@@ -96,7 +96,7 @@ class _Blocks:
 
 def _problem(data: Labelled, preparer: Preparer, seed: int) -> Problem:
     x, features = preparer.training_matrix(data), preparer.features
-    return Problem(x, data.labels, None, data.units, features, data.task, data.classes, seed)
+    return Problem(x, data.labels, None, data.units, features, data.objective, data.classes, seed)
 
 
 def _forest(blocks: _Blocks, family: str, settings: Settings) -> Predictor:

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.rows import Array, Labelled, read_rows
+from basketlift.learners.labelled import Labelled
+from basketlift.models.rows import Array, read_rows
 
 MAX_VALUES = 40_000_000
 """The most filled cells in a task, whatever the number of rows."""

@@ -10,14 +10,15 @@ import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
-from basketlift.inputs import Task
 from basketlift.learners.calibration import Calibration, calibrate
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.contract import Settings
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Prepared
 from basketlift.learners.preparation.contract import Style
-from basketlift.learners.rows import Array, Labelled, Matrix, take
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
+from basketlift.models.inputs import Objective
+from basketlift.models.rows import Array, Matrix, take
 from basketlift.project.families import Families
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
@@ -50,7 +51,7 @@ class Study:
         """Validation scores, fold after fold, beside their labels."""
         rows, data = np.concatenate([fold.check for fold in folds or self.folds]), self.data
         return Outcomes(
-            data.task,
+            data.objective,
             data.labels[rows],
             np.concatenate(scores),
             data.weights[rows],
@@ -93,7 +94,7 @@ class _Fit(NamedTuple):
 
 
 def candidates_of(
-    models: Families | None, task: Task, trials: int | None, seed: int
+    models: Families | None, task: Objective, trials: int | None, seed: int
 ) -> list[Candidate]:
     usual = ["linear" if task == "number" else "logistic", "tree", "forest", "boosting"]
     searches = (models or Families.model_validate({family: {} for family in usual})).searches()
@@ -101,8 +102,8 @@ def candidates_of(
     for family, search in searches.items():
         if family == "average":
             continue
-        if task not in FAMILIES[family].tasks:
-            suitable = ", ".join(name for name, each in FAMILIES.items() if task in each.tasks)
+        if task not in FAMILIES[family].objectives:
+            suitable = ", ".join(name for name, each in FAMILIES.items() if task in each.objectives)
             raise ProjectError(
                 f"models: {family} cannot predict {_TASK_WORDS[task]}.", f"Choose from {suitable}."
             )
@@ -185,7 +186,7 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     is_distorted = (
         study.preparation.balance or is_shrunk or not FAMILIES[candidate.family].calibrated
     )
-    if is_distorted and study.data.task != "number":
+    if is_distorted and study.data.objective != "number":
         pooled = study.outcomes(trial.scores)
         trial.calibration = calibrate(pooled.scores, pooled.labels, pooled.weights)
         trial.scores = [trial.calibration.apply(scores) for scores in trial.scores]

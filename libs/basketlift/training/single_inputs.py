@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from basketlift.inputs import Input
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.learners.preparation.selection import select
-from basketlift.learners.rows import Array, Labelled, chance, dense
 from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, dense, uniform_hash
 from basketlift.project.features import Selection
 from basketlift.training.folds import Fold
 
@@ -29,7 +30,7 @@ class Single(NamedTuple):
 
 def single_inputs(data: Labelled, folds: list[Fold]) -> list[Single]:
     """The best first."""
-    thin = chance(data.units, 6) < _MAX_ROWS / len(data)
+    thin = uniform_hash(data.units, 6) < _MAX_ROWS / len(data)
     folds = [Fold(*(rows[thin[rows]] for rows in fold)) for fold in folds[:10]]
     found = []
     for each in data.inputs:
@@ -43,7 +44,9 @@ def single_inputs(data: Labelled, folds: list[Fold]) -> list[Single]:
 def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
     title, values = source.title, data.rows[source.column]
     if sparse.issparse(values):
-        labels_only = Labelled((), {}, data.labels[fold.train], data.units[fold.train], data.task)
+        labels_only = Labelled(
+            (), {}, data.labels[fold.train], data.units[fold.train], data.objective
+        )
         (best,) = select(values[fold.train], labels_only, Selection(keep=1))
         level, measure = divmod(best, len(source.measures))
         title, values = (
@@ -51,7 +54,7 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
             dense(values[:, best]).ravel(),
         )
     codes = _codes(values, fold.train)
-    many = data.task == "classes"
+    many = data.objective == "classes"
     seen, size = codes[fold.train], codes.max() + 1
     counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES
     means = np.column_stack(
@@ -62,13 +65,13 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
     )
     scores = means[codes[fold.check]]
     outcomes = Outcomes(
-        data.task,
+        data.objective,
         data.labels[fold.check],
         scores if many else scores[:, 0],
         data.weights[fold.check],
         data.units[fold.check],
     )
-    return title, outcomes.metric(merit_metric(data.task))
+    return title, outcomes.metric(merit_metric(data.objective))
 
 
 def _codes(values: Any, train: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from basketlift.inputs import Task
 from basketlift.learners.families import standard
 from basketlift.learners.families.boosting import fit_boosting
 from basketlift.learners.families.cart import fit_cart
@@ -14,13 +13,14 @@ from basketlift.learners.families.quest import fit_quest
 from basketlift.learners.families.regression import fit_glm, fit_penalised
 from basketlift.learners.families.stepwise import fit_stepwise
 from basketlift.learners.preparation.contract import Style
+from basketlift.models.inputs import Objective
 
 _PENALISED = Style(scaled=True, form="sparse")
 _GEOMETRIC = Style(scaled=True, form="dense", max_width=1000)
 _CLASSICAL = replace(_GEOMETRIC, reference_level=True, max_width=300)
 _CODED = Style(ranges="codes", form="dense", max_width=300)
 _FINELY_CODED = replace(_CODED, bins=32)
-_CLASSES: tuple[Task, ...] = ("binary", "classes")
+_CLASSES: tuple[Objective, ...] = ("binary", "classes")
 
 FAMILIES = {
     "logistic": Family(fit_penalised, _PENALISED, _CLASSES, calibrated=True, readable=True),

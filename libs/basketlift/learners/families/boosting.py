@@ -6,9 +6,9 @@ import lightgbm
 import numpy as np
 from scipy import special
 
-from basketlift.inputs import Task
 from basketlift.learners.families.contract import Predictor, Problem, Settings
-from basketlift.learners.rows import Array, Matrix
+from basketlift.models.inputs import Objective
+from basketlift.models.rows import Array, Matrix
 
 _HELD_OUT, _PATIENCE, _FEWEST_ROUNDS = 0.15, 40, 30
 _REFIT_ROWS = 50_000
@@ -32,7 +32,7 @@ class Imitation(Predictor):
     """A booster of each output's margin: the number itself, or the logarithm of its odds."""
 
     margins: list[Booster]
-    task: Task
+    task: Objective
 
     def predict(self, x: Matrix) -> Array:
         margins = np.column_stack([booster.predict(x) for booster in self.margins])
@@ -47,9 +47,9 @@ class Imitation(Predictor):
 def imitate(problem: Problem, scores: Array, settings: Settings) -> Predictor:
     """Learns another model's scores of these rows. They hold no noise, so it may fit closely."""
     margins = scores
-    if problem.task != "number":
+    if problem.objective != "number":
         scores = scores.clip(1e-6, 1 - 1e-6)
-        margins = special.logit(scores) if problem.task == "binary" else np.log(scores)
+        margins = special.logit(scores) if problem.objective == "binary" else np.log(scores)
     closely = settings | {
         "trees": max(settings["trees"], 100),
         "learning_rate": max(settings["learning_rate"], 0.1),
@@ -58,20 +58,20 @@ def imitate(problem: Problem, scores: Array, settings: Settings) -> Predictor:
         "early_stopping": False,
     }
     outputs = margins.reshape(len(margins), -1).T
-    boosters = [fit_boosting(replace(problem, y=y, task="number"), closely) for y in outputs]
-    return Imitation(boosters, problem.task)
+    boosters = [fit_boosting(replace(problem, y=y, objective="number"), closely) for y in outputs]
+    return Imitation(boosters, problem.objective)
 
 
 def fit_boosting(problem: Problem, settings: Settings) -> Booster:
-    objectives = {"binary": "binary", "classes": "multiclass", "number": "regression"}
+    names = {"binary": "binary", "classes": "multiclass", "number": "regression"}
     parameters = {
-        "objective": objectives[problem.task],
-        "num_class": problem.classes if problem.task == "classes" else 1,
+        "objective": names[problem.objective],
+        "num_class": problem.classes if problem.objective == "classes" else 1,
         "learning_rate": settings["learning_rate"],
         "num_leaves": settings["leaves"],
         "min_data_in_leaf": min(settings["min_leaf"], max(1, len(problem.y) // 10)),
         "feature_fraction_bynode": settings["feature_share"],
-        "lambda_l2": 0.1 if problem.task == "classes" else 3.0,
+        "lambda_l2": 0.1 if problem.objective == "classes" else 3.0,
         "max_bin": 255 if problem.x.shape[1] <= 200 else 63,
     } | repeatable(problem)
     rounds = settings["trees"]

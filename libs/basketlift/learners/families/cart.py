@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
 from basketlift.learners.families.nodes import Node, explanation, node, sides
 from basketlift.learners.preparation.contract import Feature
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 MAX_LEAVES = 1024
 _HELD_OUT = 0.3
@@ -53,11 +53,11 @@ def fit_cart(problem: Problem, settings: Settings) -> Predictor:
         chosen["chosen"] = True
         later = [step["price"] for step in pruning if step["price"] > chosen["price"]]
         price = (chosen["price"] * min(later, default=4 * chosen["price"])) ** 0.5
-    return Cart(_grown(problem, settings, price), problem.task, problem.classes, pruning)
+    return Cart(_grown(problem, settings, price), problem.objective, problem.classes, pruning)
 
 
 def _grown(problem: Problem, settings: Settings, price: float) -> Any:
-    tree = (DecisionTreeRegressor if problem.task == "number" else DecisionTreeClassifier)(
+    tree = (DecisionTreeRegressor if problem.objective == "number" else DecisionTreeClassifier)(
         max_depth=settings["max_depth"],
         min_samples_leaf=settings["min_leaf"],
         max_leaf_nodes=MAX_LEAVES,
@@ -121,7 +121,7 @@ def pruning_sequence(tree: Any, check: Problem) -> list[dict[str, Any]]:
 def _held_out_errors(tree: Any, check: Problem) -> list[Array]:
     values = _values(tree, check.classes)
     rows, passed = tree.decision_path(check.x).nonzero()
-    if check.task == "number":
+    if check.objective == "number":
         errors = (values[passed, 0] - check.y[rows]) ** 2
     else:
         errors = (values**2).sum(1)[passed] - 2 * values[passed, check.y[rows]] + 1

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from basketlift.inputs import Task
 from basketlift.learners.preparation.contract import Feature, Style
-from basketlift.learners.rows import Array, Matrix, chance
+from basketlift.models.inputs import Objective
+from basketlift.models.rows import Array, Matrix, uniform_hash
 
 Settings = dict[str, Any]
 
@@ -20,7 +20,7 @@ class Problem:
     weights: Array | None
     units: Array
     features: list[Feature]
-    task: Task
+    objective: Objective
     classes: int
     seed: int
 
@@ -32,7 +32,7 @@ class Problem:
 
     def held_out(self, share: float) -> tuple["Problem", "Problem"] | None:
         """The rows split by entity, for a family's own tuning; None if there are too few."""
-        held = chance(self.units, 4) < share
+        held = uniform_hash(self.units, 4) < share
         if (
             min(held.sum(), (~held).sum()) < 10
             or min(np.ptp(self.y[held]), np.ptp(self.y[~held])) == 0
@@ -65,7 +65,7 @@ class Estimator(Predictor):
     """A fitted scikit-learn estimator."""
 
     fitted: Any
-    task: Task
+    task: Objective
     classes: int
 
     def predict(self, x: Matrix) -> Array:
@@ -97,7 +97,7 @@ class Pooled(Predictor):
 class Family:
     fit: Callable[[Problem, Settings], Predictor]
     style: Style = field(default_factory=Style)
-    tasks: tuple[Task, ...] = ("binary", "classes", "number")
+    objectives: tuple[Objective, ...] = ("binary", "classes", "number")
     calibrated: bool = False
     """Whether its scores are probabilities as they stand."""
     readable: bool = False

@@ -4,11 +4,11 @@ import lightgbm
 import numpy as np
 from sklearn import ensemble
 
-from basketlift.inputs import Task
 from basketlift.learners.families.boosting import Booster, dataset, repeatable
 from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.families.standard import fitted, of_task
-from basketlift.learners.rows import Array, Matrix
+from basketlift.models.inputs import Objective
+from basketlift.models.rows import Array, Matrix
 
 # These bound a tree's time and size, however many rows there are.
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
@@ -21,12 +21,12 @@ class Shares(Booster):
         return super().predict(x).clip(0, 1)
 
 
-def _is_tall(rows: int, columns: int, task: Task) -> bool:
-    return rows > _ROWS_PER_TREE and columns <= _MANY_COLUMNS and task != "classes"
+def _is_tall(rows: int, columns: int, objective: Objective) -> bool:
+    return rows > _ROWS_PER_TREE and columns <= _MANY_COLUMNS and objective != "classes"
 
 
 def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
-    if _is_tall(len(problem.y), problem.x.shape[1], problem.task):
+    if _is_tall(len(problem.y), problem.x.shape[1], problem.objective):
         return _binned_trees(problem, settings, rows, columns)
     may_outgrow = (
         min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
@@ -56,24 +56,24 @@ def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int)
         "min_data_in_leaf": settings["min_leaf"],
     }
     trees = lightgbm.train(parameters | repeatable(problem), dataset(problem), settings["trees"])
-    return Shares(trees) if problem.task == "binary" else Booster(trees)
+    return Shares(trees) if problem.objective == "binary" else Booster(trees)
 
 
-def forest_draws(rows: int, columns: int, task: Task) -> tuple[int, int]:
+def forest_draws(rows: int, columns: int, objective: Objective) -> tuple[int, int]:
     """The rows that a tree sees, and the columns that a split does.
 
     Among many columns few are useful, so splits see more of them, and trees fewer rows to pay.
     """
     if columns > _MANY_COLUMNS:
         return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
-    usual = max(1, int(columns / 3 if task == "number" else columns**0.5))
+    usual = max(1, int(columns / 3 if objective == "number" else columns**0.5))
     # LightGBM's generator favours every second column if it draws an even number of them.
-    return min(rows, _ROWS_PER_TREE), usual | 1 if _is_tall(rows, columns, task) else usual
+    return min(rows, _ROWS_PER_TREE), usual | 1 if _is_tall(rows, columns, objective) else usual
 
 
 def fit_forest(problem: Problem, settings: Settings) -> Predictor:
     rows, columns = problem.x.shape
-    return _trees(problem, settings, *forest_draws(rows, columns, problem.task))
+    return _trees(problem, settings, *forest_draws(rows, columns, problem.objective))
 
 
 def fit_bagging(problem: Problem, settings: Settings) -> Predictor:

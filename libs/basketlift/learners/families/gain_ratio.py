@@ -7,7 +7,7 @@ from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.families.multiway import Branch, Split, grow, merged
 from basketlift.learners.preparation.contract import Feature
 from basketlift.learners.preparation.selection import information_gain
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 
 def fit_gain_ratio(problem: Problem, settings: Settings) -> Predictor:

@@ -10,7 +10,7 @@ from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.families.nodes import Node, explanation, node
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.learners.preparation.contract import Feature
-from basketlift.learners.rows import Array, Matrix
+from basketlift.models.rows import Array, Matrix
 
 _RANGES_OF_A_NUMBER = 4
 
@@ -82,7 +82,7 @@ def _condition(feature: Feature, group: list[int]) -> str:
 
 def grow(problem: Problem, settings: Settings, rule: SplitRule) -> MultiwayTree:
     """A numeric target is split by its quartiles, and predicted by its mean."""
-    codes, y, is_number = problem.x.astype(np.int16), problem.y, problem.task == "number"
+    codes, y, is_number = problem.x.astype(np.int16), problem.y, problem.objective == "number"
     classes = bin_of(y, equal_frequency(y, _RANGES_OF_A_NUMBER)) if is_number else y
     count = int(classes.max()) + 1
     weights = np.ones(len(y)) if problem.weights is None else problem.weights
@@ -113,7 +113,7 @@ def grow(problem: Problem, settings: Settings, rule: SplitRule) -> MultiwayTree:
             ]
         return branch
 
-    return MultiwayTree(branch_of(np.arange(len(y)), 0), many=problem.task == "classes")
+    return MultiwayTree(branch_of(np.arange(len(y)), 0), many=problem.objective == "classes")
 
 
 def merged(table: Array, groups: list[list[int]]) -> Array:

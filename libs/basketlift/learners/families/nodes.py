@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from basketlift.learners.preparation.contract import Feature
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 
 class Node(TypedDict):

@@ -10,7 +10,7 @@ from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.families.multiway import Split, grow, merged
 from basketlift.learners.preparation.contract import Feature
 from basketlift.learners.preparation.selection import chi_squared
-from basketlift.learners.rows import Array
+from basketlift.models.rows import Array
 
 
 def fit_quest(problem: Problem, settings: Settings) -> Predictor:

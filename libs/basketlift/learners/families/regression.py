@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.preparation.contract import Feature
-from basketlift.learners.rows import Array, Matrix, dense
+from basketlift.models.rows import Array, Matrix, dense
 
 Link = Literal["identity", "log", "logit", "softmax"]
 _SHOWN = 40
@@ -82,18 +82,18 @@ def _spreads(x: Matrix) -> Array:
 
 def fit_penalised(problem: Problem, settings: Settings) -> Predictor:
     penalty, x = settings["penalty"], problem.x.astype(float)
-    if not penalty and problem.task != "classes":
-        return fit_unpenalised(problem, "binomial" if problem.task == "binary" else "gaussian")
-    if problem.task == "number":
+    if not penalty and problem.objective != "classes":
+        return fit_unpenalised(problem, "binomial" if problem.objective == "binary" else "gaussian")
+    if problem.objective == "number":
         ridge = Ridge(penalty, random_state=0).fit(x, problem.y, problem.weights)
         return Coefficients(
             "identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x)
         )
-    is_narrow = problem.task == "binary" and x.shape[1] <= _NEWTON_WIDTH
+    is_narrow = problem.objective == "binary" and x.shape[1] <= _NEWTON_WIDTH
     solver = "newton-cholesky" if is_narrow else "lbfgs"
     fitted = LogisticRegression(C=1 / penalty if penalty else np.inf, solver=solver, max_iter=500)
     fitted.fit(x, problem.y, problem.weights)
-    if problem.task == "binary":
+    if problem.objective == "binary":
         return Coefficients("logit", fitted.coef_.T, fitted.intercept_, _spreads(x))
     slopes, intercepts = np.zeros((x.shape[1], problem.classes)), np.full(problem.classes, -30.0)
     seen = fitted.classes_[-len(fitted.coef_) :]

@@ -30,12 +30,12 @@ def fitted(estimator: Any, problem: Problem) -> Predictor:
             np.random.default_rng(problem.seed).choice(len(chances), len(chances), p=chances)
         )
     return Estimator(
-        estimator.fit(problem.x, problem.y, **weighting), problem.task, problem.classes
+        estimator.fit(problem.x, problem.y, **weighting), problem.objective, problem.classes
     )
 
 
 def of_task(problem: Problem, module: Any, name: str) -> Any:
-    return getattr(module, name + ("Regressor" if problem.task == "number" else "Classifier"))
+    return getattr(module, name + ("Regressor" if problem.objective == "number" else "Classifier"))
 
 
 def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
@@ -70,11 +70,11 @@ def fit_neural(problem: Problem, settings: Settings) -> Predictor:
         alpha=settings["penalty"],
         learning_rate_init=0.003,
         # Its early stopping watches accuracy, which says nothing where one class is rare.
-        early_stopping=is_large and problem.task == "number",
+        early_stopping=is_large and problem.objective == "number",
         max_iter=40 if is_large else 200,
         random_state=problem.seed,
     )
-    if problem.task == "number":
+    if problem.objective == "number":
         network = TransformedTargetRegressor(network, transformer=StandardScaler())
     return fitted(network, problem)
 
@@ -92,7 +92,7 @@ def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
     )
     output = (
         Ridge(settings["penalty"])
-        if problem.task == "number"
+        if problem.objective == "number"
         else LogisticRegression(C=1 / settings["penalty"], max_iter=300)
     )
     return fitted(make_pipeline(bumps, output), problem)

@@ -5,7 +5,7 @@ from scipy import special
 
 from basketlift.learners.families.contract import Predictor, Problem, Settings
 from basketlift.learners.families.regression import fit_unpenalised, independent_columns
-from basketlift.learners.rows import Array, dense
+from basketlift.models.rows import Array, dense
 
 _TRIED = 3
 """So many of the columns that a score test ranks first are fitted in full at each step."""
@@ -17,12 +17,12 @@ def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
     usable = independent_columns(x)
     design = np.column_stack([np.ones(len(x)), x[:, usable]])
     weights = np.ones(len(x)) if problem.weights is None else problem.weights
-    fit = _logistic if problem.task == "binary" else _least_squares
+    fit = _logistic if problem.objective == "binary" else _least_squares
     price = np.log(len(x)) if settings["criterion"] == "bic" else 2.0
     variance = 1.0
-    if problem.task == "number":
+    if problem.objective == "number":
         variance = fit(design, problem.y, weights)[0] / max(len(x) - design.shape[1], 1) + 1e-300
-    by_likelihood = problem.task == "number" and settings["criterion"] != "cp"
+    by_likelihood = problem.objective == "number" and settings["criterion"] != "cp"
 
     def criterion(terms: list[int]) -> float:
         misfit = fit(design[:, terms], problem.y, weights)[0] / variance
@@ -41,7 +41,7 @@ def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
         if value >= best - 1e-9:
             break
         best, terms = value, step
-    distribution = "binomial" if problem.task == "binary" else "gaussian"
+    distribution = "binomial" if problem.objective == "binary" else "gaussian"
     return fit_unpenalised(problem, distribution, usable[np.array(sorted(terms[1:]), int) - 1])
 
 
@@ -55,7 +55,7 @@ def _promising(
     news = curvature @ design**2 - np.einsum("ij,ij->j", overlap, inverse @ overlap)
     gain = (residuals @ design) ** 2 / np.maximum(news, 1e-9)
     weights = np.ones(len(design)) if problem.weights is None else problem.weights
-    slopes = _solve(inside, problem.y, weights, logistic=problem.task == "binary")
+    slopes = _solve(inside, problem.y, weights, logistic=problem.objective == "binary")
     loss = slopes[1:] ** 2 / np.maximum(np.diag(inverse)[1:], 1e-300)
     entering = [int(column) for column in np.argsort(-gain, kind="stable") if column not in terms]
     return entering[:_TRIED], [terms[at + 1] for at in np.argsort(loss, kind="stable")[:_TRIED]]

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from basketlift.inputs import Task
-from basketlift.learners.rows import Array
+from basketlift.models.inputs import Objective
+from basketlift.models.rows import Array
 
 MAX_BINS = 200
 _LEAST_SHARE = 0.02
@@ -30,7 +30,7 @@ def equal_frequency(values: Array, bins: int) -> Array:
     ]
 
 
-def by_entropy(values: Array, labels: Array, task: Task, bins: int) -> Array:
+def by_entropy(values: Array, labels: Array, objective: Objective, bins: int) -> Array:
     """The cuts that tell most about the target, best first; for numbers, by squared error."""
     limits = {
         "max_leaf_nodes": bins,
@@ -39,7 +39,7 @@ def by_entropy(values: Array, labels: Array, task: Task, bins: int) -> Array:
     }
     tree = (
         DecisionTreeRegressor(**limits)
-        if task == "number"
+        if objective == "number"
         else DecisionTreeClassifier(criterion="entropy", **limits)
     )
     nodes = tree.fit(values[:, None], labels).tree_

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from basketlift.inputs import OTHER, Input
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.contract import Feature, Style
 from basketlift.learners.preparation.imputation import Imputer
-from basketlift.learners.rows import Array, Labelled, Rows, chance
+from basketlift.models.inputs import OTHER, Input
+from basketlift.models.rows import Array, InputRows, uniform_hash
 from basketlift.project.training import Treatment
 
 ONE_HOT_LEVELS = 50
@@ -30,13 +31,13 @@ class _Levels:
         common = counts.sort_values(ascending=False, kind="stable").index[:limit]
         self.levels = pd.Index(sorted(common, key=lambda level: (level == _MISSING, level)))
 
-    def _values(self, rows: Rows) -> pd.Categorical:
+    def _values(self, rows: InputRows) -> pd.Categorical:
         values = pd.Categorical(self.imputer.filled(rows)) if self.imputer else rows[self.column]
         return (
             values if _MISSING in values.categories else values.add_categories(_MISSING)
         ).fillna(_MISSING)
 
-    def codes(self, rows: Rows) -> Array:
+    def codes(self, rows: InputRows) -> Array:
         values = self._values(rows)
         found = self.levels.get_indexer(values.categories)
         return np.asarray(np.where(found < 0, len(self.levels), found)[values.codes])
@@ -62,7 +63,7 @@ class OneHot(_Levels):
                 for name in names[style.reference_level :]
             ]
 
-    def transform(self, rows: Rows) -> Array:
+    def transform(self, rows: InputRows) -> Array:
         codes = self.codes(rows)[:, None]
         if self.style.ranges == "codes":
             return codes
@@ -108,7 +109,7 @@ class TargetMeans(_Levels):
         ]
         return np.column_stack([*means, counts / len(codes)])
 
-    def transform(self, rows: Rows) -> Array:
+    def transform(self, rows: InputRows) -> Array:
         return np.asarray(self.table[self.codes(rows)])
 
     def training_columns(self, data: Labelled) -> Array:
@@ -116,4 +117,4 @@ class TargetMeans(_Levels):
 
     @staticmethod
     def _part(data: Labelled) -> Array:
-        return (chance(data.units, 1) * _CROSS_FITS).astype(int) % _CROSS_FITS
+        return (uniform_hash(data.units, 1) * _CROSS_FITS).astype(int) % _CROSS_FITS

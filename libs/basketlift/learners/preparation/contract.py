@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from basketlift.learners.rows import Matrix, Rows
+from basketlift.models.rows import InputRows, Matrix
 
 
 @dataclass(frozen=True)
@@ -40,4 +40,4 @@ class Feature:
 class Encoder(Protocol):
     features: list[Feature]
 
-    def transform(self, rows: Rows) -> Matrix: ...
+    def transform(self, rows: InputRows) -> Matrix: ...

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
-from basketlift.learners.rows import Array, Rows, chance
+from basketlift.models.rows import Array, InputRows, uniform_hash
 
 _DRAWN_FROM = 1000
 
@@ -19,7 +19,7 @@ def mode(values: Array) -> object:
 class Imputer:
     """Fills one number or category. `rows` are all the inputs, which `draw` and `model` read."""
 
-    def __init__(self, column: str, method: str, constant: float | str, rows: Rows) -> None:
+    def __init__(self, column: str, method: str, constant: float | str, rows: InputRows) -> None:
         self.column, self.method = column, method
         self.is_number = isinstance(rows[column], np.ndarray)
         self.others = sorted(
@@ -56,7 +56,7 @@ class Imputer:
                 mode(seen) if by_mode else np.mean(seen) if method == "mean" else np.median(seen)
             )
 
-    def filled(self, rows: Rows) -> Array:
+    def filled(self, rows: InputRows) -> Array:
         values = np.array(rows[self.column])
         gaps = pd.isna(values)
         if not gaps.any():
@@ -72,12 +72,12 @@ class Imputer:
             ]
         return values
 
-    def _predictors(self, rows: Rows) -> Array:
+    def _predictors(self, rows: InputRows) -> Array:
         return np.column_stack([rows[column] for column in self.numbers])
 
-    def _lots(self, rows: Rows, gaps: Array) -> Array:
+    def _lots(self, rows: InputRows, gaps: Array) -> Array:
         """Chance that follows from the row's other values."""
         others = pd.DataFrame({c: rows[c][gaps] for c in self.others} | {"": np.zeros(gaps.sum())})
-        return chance(
+        return uniform_hash(
             pd.util.hash_pandas_object(others, index=False).to_numpy(), sum(self.column.encode())
         )

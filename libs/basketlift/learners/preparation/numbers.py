@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from basketlift.inputs import Input
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation import binning
 from basketlift.learners.preparation.contract import Feature, Style
 from basketlift.learners.preparation.imputation import Imputer
-from basketlift.learners.rows import Array, Labelled, Rows
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, InputRows
 from basketlift.project.training import Treatment
 
 _LARGEST = 1e30
@@ -53,7 +54,7 @@ class Numbers:
             sides = (f"{source.title} is known", f"{source.title} is missing")
             self.features.append(Feature(sides[1], self.column, source.group, "flag", sides))
 
-    def transform(self, rows: Rows) -> Array:
+    def transform(self, rows: InputRows) -> Array:
         values = np.clip(
             self.imputer.filled(rows) if self.imputer else rows[self.column], *self.bounds
         )
@@ -88,10 +89,10 @@ class Ranges:
                 for name in names[style.reference_level :]
             ]
 
-    def _values(self, rows: Rows) -> Array:
+    def _values(self, rows: InputRows) -> Array:
         return self.imputer.filled(rows) if self.imputer else rows[self.column]
 
-    def transform(self, rows: Rows) -> Array:
+    def transform(self, rows: InputRows) -> Array:
         values, missing = self._values(rows), len(self.edges) + 1
         codes = np.where(np.isnan(values), missing, binning.bin_of(values, self.edges))[:, None]
         if self.style.ranges == "codes":
@@ -105,5 +106,5 @@ def _edges(values: Array, labels: Array, data: Labelled, treatment: Treatment, b
     if treatment.bin == "width":
         return binning.equal_width(values, bins, treatment.bin_width)
     if treatment.bin == "entropy":
-        return binning.by_entropy(values, labels, data.task, bins)
+        return binning.by_entropy(values, labels, data.objective, bins)
     return binning.equal_frequency(values, bins)

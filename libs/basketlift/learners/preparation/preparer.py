@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from basketlift.inputs import Input
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.categories import ONE_HOT_LEVELS, OneHot, TargetMeans
 from basketlift.learners.preparation.contract import Encoder, Feature, Style
 from basketlift.learners.preparation.numbers import Numbers, Ranges
 from basketlift.learners.preparation.reduction import Reduced
 from basketlift.learners.preparation.selection import informative, select
-from basketlift.learners.rows import Array, Labelled, Matrix, Rows, dense
+from basketlift.models.inputs import Input
+from basketlift.models.rows import Array, InputRows, Matrix, dense
 from basketlift.project.features import Selection
 from basketlift.project.training import Preparation
 
@@ -28,7 +29,7 @@ class Preparer:
     usual: Matrix
     """Values to compare a row with. Each input's are drawn apart, so no real row is kept."""
 
-    def transform(self, rows: Rows) -> Matrix:
+    def transform(self, rows: InputRows) -> Matrix:
         return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
 
     def training_matrix(self, data: Labelled) -> Matrix:

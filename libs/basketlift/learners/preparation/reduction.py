@@ -5,11 +5,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils.extmath import randomized_svd
 
-from basketlift.inputs import OTHER, Input
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.contract import Feature, Style
 from basketlift.learners.preparation.numbers import signed_log
 from basketlift.learners.preparation.selection import informative, select
-from basketlift.learners.rows import Array, Labelled, Matrix, Rows
+from basketlift.models.inputs import OTHER, Input
+from basketlift.models.rows import Array, InputRows, Matrix
 
 _LEVELS_AT_A_TIME = 512
 
@@ -57,7 +58,7 @@ class Reduced:
             )
         return Feature(f"log of {title}" if self.logged else title, self.column, source.group)
 
-    def transform(self, rows: Rows) -> Matrix:
+    def transform(self, rows: InputRows) -> Matrix:
         columns = rows[self.column] @ self.mapping
         columns.sort_indices()
         if self.as_flags:

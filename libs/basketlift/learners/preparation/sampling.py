@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.numbers import outlier_bounds
-from basketlift.learners.rows import Array, Labelled, chance
+from basketlift.models.rows import Array, uniform_hash
 from basketlift.project.training import Preparation, Sample
 
 
@@ -27,7 +28,7 @@ def choose_rows(data: Labelled, settings: Preparation) -> Chosen:
     if settings.sample:
         keep &= _sampled(data, settings.sample)
     data = data if keep.all() else data.take(np.flatnonzero(keep))
-    if not settings.balance or data.task == "number":
+    if not settings.balance or data.objective == "number":
         return Chosen(data, None, data.kept)
     counts = np.maximum(np.bincount(data.labels, minlength=data.classes), 1)
     factors = counts[np.unique(data.labels)].min() / counts
@@ -38,13 +39,16 @@ def choose_rows(data: Labelled, settings: Preparation) -> Chosen:
 
 
 def _sampled(data: Labelled, sample: Sample) -> Array:
-    if sample.stratified and data.task != "number":
+    if sample.stratified and data.objective != "number":
         return _exact_shares(data, np.full(data.classes, sample.share), 2)
-    return chance(data.units, 2) < sample.share
+    return uniform_hash(data.units, 2) < sample.share
 
 
 def _exact_shares(data: Labelled, shares: Array, salt: int) -> Array:
-    keep, order = np.zeros(len(data), bool), np.argsort(chance(data.units, salt), kind="stable")
+    keep, order = (
+        np.zeros(len(data), bool),
+        np.argsort(uniform_hash(data.units, salt), kind="stable"),
+    )
     for label, share in enumerate(shares):
         members = order[data.labels[order] == label]
         keep[members[: max(1, round(share * len(members)))]] = True

@@ -7,8 +7,9 @@ from scipy import sparse, special, stats
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
-from basketlift.learners.rows import Array, Labelled, Matrix
+from basketlift.models.rows import Array, Matrix
 from basketlift.project.features import Selection
 
 _RANGES = 5
@@ -41,7 +42,7 @@ def select(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
     if selection.method == "l1":
         merit = _l1_weights(matrix, data, selection.keep)
     else:
-        is_number = data.task == "number"
+        is_number = data.objective == "number"
         classes = (
             bin_of(data.labels, equal_frequency(data.labels, _RANGES)) if is_number else data.labels
         )
@@ -108,7 +109,7 @@ def _l1_weights(matrix: Matrix, data: Labelled, keep: int) -> Array:
     weights = np.zeros(matrix.shape[1])
     for _ in range(12):
         penalty *= 0.6
-        if data.task == "binary":
+        if data.objective == "binary":
             fitted = LogisticRegression(
                 C=1 / penalty,
                 l1_ratio=1,

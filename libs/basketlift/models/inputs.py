@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from basketlift.project.features import Reduction
 
-Task = Literal["binary", "classes", "number"]
+Objective = Literal["binary", "classes", "number"]
+"""What a learner fits: a probability, one for each of many classes, or a number."""
 OTHER = "(other)"
 
 

@@ -1,7 +1,6 @@
-"""Examples in memory."""
+"""The inputs of examples, in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from basketlift.inputs import Input, Task
+from basketlift.models.inputs import Input
 
 Array = NDArray[Any]
 Matrix = Any
 """A NumPy array or a SciPy CSR matrix."""
-Rows = dict[str, Any]
-"""By input: floats with NaN, a pandas Categorical, or a CSR matrix."""
+Values = Any
+"""Those of one input: floats with NaN, a pandas Categorical, or a CSR matrix."""
+InputRows = dict[str, Values]
 
 
-def read_rows(table: pa.Table | pa.RecordBatch, inputs: Sequence[Input]) -> Rows:
+def read_rows(table: pa.Table | pa.RecordBatch, inputs: Sequence[Input]) -> InputRows:
     """Columns are found by name, so their order and any others do not matter."""
     return {
         each.column: _read(pa.chunked_array(table[each.column]).combine_chunks(), each)
@@ -28,7 +28,7 @@ def read_rows(table: pa.Table | pa.RecordBatch, inputs: Sequence[Input]) -> Rows
     }
 
 
-def _read(cells: pa.Array, column: Input) -> Any:
+def _read(cells: pa.Array, column: Input) -> Values:
     if column.kind == "number":
         numbers = np.array(cells.cast(pa.float64(), safe=False), float)
         return np.where(np.isfinite(numbers), numbers, np.nan)
@@ -47,48 +47,11 @@ def _read(cells: pa.Array, column: Input) -> Any:
     return sparse.csr_matrix(content, shape=(len(cells), column.width))
 
 
-def take(rows: Rows, positions: Array) -> Rows:
+def take(rows: InputRows, positions: Array) -> InputRows:
     return {column: values[positions] for column, values in rows.items()}
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Examples with outcomes. Many classes are numbered from 0."""
-
-    inputs: tuple[Input, ...]
-    rows: Rows
-    labels: Array
-    units: Array
-    """A hash of the entity and the seed, from which all random choices of rows are made."""
-    task: Task
-    classes: int = 2
-    kept: Array | None = None
-    """For each class, the share of its examples that these are; all if None."""
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def take(self, positions: Array) -> "Labelled":
-        return replace(
-            self,
-            rows=take(self.rows, positions),
-            labels=self.labels[positions],
-            units=self.units[positions],
-        )
-
-    @property
-    def targets(self) -> Array:
-        """One column or, for many classes, a flag for each."""
-        labels = self.labels[:, None]
-        return labels == np.arange(self.classes) if self.task == "classes" else labels
-
-    @property
-    def weights(self) -> Array:
-        """How many examples each stands for."""
-        return np.ones(len(self)) if self.kept is None else 1 / self.kept[self.labels]
-
-
-def chance(units: Array, salt: int) -> Array:
+def uniform_hash(units: Array, salt: int) -> Array:
     """A number from 0 to 1 for each unit, unrelated to that for another salt (SplitMix64)."""
     mixed = units.astype(np.uint64) + np.uint64((0x9E3779B97F4A7C15 * (salt + 1)) % 2**64)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
