@@ -47,8 +47,9 @@ def study_of(spark: SparkSession, source: Path, target: dict[str, Any], folder: 
     (folder / "project.yaml").write_text(json.dumps(project))
     facts = basketlift.run(folder / "project.yaml", ["mart", "features"])["features"].facts
     examples = spark.read.format("delta").load(str(folder / "workspace/results/examples"))
-    data = collect_sample(examples, FeaturePlan.model_validate_json(facts["plan"]), 10**6).data
-    return Study(data, entity_folds(data, Validation(folds=4), 0), Preparation(), 0)
+    plan = FeaturePlan.model_validate_json(facts["plan"])
+    data = collect_sample(examples, plan, 10**6).data
+    return Study(plan.task, data, entity_folds(data, Validation(folds=4), 0), Preparation(), 0)
 
 
 def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
@@ -61,7 +62,7 @@ def best_of_mllib(spark: SparkSession, study: Study, metric: str) -> float:
             array_to_vector(F.col("x")).alias("features"), "label"
         )
 
-    task = study.data.objective
+    task = study.task.name
     forest: dict[str, Any] = {"numTrees": 50, "maxDepth": 12}
     learners: list[Any] = [
         classification.LogisticRegression(regParam=0.001),
@@ -100,7 +101,7 @@ def measure(spark: SparkSession, name: str) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         study = study_of(spark, Path(reference_data() or ".", name), target, Path(folder))
     with TaskPool(spark, study) as pool:
-        trials = cross_validate(pool, candidates_of(None, study.data.objective, None, 0))
+        trials = cross_validate(pool, candidates_of(None, study.task, None, 0))
     winner = ranked(trials, {"accuracy": "log_loss", "r2": "rmse"}.get(metric, metric))[0]
     mllib = f"{best_of_mllib(spark, study, metric):.3f}" if "mllib" in sys.argv else "-"
     return [

@@ -161,7 +161,7 @@ def compare(spark: SparkSession, data: Data, ratios: list[float]) -> Iterator[li
         sample = collect_sample(examples, plan, len(data.labels)).data
         held = [sample.units % data.folds == fold for fold in range(data.folds)]
         folds = [Fold(np.flatnonzero(~check), np.flatnonzero(check)) for check in held]
-        with TaskPool(spark, Study(sample, folds, Preparation(), 0)) as pool:
+        with TaskPool(spark, Study(plan.task, sample, folds, Preparation(), 0)) as pool:
             trials = cross_validate(pool, [candidate])
             fit_in_tasks(pool, trials)
         return trials[0].mean("auc")

@@ -6,19 +6,19 @@ from pathlib import Path
 from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
-from basketlift.stages.contract import Context
-from basketlift.stages.score import SCORES
-from basketlift.workspace.tracking import tracking
+from basketlift.stages.context import Context
+from basketlift.workspace.names import SCORES
+from basketlift.workspace.tracking import PREVIOUS, champion_version, tracking
 
 STREAM_SCORES = "results/stream_scores"
 
 
 def check_deep(project: Project) -> None:
-    from basketlift.stages.rehearsal import Rehearsal
+    from basketlift.stages.dry_run import DryRun
 
     with Context(project) as context:
         context.log = Path(tempfile.mkdtemp(prefix="basketlift-"), "spark.log")
-        Rehearsal(context).run()
+        DryRun(context).run()
 
 
 def export(project: Project, table: str, file: Path, where: str | None = None) -> str:
@@ -44,7 +44,7 @@ def promote(project: Project, version: int | None) -> int:
     with tracking(project) as (client, _):
         from basketlift.workspace import registry
 
-        version = version or registry.champion_version(client, project.name, registry.PREVIOUS)
+        version = version or champion_version(client, project.name, PREVIOUS)
         if version is None:
             raise ProjectError("There is no previous champion to go back to.", "Name a version.")
         registry.load(client, project.name, version)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,11 @@ from typing import Any
 from basketlift.errors import Alarm, ProjectError, suggest
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
-from basketlift.reports.pages import render_index
+from basketlift.reports.index import Section, render_index
 from basketlift.results import Results
 from basketlift.stages import STAGES
-from basketlift.stages.contract import Context
-from basketlift.stages.freshness import fingerprint_of, is_up_to_date, stage_named
+from basketlift.stages.context import Context
+from basketlift.stages.freshness import fingerprint_of, is_up_to_date
 from basketlift.terminal import Terminal
 from basketlift.workspace.lock import sole_writer
 from basketlift.workspace.manifest import Entry
@@ -91,16 +90,9 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
     current = fingerprint_of(context, name)
     if not force and is_up_to_date(context, name, current):
         return False
-    try:
-        from basketlift.engine.columns import sql_on_data
+    from basketlift.stages.execution import execute
 
-        with sql_on_data(), context.sized_for_the_mart():
-            outcome = stage_named(name).run(context)
-    except BaseException:
-        # If Spark itself has died this fails too; the manifest still names the good versions.
-        with suppress(Exception):
-            workspace.roll_back()
-        raise
+    outcome = execute(context, name)
     workspace.manifest.publish(
         Entry(
             project=project.name,
@@ -114,7 +106,7 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
             summary=outcome.summary,
             warnings=outcome.warnings,
             alarms=outcome.alarms,
-            facts=outcome.facts,
+            facts=outcome.result.model_dump(mode="json"),
         )
     )
     return True
@@ -123,9 +115,9 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
 def _write_report(context: Context) -> str:
     """Returns the report's location. Projects may share a workspace, but never a report."""
     project, workspace = context.project, context.workspace
-    entries = {
-        name: dict(entry)
+    sections = {
+        name: Section.of(entry)
         for name in _configured(project)
         if (entry := workspace.manifest.latest.get(name)) and entry.project == project.name
     }
-    return workspace.write_report("index.html", render_index(project.name, entries))
+    return workspace.write_report("index.html", render_index(project.name, sections))

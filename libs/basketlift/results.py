@@ -4,7 +4,7 @@ import html
 from typing import TYPE_CHECKING
 
 from basketlift.project.model import Project
-from basketlift.stages.contract import Context
+from basketlift.stages.context import Context
 from basketlift.workspace.manifest import Entry
 
 if TYPE_CHECKING:

@@ -152,7 +152,7 @@ def test_a_planted_pair_is_not_upstaged_by_itself_with_an_idle_item():
     held[:, 1] = held[:, 0] & (random.random(20_000) < 0.5)
     found = search([set(map(str, np.flatnonzero(row))) for row in held], min_count=50, max_length=3)
     (first, *_), _ = strongest(found.rules, found.search.vocabulary, False, 1)
-    assert {*first["antecedent"], first["consequent"]} == {"0", "1"}
+    assert {*first.antecedent, first.consequent} == {"0", "1"}
 
 
 def test_support_is_exact_and_inclusive():

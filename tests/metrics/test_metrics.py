@@ -5,21 +5,22 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from basketlift.metrics.evidence import broken_down, evidence
+from basketlift.metrics.evidence import slices
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.metrics.profit import best_cutoff, chosen_cutoff, cost_matrix
+from basketlift.metrics.profit import best_threshold, chosen_threshold, cost_matrix
 from basketlift.metrics.ranking import Confusion, ScoreTable
 from basketlift.project.training import Profit
+from basketlift.tasks.binary import Binary
+from basketlift.tasks.number import Number
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None)
 seeds = st.integers(0, 10_000)
 
 
-def outcomes(task, labels, scores, weights=None, units=None):
+def outcomes(labels, scores, weights=None, units=None):
     size = len(labels)
     weights = np.ones(size) if weights is None else weights
     return Outcomes(
-        task,
         np.array(labels),
         np.array(scores),
         weights,
@@ -42,8 +43,8 @@ def test_textbook_lift():
     labels = [1, 1, 1, 0, 0, 1, 1, 0, 0, 0] + [1] * 6 + [0] * 34
     table = ScoreTable.of(labels, np.linspace(1, 0, 50))
     assert table.lift(0.1) == pytest.approx(3 / 1.1)
-    assert table.bands()[1]["cumulative_positives"] == pytest.approx(5)
-    assert table.bands()[1]["cumulative_lift"] == pytest.approx(5 / 2.2)
+    assert table.bands()[1].cumulative_positives == pytest.approx(5)
+    assert table.bands()[1].cumulative_lift == pytest.approx(5 / 2.2)
 
 
 @pytest.mark.parametrize("labels", [[1, 1, 0, 0], [0, 0, 1, 1]])
@@ -58,7 +59,7 @@ def test_two_classes_agree_with_scikit_learn(seed):
     random = np.random.default_rng(seed)
     labels = np.append([0, 1], random.integers(2, size=60))
     scores, weights = random.integers(1, 20, 62) / 20, random.integers(1, 4, 62).astype(float)
-    found = outcomes("binary", labels, scores, weights).metrics()
+    found = Binary().measure_all(outcomes(labels, scores, weights))
     assert found["auc"] == pytest.approx(
         metrics.roc_auc_score(labels, scores, sample_weight=weights)
     )
@@ -88,7 +89,7 @@ def test_many_classes_agree_with_scikit_learn(seed):
         np.append([0, 1, 2], random.integers(3, size=40)),
         random.dirichlet([1] * 3, 43),
     )
-    scored = outcomes("classes", labels, scores)
+    scored = outcomes(labels, scores)
     assert scored.metric("auc") == pytest.approx(
         metrics.roc_auc_score(labels, scores, multi_class="ovr")
     )
@@ -103,37 +104,33 @@ def test_many_classes_agree_with_scikit_learn(seed):
 @given(seeds)
 def test_numbers_agree_with_scikit_learn(seed):
     actual, predicted = np.random.default_rng(seed).normal(size=(2, 30))
-    found = outcomes("number", actual, predicted).metrics()
+    found = Number().measure_all(outcomes(actual, predicted))
     assert found["rmse"] == pytest.approx(metrics.root_mean_squared_error(actual, predicted))
     assert found["mae"] == pytest.approx(metrics.mean_absolute_error(actual, predicted))
     assert found["r2"] == pytest.approx(metrics.r2_score(actual, predicted))
 
 
-def test_the_cutoff_is_chosen_in_validation_and_only_measured_in_the_test():
-    validation = outcomes("binary", [1, 1, 0, 0], [0.9, 0.6, 0.4, 0.1])
-    test = outcomes("binary", [1, 0, 1, 1], [0.9, 0.7, 0.5, 0.2])
+def test_the_threshold_is_chosen_in_validation_and_only_measured_in_the_test():
+    validation = outcomes([1, 1, 0, 0], [0.9, 0.6, 0.4, 0.1])
+    test = outcomes([1, 0, 1, 1], [0.9, 0.7, 0.5, 0.2])
     profit = Profit(contact_cost=2, response_value=10)
-    found = evidence(test, chosen_cutoff(validation, profit), (), profit, 0)
-    assert found["cutoff"] == 0.6
-    assert (found["profit"]["profit"], found["profit"]["everyone"], found["profit"]["roi"]) == (
-        6,
-        22,
-        1.5,
-    )
+    found = Binary().evidence(test, chosen_threshold(validation, profit), profit, 0)
+    assert found.threshold == 0.6
+    assert (found.profit.profit, found.profit.everyone, found.profit.roi) == (6, 22, 1.5)
 
 
-def test_a_cost_matrix_moves_the_cutoff_to_where_the_costs_balance():
+def test_a_cost_matrix_moves_the_threshold_to_where_the_costs_balance():
     random = np.random.default_rng(0)
     scores = random.random(200_000)
     table = ScoreTable.of(random.random(len(scores)) < scores, scores)
     costs = cost_matrix(Profit(costs={"1": {"0": 5}, "0": {"1": 1}}), ("0", "1"))
-    assert best_cutoff(table, costs) == pytest.approx(1 / 6, abs=0.02)
+    assert best_threshold(table, costs) == pytest.approx(1 / 6, abs=0.02)
 
 
 def test_copies_of_one_entity_do_not_narrow_an_interval():
     random = np.random.default_rng(1)
     labels, scores = random.integers(2, size=100), random.random(100)
-    once = outcomes("binary", labels, scores)
+    once = outcomes(labels, scores)
     copied = once.take(np.tile(np.arange(100), 10))
     intervals = [
         each.interval(lambda weights, each=each: each.metric("auc", weights), 0)
@@ -144,6 +141,6 @@ def test_copies_of_one_entity_do_not_narrow_an_interval():
 
 def test_slices_expose_a_score_that_only_ranks_campaigns():
     labels, campaign = [1, 1, 1, 0, 1, 0, 0, 0], np.array(list("aaaabbbb"))
-    scored = outcomes("binary", labels, np.where(campaign == "a", 0.75, 0.25))
+    scored = outcomes(labels, np.where(campaign == "a", 0.75, 0.25))
     assert scored.metric("auc") == 0.75
-    assert [row["auc"] for row in broken_down(scored, campaign)] == [0.5, 0.5]
+    assert [row.auc for row in slices(scored, campaign, Binary().measure_all)] == [0.5, 0.5]

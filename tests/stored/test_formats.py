@@ -13,7 +13,7 @@ from basketlift.errors import ProjectError
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved
 from basketlift.mart.audits import TableRecord
-from basketlift.reports.pages import render_index
+from basketlift.reports.index import Section, render_index
 from basketlift.workspace.manifest import Manifest
 
 
@@ -39,7 +39,7 @@ def test_the_manifest_gives_its_tables_and_its_report(stored):
     manifest = Manifest(str(stored), LocalStorage())
     assert {"mart/sales", "results/examples", "results/scores"} <= set(manifest.published())
     assert TableRecord.model_validate(manifest.latest["mart"].facts["tables"]["sales"]).rows > 0
-    entries = {stage: dict(entry) for stage, entry in manifest.latest.items()}
+    entries = {stage: Section.of(entry) for stage, entry in manifest.latest.items()}
     assert "Is the model holding up?" in render_index("shop", entries)
 
 

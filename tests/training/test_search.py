@@ -7,6 +7,7 @@ from learners.made import examples, settings_of
 from basketlift.engine.task_pool import TaskPool
 from basketlift.project.target import Validation
 from basketlift.project.training import Preparation
+from basketlift.tasks import TASKS
 from basketlift.training import ladder
 from basketlift.training.folds import entity_folds
 from basketlift.training.search import Candidate, Study, cross_validate
@@ -15,7 +16,13 @@ from basketlift.training.search import Candidate, Study, cross_validate
 def pool_for(spark, data, **preparation):
     return TaskPool(
         spark,
-        Study(data, entity_folds(data, Validation(folds=4), 0), Preparation(**preparation), 0),
+        Study(
+            TASKS[data.objective](),
+            data,
+            entity_folds(data, Validation(folds=4), 0),
+            Preparation(**preparation),
+            0,
+        ),
     )
 
 
@@ -76,7 +83,7 @@ def test_the_ladder_counts_what_a_reduction_saves(spark):
         items=items,
     )
     with pool_for(spark, data) as pool:
-        found = ladder.climb(pool)
+        found = ladder.measure_groups(pool).model_dump()
     assert [row["credited"] for row in found["groups"]] == [False, True]
     (reduction,) = found["reductions"]
     assert (reduction["before"], reduction["after"]) == (100, 3)

@@ -1,12 +1,12 @@
 """The rules worth a person's attention."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from basketlift.baskets.kernel.rows import Array
+from basketlift.baskets.results import Finding
 from basketlift.baskets.rules import SIGNIFICANT, Rules
 from basketlift.baskets.vocabulary import Vocabulary
 
@@ -32,11 +32,8 @@ def sound_rules(rules: Rules, vocabulary: Vocabulary, limit: int) -> Rules:
 
 def strongest(
     rules: Rules, vocabulary: Vocabulary, dated: bool, limit: int
-) -> tuple[list[dict[str, Any]], int]:
-    """The first `limit` rules as plain data, and the number of sound rules among all.
-
-    A `variant` shares two items with a stronger rule, so it tells much the same story.
-    """
+) -> tuple[list[Finding], int]:
+    """The first `limit` rules, and the number of sound rules among all."""
     order, sound = _strongest_first(rules, vocabulary)
     listed = pa.table(rules.take(order[:limit]).to_arrow(vocabulary, dated)).to_pylist()
     told: set[tuple[str, ...]] = set()
@@ -46,4 +43,4 @@ def strongest(
         rule["variant"] = not told.isdisjoint(pairs)
         if not rule["variant"]:
             told |= pairs
-    return listed, sound
+    return list(map(Finding.model_validate, listed)), sound

@@ -1,7 +1,5 @@
 """A table's profile from two scans: exact totals of all columns, and a sample for their shapes."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -9,6 +7,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_label, named, require_columns, users_sql
 from basketlift.exploring.oddities import oddities
+from basketlift.exploring.results import ColumnProfile, CrossTable, Shape, TableProfile
 from basketlift.project.operations import Pivot
 
 SAMPLE_ROWS = 100_000
@@ -16,7 +15,7 @@ _BARS, _TOP_LEVELS, _PIVOT_ROWS, _PIVOT_COLUMNS = 20, 6, 50, 20
 _NESTED = ("array", "struct", "map", "binary")
 
 
-def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> dict[str, Any]:
+def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TableProfile:
     kinds = {
         c: kind for c, kind in rows.dtypes if not c.startswith("_") and not kind.startswith(_NESTED)
     }
@@ -48,35 +47,31 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> dict[st
         kinds.items(), totals, strict=True
     ):
         distinct = sample[name].nunique() if count <= SAMPLE_ROWS else min(distinct, filled)
-        about = {
-            "name": name,
-            "type": kind,
-            "missing": count - filled,
-            "distinct": distinct,
-            "least": least,
-            "greatest": greatest,
-        }
-        columns.append(
-            about | _shape(sample[name].dropna()) | {"oddities": oddities(name, sample[name])}
+        column = ColumnProfile(
+            name=name,
+            type=kind,
+            missing=count - filled,
+            distinct=distinct,
+            least=least,
+            greatest=greatest,
+            oddities=oddities(name, sample[name]),
+            **dict(_shape(sample[name].dropna())),
         )
-    return {
-        "rows": count,
-        "sampled": len(sample),
-        "columns": columns,
-        "volume": _volume(rows, time) if time else [],
-    }
+        columns.append(column)
+    volume = _volume(rows, time) if time else []
+    return TableProfile(rows=count, sampled=len(sample), columns=columns, volume=volume)
 
 
-def _shape(known: pd.Series) -> dict[str, Any]:
-    shape: dict[str, Any] = {"quantiles": [], "bars": [], "levels": []}
+def _shape(known: pd.Series) -> Shape:
     if pd.api.types.is_numeric_dtype(known) and known.nunique() > _TOP_LEVELS:
         finite = known[np.isfinite(known)]
-        shape["quantiles"] = finite.quantile([0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
-        shape["bars"] = np.histogram(finite.clip(*finite.quantile([0.01, 0.99])), _BARS)[0].tolist()
-    elif len(known) and not hasattr(known.iloc[0], "year"):
+        bars, _ = np.histogram(finite.clip(*finite.quantile([0.01, 0.99])), _BARS)
+        quantiles = finite.quantile([0.05, 0.25, 0.5, 0.75, 0.95])
+        return Shape(quantiles=quantiles.tolist(), bars=bars.tolist())
+    if len(known) and not hasattr(known.iloc[0], "year"):
         shares = known.astype(str).value_counts(normalize=True).head(_TOP_LEVELS)
-        shape["levels"] = [(level[:60], share) for level, share in shares.items()]
-    return shape
+        return Shape(levels=[(level[:60], share) for level, share in shares.items()])
+    return Shape()
 
 
 def _volume(rows: DataFrame, time: str) -> list[tuple[str, int]]:
@@ -96,7 +91,7 @@ def _volume(rows: DataFrame, time: str) -> list[tuple[str, int]]:
     return [(str(start.date()), int(total)) for start, total in totals.items()]
 
 
-def pivot(rows: DataFrame, name: str, settings: Pivot) -> dict[str, Any]:
+def pivot(rows: DataFrame, name: str, settings: Pivot) -> CrossTable:
     """The commonest levels of each side."""
     sides = [side for side in (settings.rows, settings.columns) if side]
     require_columns(rows, sides, f"explore.pivots.{name}")
@@ -117,9 +112,9 @@ def pivot(rows: DataFrame, name: str, settings: Pivot) -> dict[str, Any]:
             .agg(F.expr(settings.value).cast("double"))
         )
     cells = {(row[0], row[1]): row[2] for row in found.collect()}
-    return {
-        "title": f"{settings.value} of {settings.table} by {' and '.join(sides)}",
-        "down": settings.rows,
-        "across": across,
-        "rows": [(level, [cells.get((level, other)) for other in across]) for level in down],
-    }
+    return CrossTable(
+        title=f"{settings.value} of {settings.table} by {' and '.join(sides)}",
+        down=settings.rows,
+        across=across,
+        rows=[(level, [cells.get((level, other)) for other in across]) for level in down],
+    )

@@ -1,63 +1,16 @@
-"""Counts of the finished examples, and what in them suggests a leak or makes training pointless."""
+"""What in the finished examples suggests a leak."""
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import or_
-from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
-from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.models.inputs import Input
 from basketlift.project.features import Columns, Lookup
-
-SPLITS = ("train", "test", "purged", "open")
-_FEWEST = {"train": 10, "test": 2}
-_FEWEST_OF_A_CLASS = {"train": 5, "test": 1}
-_REMEDY = "Change `validation.test`, add cutoffs or data, or widen what counts as positive."
-
-Census = dict[str, dict[str, Any]]
-
-
-def count_splits(examples: DataFrame, plan: FeaturePlan) -> Census:
-    """For each split: examples, positives, and the first and last cutoff."""
-    counts = {"examples": F.count("*")}
-    if plan.task == "binary":
-        counts["positives"] = F.coalesce(F.sum("_label"), F.lit(0))
-    if plan.dated:
-        counts |= {
-            "first": F.min("_cutoff").cast("date").cast("string"),
-            "last": F.max("_cutoff").cast("date").cast("string"),
-        }
-    rows = (
-        examples.groupBy("_split")
-        .agg(*(count.alias(name) for name, count in counts.items()))
-        .collect()
-    )
-    found = {row["_split"]: {name: row[name] for name in counts} for row in rows}
-    return {split: found.get(split, dict.fromkeys(counts) | {"examples": 0}) for split in SPLITS}
-
-
-def require_enough(census: Census, test_rule: str) -> None:
-    sizes = ", ".join(f"{counts['examples']:,} {split}" for split, counts in census.items())
-    for split, fewest in _FEWEST.items():
-        examples, positives = census[split]["examples"], census[split].get("positives")
-        if examples < fewest:
-            raise DataRefused(
-                f"Too few examples to {split} on: {sizes}. The test is {test_rule}.", _REMEDY
-            )
-        if (
-            positives is not None
-            and min(positives, examples - positives) < _FEWEST_OF_A_CLASS[split]
-        ):
-            raise DataRefused(
-                f"Of the {examples:,} examples to {split} on, {positives:,} are positive; "
-                f"each class needs at least {_FEWEST_OF_A_CLASS[split]}.",
-                _REMEDY,
-            )
 
 
 def suspected_leaks(

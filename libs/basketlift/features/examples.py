@@ -14,6 +14,8 @@ from basketlift.features.event_targets import event_examples
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.model import Project
 from basketlift.project.target import EventTarget
+from basketlift.tasks.binary import Binary
+from basketlift.tasks.number import Number
 
 Tables = Callable[[str], DataFrame]
 
@@ -27,10 +29,14 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
         plan.basket, plan.item_levels = baskets.basket, (baskets.item, *baskets.hierarchy)
     plan.time = project.tables[plan.table].time
     if isinstance(target, EventTarget):
-        plan.key, plan.task = (target.entity, "cutoff"), "number" if target.sum else "binary"
+        plan.key, plan.task_name = (
+            (target.entity, "cutoff"),
+            (Number if target.sum else Binary).name,
+        )
     else:
         plan.key = project.tables[target.table].key or ("_file", "_row")
-        plan.task, plan.classes, plan.positive = find_task(tables(target.table), target)
+        task = find_task(tables(target.table), target)
+        plan.task_name, plan.classes, plan.positive = task.name, task.classes, task.positive
     return plan
 
 

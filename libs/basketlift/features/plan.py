@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from basketlift.learners.segmenter import Segmenter
-from basketlift.models.inputs import Input, Objective
+from basketlift.models.inputs import Input
 from basketlift.project.features import Group
 from basketlift.project.target import EventTarget, Target
+from basketlift.tasks import TASKS
+from basketlift.tasks.contract import Task
 
 if TYPE_CHECKING:
     from basketlift.learners.saved import Saved
@@ -33,7 +35,7 @@ class GroupPlan(BaseModel):
     inputs: list[Input] = []
 
 
-class FeaturePlan(BaseModel):
+class FeaturePlan(BaseModel, serialize_by_alias=True):
     format: int = FORMAT
     timezone: str
     target: Target
@@ -42,7 +44,7 @@ class FeaturePlan(BaseModel):
     """That of the target's events."""
     basket: tuple[str, ...] = ()
     item_levels: tuple[str, ...] = ()
-    task: Objective = "binary"
+    task_name: str = Field("binary", alias="task")
     classes: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
     groups: dict[str, GroupPlan] = {}
@@ -54,6 +56,10 @@ class FeaturePlan(BaseModel):
     @classmethod
     def of(cls, saved: "Saved") -> Self:
         return cls.model_validate(saved.card["plan"])
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name](self.classes, self.positive)
 
     @property
     def inputs(self) -> list[Input]:
@@ -77,7 +83,7 @@ class FeaturePlan(BaseModel):
     def question(self) -> object:
         """Equal for two plans whose models predict the same thing."""
         whom = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
-        return self.task, self.classes, self.key, self.target.model_dump(exclude=whom)
+        return self.task_name, self.classes, self.key, self.target.model_dump(exclude=whom)
 
     @property
     def event_tables(self) -> list[str]:

@@ -17,9 +17,9 @@ from basketlift.features.clock import micros
 from basketlift.features.events import wanted_events, with_levels
 from basketlift.features.examples import Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, GroupPlan
+from basketlift.features.results import Timeline
 from basketlift.features.screening import NAMING, kind_of, label_sources, suitable, unsuitable
 from basketlift.features.segments import sample_of
-from basketlift.features.splits import Timeline
 from basketlift.learners.segmenter import fit_segmenter
 from basketlift.models.inputs import OTHER, Input
 from basketlift.project.features import (
@@ -251,6 +251,6 @@ class Planner:
             found.rules, found.search.vocabulary, False, _RULES_PER_ITEMSET * settings.rules
         )
         itemsets = dict.fromkeys(
-            tuple(sorted([*rule["antecedent"], rule["consequent"]])) for rule in rules
+            tuple(sorted([*rule.antecedent, rule.consequent])) for rule in rules
         )
         return [list(items) for items in itemsets][: settings.rules]

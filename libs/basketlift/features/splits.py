@@ -1,28 +1,24 @@
 """Which examples train, which test, and which may do neither."""
 
-from dataclasses import dataclass
 from datetime import date
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import condition
+from basketlift.errors import DataRefused
 from basketlift.features.clock import micros
 from basketlift.features.plan import FeaturePlan
+from basketlift.features.results import SplitCount, Timeline
 from basketlift.features.timeline import Cohort, fold_starts
 from basketlift.project.target import Validation
 
 DEFAULT_SHARE = 0.2
 _GRAINS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """Moments in microseconds; all absent for undated examples."""
-
-    fold_starts: list[int]
-    first_validation: int | None
-    last_training: int | None
+SPLITS = ("train", "test", "purged", "open")
+_FEWEST = {"train": 10, "test": 2}
+_FEWEST_OF_A_CLASS = {"train": 5, "test": 1}
+_REMEDY = "Change `validation.test`, add cutoffs or data, or widen what counts as positive."
 
 
 def with_split(
@@ -75,8 +71,8 @@ def _latest_fifth(closed: DataFrame) -> tuple[int, date] | None:
 
 def timeline_of(examples: DataFrame, plan: FeaturePlan, validation: Validation) -> Timeline:
     if not plan.dated:
-        return Timeline([], None, None)
-    binary = plan.task == "binary"
+        return Timeline()
+    binary = plan.task.counts_responses
     just_before = F.timestamp_micros(micros(F.col("_until")) - 1).cast("date")
     days = (micros(F.col("_cutoff").cast("date")), micros(F.date_add(just_before, 1)))
     counts = (
@@ -92,4 +88,33 @@ def timeline_of(examples: DataFrame, plan: FeaturePlan, validation: Validation) 
     if validation.method == "holdout" and starts:
         starts = [starts[-max(1, round(validation.share * len(starts)))]]
     first = starts[0] if starts else min((cohort.day for cohort in cohorts), default=None)
-    return Timeline(starts, first, max((row[4] for row in rows), default=None))
+    last = max((row[4] for row in rows), default=None)
+    return Timeline(fold_starts=starts, first_validation=first, last_training=last)
+
+
+def count_splits(examples: DataFrame, plan: FeaturePlan) -> dict[str, SplitCount]:
+    counts = {"examples": F.count("*")}
+    if plan.task.counts_responses:
+        counts["positives"] = F.coalesce(F.sum("_label"), F.lit(0))
+    if plan.dated:
+        counts |= {"first": F.min("_cutoff").cast("date"), "last": F.max("_cutoff").cast("date")}
+    rows = examples.groupBy("_split").agg(*counts.values()).collect()
+    found = {split: SplitCount(**dict(zip(counts, row, strict=True))) for split, *row in rows}
+    return {split: found.get(split, SplitCount()) for split in SPLITS}
+
+
+def require_enough(counts: dict[str, SplitCount], test_rule: str) -> None:
+    sizes = ", ".join(f"{count.examples:,} {split}" for split, count in counts.items())
+    for split, fewest in _FEWEST.items():
+        examples, positives = counts[split].examples, counts[split].positives
+        if examples < fewest:
+            raise DataRefused(
+                f"Too few examples to {split} on: {sizes}. The test is {test_rule}.", _REMEDY
+            )
+        least = _FEWEST_OF_A_CLASS[split]
+        if positives is not None and min(positives, examples - positives) < least:
+            raise DataRefused(
+                f"Of the {examples:,} examples to {split} on, {positives:,} are positive; "
+                f"each class needs at least {least}.",
+                _REMEDY,
+            )

@@ -1,7 +1,6 @@
 """From a table's rows to series by period, and from each series to its forecast."""
 
 from datetime import date, timedelta
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,7 +112,7 @@ def forecasts(rows: DataFrame, time: str, settings: Forecast, calendar: Calendar
     )
 
 
-def _forecast(totals: pd.DataFrame, settings: Forecast, calendar: Calendar) -> dict[str, Any]:
+def _forecast(totals: pd.DataFrame, settings: Forecast, calendar: Calendar) -> dict[str, pa.Array]:
     """A series begins with its first row or, if all are in the future, with one empty period."""
     first = min(totals.index.min(), calendar.now - 1)
     totals = totals.reindex(range(first, calendar.stop))
@@ -141,13 +140,15 @@ def _forecast(totals: pd.DataFrame, settings: Forecast, calendar: Calendar) -> d
         "upper": found.forecast + found.margin,
     }
     return {
-        "period": [
-            period_start(number, calendar.every) for number in range(calendar.now, calendar.stop)
-        ],
+        "period": pa.array(
+            [period_start(number, calendar.every) for number in range(calendar.now, calendar.stop)]
+        ),
         **{name: pa.array(values, from_pandas=True) for name, values in numbers.items()},
         **{
             name: pa.array([None if pd.isna(value) else value] * ahead)
             for name, value in same.items()
         },
-        "history": [past[-max(4 * ahead, 3 * calendar.season) :].tolist(), *[None] * (ahead - 1)],
+        "history": pa.array(
+            [past[-max(4 * ahead, 3 * calendar.season) :].tolist(), *[None] * (ahead - 1)]
+        ),
     }

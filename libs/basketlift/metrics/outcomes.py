@@ -9,37 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketlift.metrics.ranking import LEAST_PROBABILITY, Numbers, ScoreTable, ratio
-from basketlift.models.inputs import Objective
 
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 RESAMPLES = 200
-METRICS: dict[Objective, tuple[str, ...]] = {
-    "binary": ("auc", "lift_top10", "log_loss", "accuracy", "ks", "average_precision"),
-    "classes": ("log_loss", "accuracy", "auc", "lift_top10"),
-    "number": ("rmse", "r2", "mae", "mean_error", "lift_top10"),
-}
-"""The first of each chooses the winner by default."""
 
 
 @dataclass(frozen=True)
 class Outcomes:
     """With many classes, labels are their positions and scores have a column for each."""
 
-    task: Objective
     labels: NDArray[Any]
     scores: Numbers
     weights: Numbers
     units: NDArray[np.int64]
     """Examples of one entity share a unit."""
 
+    @property
+    def has_many_classes(self) -> bool:
+        return self.scores.ndim == 2
+
     def take(self, rows: NDArray[Any]) -> "Outcomes":
-        return Outcomes(
-            self.task, self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows]
-        )
+        return Outcomes(self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows])
 
     @cached_property
     def _ranks(self) -> list[tuple[Numbers, NDArray[np.intp]]]:
-        columns = self.scores.T if self.task == "classes" else [self.scores]
+        columns = self.scores.T if self.has_many_classes else [self.scores]
         return [np.unique(-np.asarray(column, float), return_inverse=True) for column in columns]
 
     def tables(self, weights: Numbers | None = None) -> list[ScoreTable]:
@@ -49,14 +43,11 @@ class Outcomes:
             ScoreTable.counted(
                 -scores,
                 row,
-                1.0 * (self.labels == at if self.task == "classes" else self.labels),
+                1.0 * (self.labels == at if self.has_many_classes else self.labels),
                 weights,
             )
             for at, (scores, row) in enumerate(self._ranks)
         ]
-
-    def metrics(self) -> dict[str, float]:
-        return {name: self.metric(name) for name in METRICS[self.task]}
 
     def metric(self, name: str, weights: Numbers | None = None) -> float:
         """NaN where it is undefined, as AUC is for one class."""
@@ -79,9 +70,9 @@ class Outcomes:
         if name == "accuracy":
             return mean(
                 self.labels
-                == (self.scores.argmax(1) if self.task == "classes" else self.scores >= 0.5)
+                == (self.scores.argmax(1) if self.has_many_classes else self.scores >= 0.5)
             )
-        if name == "log_loss" and self.task == "classes":
+        if name == "log_loss" and self.has_many_classes:
             chosen = self.scores[np.arange(len(self.labels)), self.labels]
             return mean(-np.log(np.maximum(chosen, LEAST_PROBABILITY)))
         return mean_of(
@@ -99,11 +90,6 @@ class Outcomes:
     def interval(self, statistic: Callable[[Numbers], float], seed: int) -> tuple[float, float]:
         """95% for a statistic of the weights."""
         return middle_95([statistic(self.weights * draw) for draw in resamples(self.units, seed)])
-
-
-def merit_metric(task: Objective) -> str:
-    """The one that compares inputs, groups and dates: higher is better, on a fixed scale."""
-    return "r2" if task == "number" else "auc"
 
 
 def mean_of(values: Sequence[float]) -> float:

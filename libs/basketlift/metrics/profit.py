@@ -1,4 +1,4 @@
-"""What acting on scores earns, and the cutoff that earns the most."""
+"""What acting on scores earns, and the threshold that earns the most."""
 
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Context
@@ -6,11 +6,24 @@ from decimal import ROUND_FLOOR, Context
 import numpy as np
 
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable
+from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable, ratio
+from basketlift.metrics.records import Figure, Interval, Record
 from basketlift.project.training import Profit
 
 
-def cost_matrix(profit: Profit, classes: Sequence[str]) -> Numbers:
+class Earnings(Record):
+    """Of contacting those who reach a threshold, over contacting nobody."""
+
+    contacts: float
+    responses: float
+    profit: float
+    interval: Interval
+    everyone: float
+    """The profit of contacting them all."""
+    roi: Figure
+
+
+def cost_matrix(profit: Profit, classes: Sequence[str] = ("0", "1")) -> Numbers:
     """The cost of each prediction (columns) for each actual class (rows). Earnings are negative."""
     if profit.costs:
         return np.array([[profit.costs.get(a, {}).get(p, 0.0) for p in classes] for a in classes])
@@ -24,15 +37,31 @@ def earned(confusion: Confusion, costs: Numbers) -> Numbers:
     return np.asarray(confusion.false_positives * saved[0] + confusion.true_positives * saved[1])
 
 
-def best_cutoff(table: ScoreTable, costs: Numbers | None) -> float:
+def earnings(test: Outcomes, threshold: float, profit: Profit, seed: int) -> Earnings:
+    costs, (table,) = cost_matrix(profit), test.tables()
+
+    def profit_under(weights: Numbers) -> float:
+        return float(earned(test.tables(weights)[0].confusion(threshold), costs))
+
+    confusion, made = table.confusion(threshold), profit_under(test.weights)
+    contacts = confusion.true_positives + confusion.false_positives
+    return Earnings(
+        contacts=contacts,
+        responses=confusion.true_positives,
+        profit=made,
+        interval=test.interval(profit_under, seed),
+        everyone=earned(table.curve, costs)[-1],
+        roi=ratio(made, contacts * (profit.contact_cost or 0)),
+    )
+
+
+def best_threshold(table: ScoreTable, costs: Numbers | None) -> float:
     """The one with the most profit or, without costs, the highest F1."""
     merit = table.curve.rates()["f1"] if costs is None else earned(table.curve, costs)
-    return table.cutoff_at(int(np.argmax(np.nan_to_num(merit))))
+    return table.threshold_at(int(np.argmax(np.nan_to_num(merit))))
 
 
-def chosen_cutoff(validation: Outcomes, profit: Profit | None) -> float | None:
-    if validation.task != "binary":
-        return None
-    best = best_cutoff(validation.tables()[0], cost_matrix(profit, ("0", "1")) if profit else None)
-    # Four digits, so that the cutoff as it is printed gives the same list.
+def chosen_threshold(outcomes: Outcomes, profit: Profit | None) -> float:
+    best = best_threshold(outcomes.tables()[0], cost_matrix(profit) if profit else None)
+    # Four digits, so that the threshold as it is printed gives the same list.
     return best if best > 1 else float(Context(4, ROUND_FLOOR).create_decimal(repr(best)))

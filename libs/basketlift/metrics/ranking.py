@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basketlift.metrics.records import Figure, Record
+
 Numbers = NDArray[np.float64]
 LEAST_PROBABILITY = 1e-15
 
@@ -16,9 +18,23 @@ def ratio(above: Any, below: Any) -> Any:
     return np.divide(above, np.where(np.equal(below, 0), np.nan, below))
 
 
+class Band(Record):
+    """A row of the lift table."""
+
+    decile: int
+    examples: Figure
+    positives: Figure
+    rate: Figure
+    mean_score: Figure
+    lift: Figure
+    cumulative_positives: Figure
+    cumulative_gain: Figure
+    cumulative_lift: Figure
+
+
 @dataclass(frozen=True)
 class Confusion:
-    """The counts at one cutoff or, as arrays, at many."""
+    """The counts at one threshold or, as arrays, at many."""
 
     true_positives: Any
     false_positives: Any
@@ -72,9 +88,9 @@ class ScoreTable:
         alarms = self.taken - self.found
         return Confusion(self.found, alarms, self.found[-1] - self.found, alarms[-1] - alarms)
 
-    def confusion(self, cutoff: float) -> Confusion:
-        """Scores from the cutoff up are called positive."""
-        rows = int(np.searchsorted(-self.scores, -cutoff, "right"))
+    def confusion(self, threshold: float) -> Confusion:
+        """Scores from the threshold up are called positive."""
+        rows = int(np.searchsorted(-self.scores, -threshold, "right"))
         return Confusion(*(float(counts[rows]) for counts in vars(self.curve).values()))
 
     def auc(self) -> float:
@@ -106,7 +122,7 @@ class ScoreTable:
     def lift(self, share: float) -> float:
         return float(ratio(self.gain(share), share * self.found[-1]))
 
-    def bands(self, count: int = 10) -> list[dict[str, float]]:
+    def bands(self, count: int = 10) -> list[Band]:
         """The lift table. A tie across a boundary is shared out in proportion."""
         shares = np.linspace(0, 1, count + 1)
         found, size, total = self.gain(shares), self.taken[-1] / count, self.found[-1]
@@ -124,10 +140,10 @@ class ScoreTable:
             "cumulative_lift": ratio(found[1:], total * shares[1:]),
         }
         return [
-            {"decile": at + 1} | {name: float(c[at]) for name, c in columns.items()}
+            Band(decile=at + 1, **{name: values[at] for name, values in columns.items()})
             for at in range(count)
         ]
 
-    def cutoff_at(self, rows: int) -> float:
-        """The cutoff that calls the first `rows` scores positive."""
+    def threshold_at(self, rows: int) -> float:
+        """The threshold that calls the first `rows` scores positive."""
         return float(self.scores[rows - 1]) if rows else float(np.nextafter(1.0, 2.0))

@@ -13,6 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
+from basketlift.metrics.evidence import Evidence, RankingEvidence
+from basketlift.tasks.binary import BinaryEvidence
+from basketlift.tasks.contract import Task
+from basketlift.training.results import Comparison
+
 ACCENT, MUTED = "#0b6e8a", "#8b98a5"
 _LOOK: Any = {
     "axes.prop_cycle": cycler(
@@ -54,13 +59,21 @@ class Charts(dict[str, str]):
         self[name] = text.getvalue()
 
 
-def evidence_charts(task: str, test: Mapping[str, Any]) -> Charts:
+def training_charts(task: Task, test: Evidence, comparison: Comparison) -> Charts:
+    charts = evidence_charts(task, test)
+    if steps := comparison.readable.get("tree", {}).get("pruning"):
+        _pruning(charts, steps)
+    return charts
+
+
+def evidence_charts(task: Task, test: Evidence) -> Charts:
+    """Whatever the evidence has curves for."""
     charts = Charts()
-    if task == "classes":
+    if not isinstance(test, RankingEvidence):
         return charts
-    curves, deciles = test["curves"], test["deciles"]
-    lifts = np.array([row["lift"] for row in deciles], float)
-    found = "Responders reached" if task == "binary" else "Share of the total reached"
+    curves, deciles = test.curves, test.deciles
+    lifts = np.array([row.lift for row in deciles], float)
+    found = "Responders reached" if task.counts_responses else "Share of the total reached"
     with charts.draw("gains", "Share contacted, best scores first", found, "xy") as axes:
         axes.plot(curves["share"], curves["gain"], linewidth=2.2, label="with the model")
         axes.plot([0, 1], [0, 1], "--", color=MUTED, label="at random")
@@ -69,14 +82,14 @@ def evidence_charts(task: str, test: Mapping[str, Any]) -> Charts:
         axes.axhline(1, linestyle="--", color=MUTED)
         axes.set_xticks(range(1, 11))
         axes.margins(y=0.1)
-    expected, seen = ([row[name] for row in deciles] for name in ("mean_score", "rate"))
+    expected, seen = np.array([(row.mean_score, row.rate) for row in deciles], float).T
     with charts.draw("calibration", "Mean score of each decile", "Mean outcome") as axes:
         axes.axline((0, 0), slope=1, linestyle="--", color=MUTED)
         axes.plot(expected, seen, "o-")
-    if task == "binary":
+    if isinstance(test, BinaryEvidence):
         _two_classes(charts, curves)
         _profit(charts, test)
-    else:
+    if "residual" in curves:
         with charts.draw("residuals", "Predicted", "Actual less predicted") as axes:
             axes.axhline(0, linestyle="--", color=MUTED)
             axes.plot(curves["predicted"], curves["residual"], ".", alpha=0.35, markersize=4)
@@ -90,28 +103,28 @@ def _two_classes(charts: Charts, curves: Mapping[str, Any]) -> None:
     with charts.draw("precision_recall", "Recall", "Precision", "xy") as axes:
         axes.plot(curves["sensitivity"], curves["precision"])
         axes.set_ylim(0, 1.02)
-    with charts.draw("cutoffs", "Cutoff", "", "y") as axes:
+    with charts.draw("cutoffs", "Threshold", "", "y") as axes:
         for rate in ("sensitivity", "specificity", "precision", "f1", "error_rate"):
             axes.plot(
-                curves["cutoff"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1")
+                curves["threshold"], curves[rate], label=rate.replace("_", " ").replace("f1", "F1")
             )
 
 
-def _profit(charts: Charts, test: Mapping[str, Any]) -> None:
-    curves = test["curves"]
+def _profit(charts: Charts, test: BinaryEvidence) -> None:
+    curves = test.curves
     for name, title, percent in (
         ("profit", "Profit", "x"),
         ("roi", "Return on the cost of contacts", "xy"),
     ):
-        if name in curves:
+        if test.profit and name in curves:
             with charts.draw(name, "Share contacted, best scores first", title, percent) as axes:
                 axes.axhline(0, linestyle="--", color=MUTED)
                 axes.plot(curves["share"], curves[name], linewidth=2.2)
-                contacted = test["profit"]["contacts"] / test["examples"]
-                axes.axvline(contacted, linestyle=":", color=MUTED, label="the cutoff")
+                contacted = test.profit.contacts / test.examples
+                axes.axvline(contacted, linestyle=":", color=MUTED, label="the threshold")
 
 
-def add_pruning_chart(charts: Charts, steps: list[dict[str, Any]]) -> None:
+def _pruning(charts: Charts, steps: list[dict[str, Any]]) -> None:
     with charts.draw("pruning", "Leaves", "Mean squared error") as axes:
         for part in ("training", "validation"):
             axes.plot(

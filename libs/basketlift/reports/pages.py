@@ -1,7 +1,6 @@
 """Renders the templates. Everything that they are given is escaped."""
 
 from base64 import b64encode
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -9,14 +8,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import basketlift
 
+METRIC_TITLES = {
+    "auc": "AUC",
+    "lift_top10": "Top-decile lift",
+    "log_loss": "Log loss",
+    "accuracy": "Accuracy",
+    "ks": "KS",
+    "average_precision": "Average precision",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "mean_error": "Mean error",
+}
+
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
-
-
-def render_index(project: str, entries: Mapping[str, Mapping[str, Any]]) -> str:
-    """The main report, with a section for each stage's manifest entry."""
-    return render("index.html", project=project, entries=entries)
 
 
 def number(value: float | None, digits: int = 0) -> str:
@@ -46,5 +53,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"number": number, "percent": percent, "figure": figure, "image": image}
+    templates.filters["metric_title"] = lambda name: METRIC_TITLES.get(name, name.replace("_", " "))
     templates.globals["version"] = basketlift.__version__
     return templates

@@ -1,27 +1,23 @@
 """Forecasts each series, and reports how the forecasts fared in backtests."""
 
-from __future__ import annotations
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from typing import TYPE_CHECKING, Any
-
+from basketlift.engine.caching import cached
+from basketlift.forecasting.results import ForecastResult
+from basketlift.forecasting.series import calendar_of, forecasts
+from basketlift.project.forecast import Forecast
+from basketlift.reports.charts import Charts, add_forecast_chart
 from basketlift.reports.pages import figure, percent
-from basketlift.stages.contract import Context, Outcome, plain
+from basketlift.stages.context import Context, Outcome
+from basketlift.training import runs
 from basketlift.workspace.tracking import tracking
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
 _DRAWN = 6
-
-
-def inputs(context: Context) -> object:
-    return context.project.forecast, context.project.max_lag
+_BACKTESTED = ("error", "naive_error", "coverage")
 
 
 def run(context: Context) -> Outcome:
-    from basketlift.engine.caching import cached
-    from basketlift.forecasting.series import calendar_of, forecasts
-
     project, settings = context.project, context.project.forecast
     assert settings is not None
     rows, time = context.stored(settings.table), str(project.tables[settings.table].time)
@@ -29,58 +25,38 @@ def run(context: Context) -> Outcome:
     context.step("backtesting and forecasting")
     with cached(forecasts(rows, time, settings, calendar)) as found:
         context.workspace.write("results/forecast", found.drop("history"))
-        facts = plain(
-            _totals(found)
-            | {"charts": _charts(context, found), "wanted_coverage": settings.coverage}
-        )
-    with tracking(project) as (client, experiment):
-        from basketlift.training import runs
-
-        with runs.run(client, experiment, "forecast") as run_id:
-            metrics = {
-                f"backtest_{name}": facts[name] for name in ("error", "naive_error", "coverage")
-            }
-            runs.log(client, run_id, settings.model_dump(mode="json"), metrics)
-            runs.log_charts(
-                client,
-                run_id,
-                {f"series_{at + 1}": svg for at, svg in enumerate(facts["charts"].values())},
-            )
+        result = _result(found, settings)
+    with tracking(project) as (client, experiment), runs.run(client, experiment, "forecast") as run:
+        metrics = {f"backtest_{name}": getattr(result, name) for name in _BACKTESTED}
+        runs.log(client, run, settings.model_dump(mode="json"), metrics)
+        numbered = {f"series_{at}": svg for at, svg in enumerate(result.charts.values(), 1)}
+        runs.log_charts(client, run, numbered)
     summary = [
-        f"{facts['series']:,} series, {settings.periods} periods from {facts['first']}",
-        f"backtests: mean error {figure(facts['error'])} against {figure(facts['naive_error'])} "
-        "for seasonal naive; "
-        f"{settings.coverage:.0%} intervals held {percent(facts['coverage'])}",
+        f"{result.series:,} series, {settings.periods} periods from {result.first}",
+        f"backtests: mean error {figure(result.error)} against {figure(result.naive_error)} for "
+        f"seasonal naive; {settings.coverage:.0%} intervals held {percent(result.coverage)}",
     ]
-    return Outcome(summary, facts=facts)
+    return Outcome(result, summary)
 
 
-def _totals(found: DataFrame) -> dict[str, Any]:
-    from pyspark.sql import functions as F
-
-    series = found.where("history IS NOT NULL")
-    weight = F.col("backtested")
+def _result(found: DataFrame, settings: Forecast) -> ForecastResult:
+    series, weight = found.where("history IS NOT NULL"), F.col("backtested")
     means = [
-        F.try_divide(F.sum(weight * F.col(name)), F.sum(F.when(F.isnotnull(name), weight))).alias(
-            name
-        )
-        for name in ("error", "naive_error", "coverage")
+        F.try_divide(F.sum(weight * F.col(n)), F.sum(F.when(F.isnotnull(n), weight))).alias(n)
+        for n in _BACKTESTED
     ]
-    totals = series.agg(
-        F.count("*").alias("series"), F.min("period").cast("string").alias("first"), *means
-    )
+    totals = series.agg(F.count("*").alias("series"), F.min("period").alias("first"), *means)
     methods = series.groupBy("method").count().orderBy(F.desc("count"), "method").collect()
-    return totals.collect()[0].asDict() | {"methods": [tuple(row) for row in methods]}
+    return ForecastResult(
+        **totals.collect()[0].asDict(),
+        wanted_coverage=settings.coverage,
+        methods=list(map(tuple, methods)),
+        charts=_charts(found, settings),
+    )
 
 
-def _charts(context: Context, found: DataFrame) -> dict[str, str]:
+def _charts(found: DataFrame, settings: Forecast) -> dict[str, str]:
     """Of the largest series."""
-    from pyspark.sql import functions as F
-
-    from basketlift.reports.charts import Charts, add_forecast_chart
-
-    settings = context.project.forecast
-    assert settings is not None
     names = [F.coalesce(F.col(column).cast("string"), F.lit("(missing)")) for column in settings.by]
     points = F.sort_array(F.collect_list(F.struct("period", "forecast", "lower", "upper")))
     name = F.concat_ws(", ", *names) if names else F.lit(settings.value or "rows")

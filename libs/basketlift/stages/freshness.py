@@ -1,26 +1,28 @@
-"""Whether a stage's published result still stands."""
+"""Whether a stage's published result still stands. Nothing here imports a stage, or Spark."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
-from importlib import import_module
-from typing import cast
 
-from basketlift.stages.contract import Context, Stage
-from basketlift.workspace.manifest import fingerprint
+from basketlift.errors import redact
+from basketlift.mart.extracts import Extract, delta_commits, find_extracts
+from basketlift.project.references import identity_of
+from basketlift.stages.code import code_digest
+from basketlift.stages.context import Context
+from basketlift.workspace.manifest import digest
+from basketlift.workspace.tracking import champion_version, tracking, tracking_uri
 
 _MODELLING = ("features", "train")
 
 
-def stage_named(name: str) -> Stage:
-    return cast(Stage, import_module(f"basketlift.stages.{name}"))
-
-
 def fingerprint_of(context: Context, name: str) -> str | None:
-    inputs = stage_named(name).inputs(context)
-    return (
-        None
-        if inputs is None
-        else fingerprint((context.project.name, context.project.timezone, inputs))
-    )
+    """Of the stage's code, settings and files; None if it is never up to date.
+
+    The workspace's own tables are no part of it: the manifest notes which ones were read.
+    """
+    project, inputs = context.project, _INPUTS[name](context)
+    if inputs is None:
+        return None
+    return digest((code_digest(name), project.name, project.timezone, inputs))
 
 
 def is_up_to_date(context: Context, name: str, current: str | None) -> bool:
@@ -56,3 +58,75 @@ def _model_is_young(context: Context) -> bool:
     if then is None or now is None:
         then, now = trained.finished.date(), datetime.now(UTC).date()
     return project.retrain.endless or now < project.retrain.after(then)
+
+
+def extracts_of(context: Context, name: str) -> list[Extract] | None:
+    table = context.project.tables[name]
+    if not table.source or table.is_jdbc or delta_commits(table, context.storage):
+        return None
+    return find_extracts(name, table, context.storage)
+
+
+def table_inputs(context: Context, name: str) -> object:
+    """None for a database, which does not say whether it has changed."""
+    project = context.project
+    table = project.tables[name]
+    if table.is_jdbc or table.catalog:
+        return None
+    state = delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
+    cutoff = getattr(project.target, "cutoff", None) if table.lookup else None
+    return table, state, identity_of(project, name), cutoff
+
+
+def _mart(context: Context) -> object:
+    tables = {name: table_inputs(context, name) for name in context.project.tables}
+    return None if None in tables.values() else tables
+
+
+def _explore(context: Context) -> object:
+    project = context.project
+    return project.explore, project.target, project.validation, project.seed, list(project.tables)
+
+
+def _mine(context: Context) -> object:
+    settings = context.project.baskets
+    return settings, settings and context.project.tables[settings.table].time
+
+
+def _features(context: Context) -> object:
+    project = context.project
+    validation = project.validation.model_dump(exclude={"metric", "repeats", "ladder"})
+    shape = {name: (table.key, table.time) for name, table in project.tables.items()}
+    sections = project.target, project.features, project.baskets, project.seed, project.max_lag
+    return sections, validation, shape
+
+
+def _train(context: Context) -> object:
+    project = context.project
+    sections = {"models", "validation", "preparation", "search", "profit", "seed", "promote"}
+    store = redact(tracking_uri(project)).replace(project.workspace, "")
+    return project.model_dump(include=sections), store
+
+
+def _score(context: Context) -> object:
+    project = context.project
+    with tracking(project) as (client, _):
+        return project.score, project.score.model_version or champion_version(client, project.name)
+
+
+def _monitor(context: Context) -> object:
+    return context.project.monitor, context.project.profit, context.entry("score").facts
+
+
+_INPUTS: dict[str, Callable[[Context], object]] = {
+    "mart": _mart,
+    "explore": _explore,
+    "mine": _mine,
+    "features": _features,
+    "train": _train,
+    "score": _score,
+    "monitor": _monitor,
+    "segment": lambda context: (context.project.segments, context.project.seed),
+    "forecast": lambda context: (context.project.forecast, context.project.max_lag),
+    "maintain": lambda context: None,
+}

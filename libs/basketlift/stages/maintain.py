@@ -2,14 +2,11 @@
 
 from datetime import UTC, datetime
 
-from basketlift.stages.contract import Context, Outcome
+from basketlift.stages.context import Context, Outcome
 from basketlift.workspace import upkeep
+from basketlift.workspace.manifest import StageResult
 
 _SMALL_BYTES, _MANY_FILES = 16 << 20, 4
-
-
-def inputs(context: Context) -> object:
-    return None
 
 
 def run(context: Context) -> Outcome:
@@ -29,10 +26,11 @@ def run(context: Context) -> Outcome:
         versions = {tables[name].version for tables in [published, *named] if name in tables}
         freed += upkeep.vacuum(workspace, name, versions)
     return Outcome(
+        StageResult(),
         [
             f"compacted {compacted} tables, forgot {forgotten} old runs of stages, and freed "
             f"{freed / 1e6:,.1f} MB"
-        ]
+        ],
     )
 
 

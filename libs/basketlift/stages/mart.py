@@ -1,31 +1,23 @@
 """Loads every table of the project into the mart, and passes over those that are up to date."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from basketlift.errors import redact
-from basketlift.mart.extracts import Extract, delta_commits, find_extracts
-from basketlift.project.references import identity_of
+from basketlift.mart.audits import TableRecord
+from basketlift.mart.building import Build
+from basketlift.mart.derived import in_waves, tables_read
+from basketlift.mart.results import MartResult
 from basketlift.project.tables import Table
-from basketlift.stages.contract import Context, Outcome
-from basketlift.workspace.manifest import digest, fingerprint
-
-if TYPE_CHECKING:
-    from basketlift.mart.audits import TableRecord
+from basketlift.stages.code import code_digest
+from basketlift.stages.context import Context, Outcome
+from basketlift.stages.freshness import extracts_of, table_inputs
+from basketlift.workspace.manifest import digest
 
 _LIMITS = {"max_rejects", "max_loss", "allow_empty"}
 _AT_A_TIME = 3
 
 
-def inputs(context: Context) -> object:
-    tables = {name: _table_inputs(context, name) for name in context.project.tables}
-    return None if None in tables.values() else tables
-
-
 def run(context: Context) -> Outcome:
-    from basketlift.mart.derived import in_waves, tables_read
 
     tables = context.project.tables
     needs = {
@@ -39,38 +31,19 @@ def run(context: Context) -> Outcome:
             built = threads.map(lambda name: _update(context, name, needs[name]), wave)
             records |= dict(zip(wave, built, strict=True))
     records = {name: records[name] for name in tables}
-    facts = {name: record.model_dump(mode="json") for name, record in records.items()}
     return Outcome(
+        MartResult(tables=records, retired=_retired(context, set(tables))),
         summary=[_summary(name, record) for name, record in records.items()],
         warnings=[f"{n}: {text}" for n, r in records.items() for text in _warnings(context, n, r)],
-        facts={"tables": facts, "retired": _retired(context, set(tables))},
     )
 
 
-def extracts_of(context: Context, name: str) -> list[Extract] | None:
-    table = context.project.tables[name]
-    if not table.source or table.is_jdbc or delta_commits(table, context.storage):
-        return None
-    return find_extracts(name, table, context.storage)
+def _earlier_records(context: Context) -> dict[str, TableRecord]:
+    before = context.workspace.manifest.result(MartResult)
+    return before.retired | before.tables if before else {}
 
 
-def _table_inputs(context: Context, name: str) -> object:
-    """None for a database, which does not say whether it has changed."""
-    project = context.project
-    table = project.tables[name]
-    if table.is_jdbc or table.catalog:
-        return None
-    state = delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
-    cutoff = getattr(project.target, "cutoff", None) if table.lookup else None
-    return table, state, identity_of(project, name), cutoff
-
-
-def _earlier_records(context: Context) -> dict[str, dict[str, object]]:
-    entry = context.workspace.manifest.latest.get("mart")
-    return {**entry.facts["retired"], **entry.facts["tables"]} if entry else {}
-
-
-def _retired(context: Context, current: set[str]) -> dict[str, dict[str, object]]:
+def _retired(context: Context, current: set[str]) -> dict[str, TableRecord]:
     """Tables that the file no longer names stay published: appended rows may exist nowhere else."""
     retired = {n: record for n, record in _earlier_records(context).items() if n not in current}
     for name in retired:
@@ -86,19 +59,19 @@ def _keep(context: Context, name: str) -> None:
 
 
 def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
-    from basketlift.mart.audits import TableRecord
-    from basketlift.mart.building import Build
 
     project, workspace = context.project, context.workspace
     table = project.tables[name]
     earlier = _earlier_records(context).get(name) if workspace.has(f"mart/{name}") else None
-    before = TableRecord.model_validate(earlier or {})
+    before = earlier or TableRecord()
     stamps = [workspace.versions_written[f"mart/{other}"].stamp for other in needs]
     hides = any(project.tables[other].time for other in needs)
     upstream = digest((stamps, project.as_of if hides else None))
-    own = _table_inputs(context, name)
+    own = table_inputs(context, name)
     record = TableRecord(
-        fingerprint=None if own is None else fingerprint((own, upstream, project.timezone)),
+        fingerprint=None
+        if own is None
+        else digest((code_digest("mart"), own, upstream, project.timezone)),
         settings=digest(
             (
                 table.model_dump(exclude={"source", *_LIMITS}, exclude_defaults=True),

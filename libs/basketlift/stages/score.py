@@ -1,72 +1,76 @@
 """Scores today's entities with a registered model, from the model's own feature definitions."""
 
-from __future__ import annotations
-
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
+from pyspark.sql import functions as F
+
+from basketlift.engine.caching import cached
+from basketlift.engine.settings import project_settings
 from basketlift.errors import ProjectError
+from basketlift.features.building import as_inputs, with_features
+from basketlift.features.examples import examples_of, resolve_as_of
+from basketlift.features.plan import FeaturePlan
+from basketlift.learners.saved import Saved
+from basketlift.project.target import EventTarget
 from basketlift.reports.pages import figure
-from basketlift.stages.contract import Context, Outcome
+from basketlift.scoring.ranking import with_ranks
+from basketlift.scoring.results import ScoreResult
+from basketlift.stages.context import Context, Outcome
+from basketlift.training.evaluation import with_scores
+from basketlift.workspace import registry
 from basketlift.workspace.manifest import digest
-from basketlift.workspace.tracking import tracking
-
-if TYPE_CHECKING:
-    from basketlift.features.plan import FeaturePlan
-    from basketlift.learners.saved import Saved
-
-SCORES, SCORED_ROWS = "results/scores", "results/scoring_rows"
-
-
-def inputs(context: Context) -> object:
-    project = context.project
-    with tracking(project) as (client, _):
-        from basketlift.workspace.registry import champion_version
-
-        return project.score, project.score.model_version or champion_version(client, project.name)
+from basketlift.workspace.names import SCORED_ROWS, SCORES
+from basketlift.workspace.tracking import champion_version, tracking
 
 
 def run(context: Context) -> Outcome:
-    from basketlift.engine.settings import project_settings
-    from basketlift.features.plan import FeaturePlan
-    from basketlift.workspace import registry
-
     project = context.project
     context.keep_own("score", SCORES, SCORED_ROWS)
     with tracking(project) as (client, _):
-        version = project.score.model_version or registry.champion_version(client, project.name)
+        version = project.score.model_version or champion_version(client, project.name)
         if version is None and "train" in context.stages:
-            return Outcome(["nothing scored: there is no champion yet"], facts={"scored": 0})
+            return Outcome(ScoreResult(), ["nothing scored: there is no champion yet"])
         version, saved = registry.load(client, project.name, version)
     plan = FeaturePlan.of(saved)
-    if plan.task != "number" and not 0 <= (project.score.cutoff or 0) <= 1:
-        raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
-    facts: dict[str, Any] = {"question": digest(plan.question)}
-    warnings = _set_aside_other_scores(context, facts["question"])
+    threshold = _threshold(project.score.cutoff, saved, plan)
+    question = digest(plan.question)
+    warnings = _set_aside_other_scores(context, question)
     with project_settings(context.spark, plan.timezone):
-        as_of, facts["scored"] = _write_open_examples(context, plan)
-        if not facts["scored"]:
-            return Outcome(["nothing scored: no example is open"], warnings, facts)
-        context.step(f"scoring {facts['scored']:,} examples")
-        facts |= {"as_of": as_of, "version": version}
-        facts |= _write_scores(context, saved, plan, facts)
+        as_of, scored = _write_open_examples(context, plan)
+        if not scored:
+            nothing = ScoreResult(question=question)
+            return Outcome(nothing, ["nothing scored: no example is open"], warnings)
+        context.step(f"scoring {scored:,} examples")
+        scoring = ScoreResult(
+            question=question, scored=scored, as_of=as_of, version=version, threshold=threshold
+        )
+        contacts = _write_scores(context, saved, plan, scoring)
     if saved.knows_later_than(as_of):
         warnings.append(
             f"version {version} was trained as of {saved.card['as_of']}, so these scores draw on "
             "later outcomes and are no test of it"
         )
-    summary = f"{facts['scored']:,} scored as of {as_of} by version {version}"
-    if facts["cutoff"] is not None:
-        summary += f"; {facts['contacts']:,} score {figure(facts['cutoff'])} or more"
-    return Outcome([summary], warnings, facts)
+    summary = f"{scored:,} scored as of {as_of} by version {version}"
+    if threshold is not None:
+        summary += f"; {contacts:,} score {figure(threshold)} or more"
+    return Outcome(scoring.model_copy(update={"contacts": contacts}), [summary], warnings)
+
+
+def _threshold(given: float | None, saved: Saved, plan: FeaturePlan) -> float | None:
+    if given is None:
+        return saved.card["test"]["cutoff"]
+    if plan.task.strata and not 0 <= given <= 1:
+        raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
+    return given
 
 
 def _set_aside_other_scores(context: Context, question: str) -> list[str]:
     """Scores that answer different questions never share the table."""
     last = context.workspace.manifest.latest.get("score")
-    same = last and (last.project, last.facts.get("question")) == (context.project.name, question)
-    if not last or not last.tables or same:
+    if not last or not last.tables:
+        return []
+    if (last.project, last.result(ScoreResult).question) == (context.project.name, question):
         return []
     context.workspace.begin()
     return [f"{SCORES} held scores for another question; they are now only in its history"]
@@ -74,11 +78,6 @@ def _set_aside_other_scores(context: Context, question: str) -> list[str]:
 
 def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int]:
     """Returns the date of the scoring, and the number of examples."""
-    from basketlift.engine.caching import cached
-    from basketlift.features.building import as_inputs, with_features
-    from basketlift.features.examples import examples_of, resolve_as_of
-    from basketlift.project.target import EventTarget
-
     project = context.project
     known = resolve_as_of(project, plan, plan.event_tables, context.stored)
     as_of = known or datetime.now(ZoneInfo(plan.timezone)).date()
@@ -92,28 +91,20 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int
     return as_of, count
 
 
-def _write_scores(
-    context: Context, saved: Saved, plan: FeaturePlan, facts: dict[str, Any]
-) -> dict[str, Any]:
-    from pyspark.sql import functions as F
-
-    from basketlift.engine.caching import cached
-    from basketlift.scoring.ranking import with_ranks
-    from basketlift.training.evaluation import with_scores
-
-    workspace, settings = context.workspace, context.project.score
+def _write_scores(context: Context, saved: Saved, plan: FeaturePlan, scoring: ScoreResult) -> int:
+    """Returns the number of contacts."""
+    workspace, reasons = context.workspace, context.project.score.reasons
     keep = list(dict.fromkeys([*plan.key, *plan.identifying]))
-    cutoff = saved.card["test"]["cutoff"] if settings.cutoff is None else settings.cutoff
-    columns = {"as_of": F.lit(facts["as_of"]), "model_version": F.lit(facts["version"])}
-    if cutoff is not None:
-        columns["contact"] = F.col("score") >= cutoff
+    columns = {"as_of": F.lit(scoring.as_of), "model_version": F.lit(scoring.version)}
+    if scoring.threshold is not None:
+        columns["contact"] = F.col("score") >= scoring.threshold
     if plan.classes:
         columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
     first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
     rows = workspace.read(SCORED_ROWS)
-    with cached(with_scores(rows, saved.model, plan, keep, settings.reasons)) as scored:
+    with cached(with_scores(rows, saved.model, plan, keep, reasons)) as scored:
         contacts = scored.agg(F.count_if(columns.get("contact", F.lit(False)))).collect()[0][0]
-        ranked = with_ranks(scored, facts["scored"]).withColumns(columns)
+        ranked = with_ranks(scored, scoring.scored).withColumns(columns)
         ordered = ranked.select(*first, *(c for c in ranked.columns if c not in first))
-        workspace.replace(SCORES, ordered, f"as_of = '{facts['as_of']}'")
-    return {"cutoff": cutoff, "contacts": contacts}
+        workspace.replace(SCORES, ordered, f"as_of = '{scoring.as_of}'")
+    return int(contacts)

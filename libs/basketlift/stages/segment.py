@@ -1,25 +1,21 @@
 """Groups entities into segments, and says in words what sets each apart."""
 
-from __future__ import annotations
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
 
-from typing import TYPE_CHECKING
-
-from basketlift.stages.contract import Context, Outcome, plain
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-    from basketlift.models.inputs import Input
-
-
-def inputs(context: Context) -> object:
-    return context.project.segments, context.project.seed
+from basketlift.engine.columns import require_columns
+from basketlift.exploring.results import SegmentResult
+from basketlift.features.plan import FeaturePlan
+from basketlift.features.results import FeaturesResult
+from basketlift.features.screening import kind_of, suitable, unsuitable
+from basketlift.features.segments import sample_of, with_segment
+from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
+from basketlift.models.inputs import Input
+from basketlift.stages.context import Context, Outcome
+from basketlift.workspace.names import EXAMPLES
 
 
 def run(context: Context) -> Outcome:
-    from basketlift.engine.columns import require_columns
-    from basketlift.features.segments import sample_of, with_segment
-    from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
 
     project, settings = context.project, context.project.segments
     assert settings is not None
@@ -40,27 +36,25 @@ def run(context: Context) -> Outcome:
         map(tuple, context.workspace.read("results/segments").groupBy("segment").count().collect())
     )
     total = sum(sizes.values())
-    segments = [each | {"size": sizes[each["segment"]]} for each in segmenter.describe(sample)]
-    facts = {
-        "segments": segments,
-        "entities": total,
-        "sample": min(total, SAMPLE_ROWS),
-        "silhouettes": segmenter.silhouettes,
-    }
+    segments = [
+        each | {"segment": int(each["segment"]), "size": sizes[each["segment"]]}
+        for each in segmenter.describe(sample)
+    ]
+    result = SegmentResult(
+        segments=segments,
+        entities=total,
+        sample=min(total, SAMPLE_ROWS),
+        silhouettes=segmenter.silhouettes,
+    )
     return Outcome(
-        [f"{s['segment']} ({s['size'] / total:.0%}): {s['words']}" for s in segments],
-        facts=plain(facts),
+        result, [f"{s['segment']} ({s['size'] / total:.0%}): {s['words']}" for s in segments]
     )
 
 
 def _latest_examples(context: Context) -> tuple[DataFrame, list[str], list[Input]]:
-    from pyspark.sql import Window
-    from pyspark.sql import functions as F
 
-    from basketlift.features.plan import FeaturePlan
-
-    plan = FeaturePlan.model_validate_json(context.facts("features")["plan"])
-    rows = context.workspace.read("results/examples")
+    plan = FeaturePlan.model_validate_json(context.result(FeaturesResult).plan)
+    rows = context.workspace.read(EXAMPLES)
     if not plan.target.entity:
         return rows, list(plan.key), plan.inputs
     latest = Window.partitionBy(plan.target.entity).orderBy(
@@ -76,11 +70,6 @@ def _latest_examples(context: Context) -> tuple[DataFrame, list[str], list[Input
 def _table(
     context: Context, name: str, listed: tuple[str, ...]
 ) -> tuple[DataFrame, list[str], list[Input]]:
-    from pyspark.sql import functions as F
-
-    from basketlift.engine.columns import require_columns
-    from basketlift.features.screening import kind_of, suitable, unsuitable
-    from basketlift.models.inputs import Input
 
     rows, key = context.mart(name), list(context.project.tables[name].key or ("_file", "_row"))
     require_columns(rows, key, f"tables.{name}.key")

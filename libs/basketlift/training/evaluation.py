@@ -19,7 +19,6 @@ from basketlift.learners.saved import score_columns
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import ScoreTable
 from basketlift.models.rows import read_rows
-from basketlift.training.sample import labels_of
 
 EXACT_ROWS = 1_000_000
 """Past this many, scores are rounded to four significant digits and counted by Spark."""
@@ -50,11 +49,8 @@ def with_scores(
                 )
             yield pa.record_batch({name: batch[name] for name in keep} | columns)
 
-    added = DataType.fromDDL(
-        "score double"
-        + (", predicted string, probabilities array<double>" if classes else "")
-        + (", reasons array<string>" if explained else "")
-    )
+    explanation = ", reasons array<string>" if explained else ""
+    added = DataType.fromDDL(plan.task.score_schema + explanation)
     assert isinstance(added, StructType)
     needed = dict.fromkeys([*keep, *(each.column for each in inputs)])
     schema = StructType([examples.schema[name] for name in keep] + added.fields)
@@ -71,12 +67,12 @@ def collect_outcomes(
     scored: DataFrame, plan: FeaturePlan, rows: int, by: Sequence[str] = ()
 ) -> tuple[Outcomes, pa.Table]:
     """The outcomes in a fixed order, and beside them the columns to break them down `by`."""
-    many = plan.task == "classes"
-    score, label, unit = F.col("probabilities" if many else "score"), F.col("label"), F.col("_unit")
+    task, many = plan.task, bool(plan.classes)
+    score, label, unit = F.col(task.judged_column), F.col("label"), F.col("_unit")
     if rows > EXACT_ROWS:
         score = F.transform(score, lambda each: F.round(each, 3)) if many else rounded(score)
         label, unit = (
-            rounded(label) if plan.task == "number" else label,
+            label if task.strata else rounded(label),
             F.pmod(unit, F.lit(_ENTITY_BUCKETS)),
         )
     narrow = scored.select(label.alias("label"), score.alias("score"), unit.alias("_unit"), *by)
@@ -92,9 +88,7 @@ def collect_outcomes(
     scores = table["score"].combine_chunks()
     matrix = np.array(scores.flatten()).reshape(-1, len(plan.classes)) if many else np.array(scores)
     weights, units = np.array(table["count"], float), np.array(table["_unit"])
-    return Outcomes(
-        plan.task, labels_of(table["label"], plan), matrix, weights, units
-    ), table.select(list(by))
+    return Outcomes(task.encode(table["label"]), matrix, weights, units), table.select(list(by))
 
 
 def lift_table(
@@ -116,6 +110,7 @@ def lift_table(
         raise DataRefused(
             f"{label} must be 0 or 1, and 1 at least once.", "Turn it into a boolean column first."
         )
+    bands = ScoreTable.of(labels, scores, counts).bands(bins)
     return scored.sparkSession.createDataFrame(
-        pa.Table.from_pylist(ScoreTable.of(labels, scores, counts).bands(bins))
+        pa.Table.from_pylist([band.model_dump() for band in bands])
     )

@@ -1,29 +1,25 @@
 """What a model relies on: how much worse it does when an input, or a whole group, is shuffled."""
 
-from typing import Any
-
 import numpy as np
 
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Model
-from basketlift.metrics.outcomes import Outcomes, merit_metric
+from basketlift.metrics.outcomes import Outcomes
+from basketlift.tasks.contract import Task
+from basketlift.training.results import Importance
 
-ROWS = 5000
 _SHOWN, _SHUFFLED = 15, 40
 
 
-def importance(model: Model, data: Labelled, seed: int) -> dict[str, Any]:
+def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) -> Importance:
     """On examples that it was not trained on. Also the levels that its learner uses most."""
-    metric = merit_metric(data.objective)
     order = np.random.default_rng(seed).permutation(len(data))
 
     def merit(shuffled: list[str]) -> float:
         scores = model.predict(
             data.rows | {column: data.rows[column][order] for column in shuffled}
         )
-        return Outcomes(data.objective, data.labels, scores, data.weights, data.units).metric(
-            metric
-        )
+        return task.measure(Outcomes(data.labels, scores, data.weights, data.units), task.merit)
 
     member, whole = model.members[0], merit([])
     strengths, features = member.predictor.strengths(), member.preparer.features
@@ -47,9 +43,9 @@ def importance(model: Model, data: Labelled, seed: int) -> dict[str, Any]:
         for f in by_strength
         if inputs[f.input].kind == "sparse" and strengths is not None
     ]
-    return {
-        "metric": metric,
-        "inputs": sorted(by_input, key=lambda row: -row[-1])[:_SHOWN],
-        "groups": sorted(by_group, key=lambda row: -row[-1]),
-        "levels": levels[:_SHOWN],
-    }
+    return Importance(
+        metric=task.merit,
+        inputs=sorted(by_input, key=lambda row: -row[-1])[:_SHOWN],
+        groups=sorted(by_group, key=lambda row: -row[-1]),
+        levels=levels[:_SHOWN],
+    )

@@ -1,7 +1,7 @@
 """What each feature group adds: one quick learner, the same folds, and paired intervals."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Prepared
-from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric, middle_95, resamples
+from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.features import Reduction
+from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
+from basketlift.training.results import Gain, GroupWorth, Ladder, ReductionCost
 from basketlift.training.search import Study
 
 MAX_ROWS = 30_000
@@ -41,8 +43,8 @@ class _Scored:
     widths: dict[str, int]
 
 
-def climb(pool: TaskPool[Study]) -> dict[str, Any] | None:
-    """The ladder as plain data; None for a single group without reductions."""
+def measure_groups(pool: TaskPool[Study]) -> Ladder | None:
+    """None for a single group without reductions."""
     data = pool.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
     reduced = [each.group for each in data.inputs if each.reduction != _pooling_only(each)]
@@ -53,15 +55,15 @@ def climb(pool: TaskPool[Study]) -> dict[str, Any] | None:
     without = [Rung(everything.groups - {group}) for group in groups]
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
-    metric = merit_metric(data.objective)
+    task = pool.shared.task
     scored = _score(pool, [*steps, *without, *unreduced, placebo])
-    ladder = _Comparison(scored, _resampled(scored, metric, pool.shared.seed), everything, placebo)
-    return {
-        "metric": metric,
-        "groups": list(map(ladder.of_group, groups, steps, steps[1:], without)),
-        "reductions": list(map(ladder.of_reduction, reduced, unreduced)),
-        "placebo": ladder.gain(placebo, everything),
-    }
+    ladder = _Comparison(scored, _resampled(scored, task, pool.shared.seed), everything, placebo)
+    return Ladder(
+        metric=task.merit,
+        groups=list(map(ladder.of_group, groups, steps, steps[1:], without)),
+        reductions=list(map(ladder.of_reduction, reduced, unreduced)),
+        placebo=ladder.gain(placebo, everything),
+    )
 
 
 @dataclass(frozen=True)
@@ -71,44 +73,45 @@ class _Comparison:
     everything: Rung
     placebo: Rung
 
-    def gain(self, better: Rung, base: Rung) -> dict[str, float]:
+    def gain(self, better: Rung, base: Rung) -> Gain:
         difference = self.draws[better] - self.draws[base]
         low, high = middle_95(list(difference[1:]))
-        return {"gain": difference[0], "low": low, "high": high}
+        return Gain(gain=difference[0], low=low, high=high)
 
-    def is_real(self, found: dict[str, float]) -> bool:
+    def is_real(self, found: Gain) -> bool:
         """Resampling sees the luck of the validation rows, and the placebo that of the fits."""
         luck = self.gain(self.placebo, self.everything)
-        return found["low"] > 0 and found["gain"] > max(_SMALLEST_GAIN, luck["high"], -luck["low"])
+        least = max(_SMALLEST_GAIN, luck.high or 0, -(luck.low or 0))
+        return (found.low or 0) > 0 and (found.gain or 0) > least
 
     def lift(self, rung: Rung) -> float:
         return mean_of([fold.metric("lift_top10") for fold in self.scored[rung].folds])
 
-    def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> dict[str, Any]:
+    def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> GroupWorth:
         added, left_out = self.gain(after, before), self.gain(self.everything, without)
         verdict = "added nothing measurable"
         if self.is_real(left_out):
             verdict = "added something that no other group does"
         elif self.is_real(added):
             verdict = "helps, but other groups carry the same information"
-        return {
-            "group": group,
-            "columns": self.scored[self.everything].widths[group],
-            "reached": self.draws[after][0],
-            "added": added,
-            "left_out": left_out,
-            "credited": self.is_real(left_out),
-            "verdict": f"{group} {verdict}",
-        }
+        return GroupWorth(
+            group=group,
+            columns=self.scored[self.everything].widths[group],
+            reached=self.draws[after][0],
+            added=added,
+            left_out=left_out,
+            credited=self.is_real(left_out),
+            verdict=f"{group} {verdict}",
+        )
 
-    def of_reduction(self, group: str, unreduced: Rung) -> dict[str, Any]:
-        return {
-            "group": group,
-            "before": self.scored[unreduced].widths[group],
-            "after": self.scored[self.everything].widths[group],
-            "lift_lost": self.lift(unreduced) - self.lift(self.everything),
-            "lost": self.gain(unreduced, self.everything),
-        }
+    def of_reduction(self, group: str, unreduced: Rung) -> ReductionCost:
+        return ReductionCost(
+            group=group,
+            before=self.scored[unreduced].widths[group],
+            after=self.scored[self.everything].widths[group],
+            lift_lost=self.lift(unreduced) - self.lift(self.everything),
+            lost=self.gain(unreduced, self.everything),
+        )
 
 
 def _pooling_only(source: Input) -> Reduction:
@@ -166,7 +169,7 @@ def _fit_rungs(
             scores = part.fit("boosting", _LEARNER).predict_prepared(check[:, columns])
         else:
             scores = np.full(
-                (len(fold.check), data.classes) if data.objective == "classes" else len(fold.check),
+                (len(fold.check), data.classes) if study.task.classes else len(fold.check),
                 problem.y.mean(),
             )
         found[rung] = scores, {group: int((owners == group).sum()) for group in rung.groups}
@@ -194,7 +197,7 @@ def _with_placebo(data: Labelled, unreduced: str | None, seed: int) -> Labelled:
     )
 
 
-def _resampled(scored: dict[Rung, _Scored], metric: str, seed: int) -> dict[Rung, Array]:
+def _resampled(scored: dict[Rung, _Scored], task: Task, seed: int) -> dict[Rung, Array]:
     """Each rung's mean over folds: first as it is, then on the same resamples of entities."""
     folds = next(iter(scored.values())).folds
     units, ends = (
@@ -209,7 +212,10 @@ def _resampled(scored: dict[Rung, _Scored], metric: str, seed: int) -> dict[Rung
         for rung, each in scored.items():
             values[rung].append(
                 mean_of(
-                    [fold.metric(metric, w) for fold, w in zip(each.folds, weights, strict=True)]
+                    [
+                        task.measure(fold, task.merit, w)
+                        for fold, w in zip(each.folds, weights, strict=True)
+                    ]
                 )
             )
     return {rung: np.array(found) for rung, found in values.items()}

@@ -17,7 +17,7 @@ from basketlift.training.evaluation import collect_outcomes, with_scores
 
 
 @dataclass(frozen=True)
-class Contest:
+class Challenger:
     """The new model's scored test examples, and what is needed to put them to the champion."""
 
     predictions: DataFrame
@@ -27,7 +27,7 @@ class Contest:
     seed: int
     metric: str
 
-    def decide(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
+    def beats(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
         """The decision and its reason. `its_examples` is the champion's snapshot, if any."""
         theirs = FeaturePlan.of(champion)
         if theirs.question != self.plan.question:
@@ -54,7 +54,7 @@ class Contest:
             built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
             rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
             new, old = (
-                collect_outcomes(scored, self.plan, rows)[0].metric(self.metric)
+                self.plan.task.measure(collect_outcomes(scored, self.plan, rows)[0], self.metric)
                 for scored in (fair, rescored)
             )
         lead = old - new if self.metric in LOWER_IS_BETTER else new - old

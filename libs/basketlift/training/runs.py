@@ -7,11 +7,12 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
+from basketlift.metrics.evidence import RankingEvidence
+from basketlift.training.results import Compared, TrainResult
 from basketlift.workspace.manifest import TableVersion
 
 
@@ -34,7 +35,7 @@ def log(
     client: MlflowClient,
     run_id: str,
     params: Mapping[str, object],
-    metrics: Mapping[str, float | list[float] | None],
+    metrics: Mapping[str, float | list[float | None] | None],
 ) -> None:
     """A list of values becomes steps, counted from 1. Undefined values are left out."""
     now = int(time.time() * 1000)
@@ -49,23 +50,40 @@ def log(
     )
 
 
-def log_candidates(
-    client: MlflowClient, experiment: str, parent: str, candidates: list[dict[str, Any]]
-) -> None:
-    for candidate in candidates:
-        with run(client, experiment, candidate["name"], parent) as child:
-            folds = candidate["by_fold"]
-            metrics = {f"cv_{name}": value for name, value in candidate["cv"].items()}
-            metrics |= {f"fold_{name}": [fold[name] for fold in folds] for name in candidate["cv"]}
-            log(
-                client,
-                child,
-                {"family": candidate["family"], **candidate["settings"]},
-                metrics | {"fit_seconds": candidate["seconds"]},
-            )
-        if candidate["failure"]:
-            client.set_tag(child, "failure", candidate["failure"])
-            client.set_terminated(child, "FAILED")
+def log_training(client: MlflowClient, experiment: str, result: TrainResult) -> None:
+    for candidate in result.candidates:
+        _log_candidate(client, experiment, result.run_id, candidate)
+    run_id, test, winner = result.run_id, result.test, result.candidates[0]
+    about = result.model_dump(
+        include={"validation", "metric", "training_rows", "search_rows", "seed"}
+    )
+    metrics = {f"cv_{name}": value for name, value in winner.cv.items()}
+    metrics |= {f"test_{name}": value for name, value in test.metrics.items()}
+    log(client, run_id, {"family": winner.family, **winner.settings, **about}, metrics)
+    if isinstance(test, RankingEvidence):
+        _log_deciles(client, run_id, test)
+    log_charts(client, run_id, result.charts)
+    client.log_dict(run_id, result.model_dump(mode="json", exclude={"charts"}), "evidence.json")
+
+
+def _log_candidate(client: MlflowClient, experiment: str, parent: str, candidate: Compared) -> None:
+    means = {f"cv_{name}": value for name, value in candidate.cv.items()}
+    folds = {f"fold_{name}": [fold[name] for fold in candidate.by_fold] for name in candidate.cv}
+    with run(client, experiment, candidate.name, parent) as child:
+        settings = {"family": candidate.family, **candidate.settings}
+        log(client, child, settings, {**means, **folds, "fit_seconds": candidate.seconds})
+    if candidate.failure:
+        client.set_tag(child, "failure", candidate.failure)
+        client.set_terminated(child, "FAILED")
+
+
+def _log_deciles(client: MlflowClient, run_id: str, test: RankingEvidence) -> None:
+    rows = [band.model_dump() for band in test.deciles]
+    steps = {f"test_decile_{n}": [row[n] for row in rows] for n in ("lift", "cumulative_gain")}
+    log(client, run_id, {}, steps)
+    text = io.StringIO()
+    csv.writer(text).writerows([list(rows[0]), *(row.values() for row in rows)])
+    client.log_text(run_id, text.getvalue(), "lift.csv")
 
 
 def log_lineage(
@@ -89,30 +107,6 @@ def log_lineage(
     ]
     client.log_inputs(run_id, datasets)
     log(client, run_id, {f"version.{name}": at.version for name, at in tables.items()}, {})
-
-
-def log_evidence(client: MlflowClient, run_id: str, facts: dict[str, Any]) -> None:
-    test, winner = facts["test"], facts["candidates"][0]
-    metrics = {f"cv_{name}": value for name, value in winner["cv"].items()}
-    metrics |= {f"test_{name}": value for name, value in test["metrics"].items()}
-    if deciles := test.get("deciles"):
-        metrics |= {
-            f"test_decile_{name}": [row[name] for row in deciles]
-            for name in ("lift", "cumulative_gain")
-        }
-        text = io.StringIO()
-        csv.writer(text).writerows([list(deciles[0]), *(row.values() for row in deciles)])
-        client.log_text(run_id, text.getvalue(), "lift.csv")
-    params = {"family": winner["family"], **winner["settings"]}
-    params |= {
-        name: facts[name]
-        for name in ("validation", "metric", "training_rows", "search_rows", "seed")
-    }
-    log(client, run_id, params, metrics)
-    log_charts(client, run_id, facts["charts"])
-    client.log_dict(
-        run_id, {name: value for name, value in facts.items() if name != "charts"}, "evidence.json"
-    )
 
 
 def log_charts(client: MlflowClient, run_id: str, charts: Mapping[str, str]) -> None:

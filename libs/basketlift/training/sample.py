@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -32,17 +31,17 @@ class Sample:
         return len(self.data) < self.rows
 
 
-def labels_of(cells: pa.ChunkedArray, plan: FeaturePlan) -> Array:
-    if plan.task == "classes":
-        cells = pc.index_in(cells, pa.array(plan.classes))
-    return np.array(cells, float if plan.task == "number" else np.int64)
-
-
 def labelled(table: pa.Table, plan: FeaturePlan, kept: Array | None = None) -> Labelled:
-    labels, units = labels_of(table["label"], plan), np.array(table["_unit"], np.int64)
+    labels, units = plan.task.encode(table["label"]), np.array(table["_unit"], np.int64)
     inputs = tuple(plan.inputs)
     return Labelled(
-        inputs, read_rows(table, inputs), labels, units, plan.task, len(plan.classes) or 2, kept
+        inputs,
+        read_rows(table, inputs),
+        labels,
+        units,
+        plan.task.objective,
+        len(plan.classes) or 2,
+        kept,
     )
 
 
@@ -52,7 +51,7 @@ def collect_sample(train: DataFrame, plan: FeaturePlan, max_rows: int) -> Sample
         F.size(named(each.column)["indices"]) for each in plan.inputs if each.kind == "sparse"
     ]
     cells = sum(sparse_cells, F.lit(len(plan.inputs)))
-    by_class = F.lit(0) if plan.task == "number" else F.col("label")
+    by_class = F.col("label") if plan.task.strata else F.lit(0)
     found = train.groupBy(by_class.alias("class")).agg(F.count("*"), F.sum(cells)).collect()
     counts = {row[0]: row[1] for row in found}
     rows = sum(counts.values())
@@ -62,8 +61,8 @@ def collect_sample(train: DataFrame, plan: FeaturePlan, max_rows: int) -> Sample
         rates = _rates(counts, limit)
         rate = F.create_map(*(F.lit(part) for pair in rates.items() for part in pair))[by_class]
         train = train.where(F.pmod(F.xxhash64("_unit"), F.lit(_GRAINS)) < rate * _GRAINS)
-        if plan.task != "number":
-            kept = np.array([rates.get(label, 1.0) for label in plan.classes or (0, 1)])
+        if plan.task.strata:
+            kept = np.array([rates.get(label, 1.0) for label in plan.task.strata])
     times = ["_start", "_end"] if plan.dated else []
     columns = [*(each.column for each in plan.inputs), "label", "_unit", "_order", *times]
     table = train.select(*map(named, columns)).toArrow().sort_by("_order")

@@ -17,13 +17,12 @@ from basketlift.learners.labelled import Labelled
 from basketlift.learners.model import Prepared
 from basketlift.learners.preparation.contract import Style
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
-from basketlift.models.inputs import Objective
 from basketlift.models.rows import Array, Matrix, take
 from basketlift.project.families import Families
 from basketlift.project.training import Preparation
+from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
 
-_TASK_WORDS = {"binary": "two classes", "classes": "many classes", "number": "a number"}
 _HEAVY_PENALTY = 10
 _OUT_OF_TIME = "not tried within search.minutes"
 
@@ -32,6 +31,7 @@ _OUT_OF_TIME = "not tried within search.minutes"
 class Study:
     """What every task needs."""
 
+    task: Task
     data: Labelled
     folds: list[Fold]
     preparation: Preparation
@@ -51,7 +51,6 @@ class Study:
         """Validation scores, fold after fold, beside their labels."""
         rows, data = np.concatenate([fold.check for fold in folds or self.folds]), self.data
         return Outcomes(
-            data.objective,
             data.labels[rows],
             np.concatenate(scores),
             data.weights[rows],
@@ -83,7 +82,8 @@ class Trial:
 
     def judge(self, study: Study) -> None:
         pairs = zip(self.scores, study.folds, strict=True)
-        self.by_fold = [study.outcomes([scores], [fold]).metrics() for scores, fold in pairs]
+        folds = [study.outcomes([scores], [fold]) for scores, fold in pairs]
+        self.by_fold = list(map(study.task.measure_all, folds))
 
 
 class _Fit(NamedTuple):
@@ -94,18 +94,21 @@ class _Fit(NamedTuple):
 
 
 def candidates_of(
-    models: Families | None, task: Objective, trials: int | None, seed: int
+    models: Families | None, task: Task, trials: int | None, seed: int
 ) -> list[Candidate]:
-    usual = ["linear" if task == "number" else "logistic", "tree", "forest", "boosting"]
-    searches = (models or Families.model_validate({family: {} for family in usual})).searches()
+    searches = (
+        models or Families.model_validate({family: {} for family in task.families})
+    ).searches()
     candidates = []
     for family, search in searches.items():
         if family == "average":
             continue
-        if task not in FAMILIES[family].objectives:
-            suitable = ", ".join(name for name, each in FAMILIES.items() if task in each.objectives)
+        if task.objective not in FAMILIES[family].objectives:
+            suitable = ", ".join(
+                name for name, each in FAMILIES.items() if task.objective in each.objectives
+            )
             raise ProjectError(
-                f"models: {family} cannot predict {_TASK_WORDS[task]}.", f"Choose from {suitable}."
+                f"models: {family} cannot predict {task.words}.", f"Choose from {suitable}."
             )
         grid = search.grid()
         if trials and trials < len(grid):
@@ -186,7 +189,7 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     is_distorted = (
         study.preparation.balance or is_shrunk or not FAMILIES[candidate.family].calibrated
     )
-    if is_distorted and study.data.objective != "number":
+    if is_distorted and study.task.strata:
         pooled = study.outcomes(trial.scores)
         trial.calibration = calibrate(pooled.scores, pooled.labels, pooled.weights)
         trial.scores = [trial.calibration.apply(scores) for scores in trial.scores]

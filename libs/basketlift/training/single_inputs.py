@@ -1,6 +1,6 @@
 """How well each input predicts on its own: the baseline to beat, and a sign of leaks."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -8,40 +8,41 @@ from scipy import sparse
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.learners.preparation.selection import select
-from basketlift.metrics.outcomes import Outcomes, mean_of, merit_metric
+from basketlift.metrics.outcomes import Outcomes, mean_of
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, dense, uniform_hash
 from basketlift.project.features import Selection
+from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
+from basketlift.training.results import Single
 
 _RANGES, _PRIOR_EXAMPLES, _MAX_ROWS = 20, 2, 50_000
 # Features of past events cannot see the future, so only near-perfection is suspect in them.
 _SUSPECT, _SUSPECT_POINT_IN_TIME = 0.9, 0.98
 
 
-class Single(NamedTuple):
-    title: str
-    column: str
-    group: str
-    merit: float
-    """AUC or R² of the mean outcome by level or range, on the folds."""
-    suspect: bool
-
-
-def single_inputs(data: Labelled, folds: list[Fold]) -> list[Single]:
+def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]:
     """The best first."""
     thin = uniform_hash(data.units, 6) < _MAX_ROWS / len(data)
     folds = [Fold(*(rows[thin[rows]] for rows in fold)) for fold in folds[:10]]
     found = []
     for each in data.inputs:
-        results = [_on_fold(each, data, fold) for fold in folds]
+        results = [_on_fold(each, data, fold, task) for fold in folds]
         merit = mean_of([merit for _, merit in results])
         limit = _SUSPECT_POINT_IN_TIME if each.point_in_time else _SUSPECT
-        found.append(Single(results[-1][0], each.column, each.group, merit, merit >= limit))
-    return sorted(found, key=lambda single: -np.nan_to_num(single.merit))
+        found.append(
+            Single(
+                title=results[-1][0],
+                column=each.column,
+                group=each.group,
+                merit=merit,
+                suspect=merit >= limit,
+            )
+        )
+    return sorted(found, key=lambda single: -(single.merit or 0))
 
 
-def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
+def _on_fold(source: Input, data: Labelled, fold: Fold, task: Task) -> tuple[str, float]:
     title, values = source.title, data.rows[source.column]
     if sparse.issparse(values):
         labels_only = Labelled(
@@ -54,7 +55,6 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
             dense(values[:, best]).ravel(),
         )
     codes = _codes(values, fold.train)
-    many = data.objective == "classes"
     seen, size = codes[fold.train], codes.max() + 1
     counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES
     means = np.column_stack(
@@ -65,13 +65,12 @@ def _on_fold(source: Input, data: Labelled, fold: Fold) -> tuple[str, float]:
     )
     scores = means[codes[fold.check]]
     outcomes = Outcomes(
-        data.objective,
         data.labels[fold.check],
-        scores if many else scores[:, 0],
+        scores if task.classes else scores[:, 0],
         data.weights[fold.check],
         data.units[fold.check],
     )
-    return title, outcomes.metric(merit_metric(data.objective))
+    return title, task.measure(outcomes, task.merit)
 
 
 def _codes(values: Any, train: Array) -> Array:

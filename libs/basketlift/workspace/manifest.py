@@ -3,18 +3,17 @@
 import hashlib
 import json
 from datetime import date, datetime
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-import basketlift
 from basketlift.engine.storage import Storage
 from basketlift.errors import ProjectError
+from basketlift.metrics.records import Record
 
-FORMAT = 1
+FORMAT = 2
 
 
 class TableVersion(BaseModel, frozen=True):
@@ -24,6 +23,15 @@ class TableVersion(BaseModel, frozen=True):
 
     def has_rows_of(self, other: "TableVersion | None") -> bool:
         return other is not None and other.stamp == self.stamp
+
+
+class StageResult(Record):
+    """What a stage found. Reports, MLflow and later stages read this, and Python users its JSON."""
+
+    stage: ClassVar[str]
+
+
+Result = TypeVar("Result", bound=StageResult)
 
 
 class Entry(BaseModel, frozen=True, ser_json_inf_nan="null"):
@@ -40,6 +48,10 @@ class Entry(BaseModel, frozen=True, ser_json_inf_nan="null"):
     warnings: list[str]
     alarms: list[str]
     facts: dict[str, Any]
+    """The stage's result as plain data. Format 1 lacks some fields, which have defaults."""
+
+    def result(self, kind: type[Result]) -> Result:
+        return kind.model_validate(self.facts)
 
 
 class Manifest:
@@ -50,6 +62,10 @@ class Manifest:
         for found in storage.find(self._folder, "*/*.json"):
             self._files.setdefault(found.location.split("/")[-2], []).append(found.location)
         self.latest = {stage: self._read(files[-1]) for stage, files in self._files.items()}
+
+    def result(self, kind: type[Result]) -> Result | None:
+        """The latest of this kind."""
+        return self.latest[kind.stage].result(kind) if kind.stage in self.latest else None
 
     def history(self, stage: str) -> list[Entry]:
         """Every entry of a stage, oldest first."""
@@ -88,26 +104,13 @@ class Manifest:
 
     def _read(self, file: str) -> Entry:
         stored = json.loads(self._storage.read(file))
-        if stored["format"] > FORMAT:
+        if stored.get("format") not in range(1, FORMAT + 1):
             raise ProjectError(
-                f"{file} was written by a newer basketlift (format {stored['format']}).",
+                f"{file} is in format {stored.get('format')}, which this basketlift does not know.",
                 "Upgrade basketlift.",
             )
         return Entry.model_validate(stored)
 
 
-def fingerprint(inputs: object) -> str:
-    """Changes when the inputs do, or the code that works on them."""
-    return digest((_code_digest(), inputs))
-
-
 def digest(inputs: object) -> str:
     return hashlib.sha256(json.dumps(to_jsonable_python(inputs)).encode()).hexdigest()
-
-
-@cache
-def _code_digest() -> str:
-    code = hashlib.sha256(basketlift.__version__.encode())
-    for source in sorted(Path(basketlift.__file__).parent.rglob("*.py")):
-        code.update(source.read_bytes())
-    return code.hexdigest()

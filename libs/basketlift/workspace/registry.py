@@ -11,12 +11,10 @@ from mlflow.exceptions import MlflowException
 
 import basketlift
 from basketlift.errors import ProjectError
+from basketlift.workspace.tracking import ABSENT, CHAMPION, PREVIOUS, champion_version
 
 if TYPE_CHECKING:
     from basketlift.learners.saved import Saved
-
-CHAMPION, PREVIOUS = "champion", "previous"
-_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 
 
 def register(client: MlflowClient, name: str, run_id: str, model: "Saved") -> int:
@@ -51,15 +49,6 @@ def register(client: MlflowClient, name: str, run_id: str, model: "Saved") -> in
     return int(client.create_model_version(name, source, run_id).version)
 
 
-def champion_version(client: MlflowClient, name: str, alias: str = CHAMPION) -> int | None:
-    try:
-        return int(client.get_model_version_by_alias(name, alias).version)
-    except MlflowException as error:
-        if error.error_code not in _ABSENT:
-            raise
-        return None
-
-
 def set_champion(client: MlflowClient, name: str, number: int) -> None:
     """The champion until now becomes `previous`, so that one step undoes this."""
     before = champion_version(client, name)
@@ -81,7 +70,7 @@ def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, "Sav
     try:
         run_id = str(client.get_model_version(name, str(number)).run_id)
     except MlflowException as error:
-        if error.error_code not in _ABSENT:
+        if error.error_code not in ABSENT:
             raise
         raise ProjectError(
             f"Model {name} has no version {number}.", "`basketlift ui` lists them."

@@ -16,12 +16,8 @@ from basketlift.project.model import Project
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-_QUIET = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
-}
+CHAMPION, PREVIOUS = "champion", "previous"
+ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 _ARTIFACT_COLUMNS = {
     "experiments": ["artifact_location"],
@@ -44,8 +40,6 @@ def tracking_uri(project: Project) -> str:
 @contextmanager
 def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
     """A client, and the id of the project's experiment."""
-    for name, value in _QUIET.items():
-        os.environ.setdefault(name, value)
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 
@@ -57,6 +51,17 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
         yield client, _experiment(client, project, uri)
     except MlflowException as error:
         raise _unusable(uri, error) from None
+
+
+def champion_version(client: "MlflowClient", name: str, alias: str = CHAMPION) -> int | None:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return int(client.get_model_version_by_alias(name, alias).version)
+    except MlflowException as error:
+        if error.error_code not in ABSENT:
+            raise
+        return None
 
 
 def _is_server(uri: str) -> bool:

@@ -44,7 +44,7 @@ class Problem:
 class Predictor:
     """A fitted learner."""
 
-    tuned: Settings = {}  # noqa: RUF012
+    tuned: Settings = {}
     """Settings that it found for itself, such as a number of rounds."""
 
     def predict(self, x: Matrix) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,15 +16,18 @@ from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram, stability_index
+from basketlift.metrics.evidence import Evidence
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.rows import read_rows
 from basketlift.project.target import EventTarget
+from basketlift.scoring.results import Drift, Realised
+from basketlift.tasks.contract import Task
 from basketlift.training.evaluation import collect_outcomes
 
 _DAYS_JUDGED = 12
 
 
-def drift(examples: DataFrame, saved: Saved) -> list[dict[str, Any]]:
+def drift(examples: DataFrame, saved: Saved) -> list[Drift]:
     """The PSI of the score and of each input, the largest first, from one scan."""
     histograms = {name: Histogram(**found) for name, found in saved.card["histograms"].items()}
     sent, inputs = (
@@ -47,7 +49,7 @@ def drift(examples: DataFrame, saved: Saved) -> list[dict[str, Any]]:
         for name, known in histograms.items()
     }
     largest_first = sorted(indices, key=lambda name: -indices[name])
-    return [{"name": name, "title": titles[name], "psi": indices[name]} for name in largest_first]
+    return [Drift(name=name, title=titles[name], psi=indices[name]) for name in largest_first]
 
 
 def closed_days(days: list[date], plan: FeaturePlan, as_of: date | None) -> list[date]:
@@ -84,3 +86,23 @@ def outcomes_by_day(
         outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
     days = np.array(beside["as_of"].to_pylist())
     return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]
+
+
+def realised(day: date, version: int, found: Evidence, saved: Saved, task: Task) -> Realised:
+    """One scoring's figures beside those promised."""
+    promised, earnings = saved.card["test"]["metrics"], getattr(found, "profit", None)
+    low, high = found.intervals[task.merit]
+    return Realised(
+        as_of=day,
+        model_version=version,
+        examples=found.examples,
+        metric=task.merit,
+        promised=promised[task.merit],
+        promised_lift=promised.get("lift_top10"),
+        low=low,
+        high=high,
+        **found.model_dump(include={"mean", "mean_score"}),
+        profit=earnings and earnings.profit,
+        everyone=earnings and earnings.everyone,
+        **found.metrics,
+    )

@@ -17,11 +17,11 @@ from basketlift.mart.loading import Load
 from basketlift.project.features import Columns, FromEvents, Lookup
 from basketlift.project.references import event_table
 from basketlift.project.target import EventTarget
-from basketlift.stages.contract import Context
-from basketlift.stages.mart import extracts_of
+from basketlift.stages.context import Context
+from basketlift.stages.freshness import extracts_of
 
 
-class Rehearsal:
+class DryRun:
     """Collects mistakes. What depends on a broken table is passed over."""
 
     def __init__(self, context: Context) -> None:

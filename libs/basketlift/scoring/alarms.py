@@ -1,0 +1,62 @@
+"""Whether a model in use keeps the promise of its test."""
+
+from datetime import date
+
+from basketlift.project.operations import Monitor
+from basketlift.scoring.results import Drift, MonitorResult, Realised
+
+_DRIFTS_NAMED = 5
+
+
+def judge(
+    found: MonitorResult, settings: Monitor, as_of: date | None, newest: date
+) -> tuple[list[str], list[str]]:
+    """Warnings and alarms. An alarm sets off retraining, so a backfill raises none.
+
+    A backfill is a date before the `newest` that was scored.
+    """
+    own = [row for row in found.realised if row.model_version == found.version]
+    warnings, alarms = _remarks(found.drift, own, settings), []
+    for day, texts in (
+        (found.scored_on, _drifted(found.drift, settings)),
+        (as_of, _fell_short(own, settings)),
+    ):
+        if day and day < newest:
+            warnings += [f"for the backfilled {day}, {text}" for text in texts]
+        else:
+            alarms += texts
+    return warnings, alarms
+
+
+def _drifted(drift: list[Drift], settings: Monitor) -> list[str]:
+    return [
+        f"{row.title} has drifted (PSI {row.psi:.2f})"
+        for row in drift
+        if row.psi > settings.max_psi and row.name not in settings.ignore
+    ][:_DRIFTS_NAMED]
+
+
+def _fell_short(realised: list[Realised], settings: Monitor) -> list[str]:
+    """Of the latest scoring, if its whole interval did."""
+    return [
+        f"{row.metric} was {row.figure(row.metric):.3f} on {row.as_of}, "
+        f"against {row.promised:.3f} in the model's test"
+        for row in realised[-1:]
+        if row.high is not None
+        and row.promised is not None
+        and row.high < row.promised - settings.max_drop
+    ]
+
+
+def _remarks(drift: list[Drift], realised: list[Realised], settings: Monitor) -> list[str]:
+    """What deserves a look, though retraining may not mend it."""
+    names = [row.name for row in drift]
+    found = [
+        f"monitor.ignore: the model has no input '{name}'"
+        for name in settings.ignore
+        if names and name not in names
+    ]
+    for row in realised[-1:]:
+        if row.profit is not None and row.everyone is not None and row.profit < row.everyone:
+            found.append(f"on {row.as_of}, contacting everyone would have earned more")
+    return found

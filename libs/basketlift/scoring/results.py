@@ -1,0 +1,63 @@
+"""What the score and monitor stages find."""
+
+from datetime import date
+from typing import ClassVar
+
+from pydantic import ConfigDict, Field
+
+from basketlift.metrics.records import Figure, Record
+from basketlift.workspace.manifest import StageResult
+
+
+class ScoreResult(StageResult):
+    stage: ClassVar[str] = "score"
+
+    question: str | None = None
+    """A digest of what the scores predict."""
+    scored: int = 0
+    as_of: date | None = None
+    version: int | None = None
+    threshold: float | None = Field(None, alias="cutoff")
+    contacts: int = 0
+
+
+class Drift(Record):
+    name: str
+    title: str
+    psi: float
+
+
+class Realised(Record):
+    """One scoring against its outcomes. Its further fields are the task's metrics."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Figure] = Field(init=False)
+
+    as_of: date
+    model_version: int
+    examples: float
+    metric: str
+    promised: Figure
+    promised_lift: Figure
+    low: Figure = None
+    high: Figure = None
+    mean: Figure = None
+    mean_score: Figure = None
+    profit: Figure = None
+    everyone: Figure = None
+
+    def figure(self, name: str) -> float | None:
+        return getattr(self, name, None)
+
+
+class MonitorResult(StageResult):
+    stage: ClassVar[str] = "monitor"
+
+    version: int | None = None
+    scored_on: date | None = None
+    max_psi: float | None = None
+    drift: list[Drift] = []
+    """The largest first."""
+    realised: list[Realised] = []
+    """The oldest first."""
+    charts: dict[str, str] = {}

@@ -1,0 +1,112 @@
+"""What the train stage finds."""
+
+from typing import Any, ClassVar
+
+from pydantic import SerializeAsAny, ValidationInfo, field_validator
+
+from basketlift.metrics.evidence import Evidence, Slice
+from basketlift.metrics.records import Figure, Record
+from basketlift.tasks import TASKS
+from basketlift.workspace.manifest import StageResult
+
+
+class Compared(Record):
+    """A candidate, and how it did in validation."""
+
+    name: str
+    family: str
+    settings: dict[str, bool | int | float | str]
+    cv: dict[str, Figure]
+    by_fold: list[dict[str, Figure]]
+    seconds: float
+    failure: str | None
+
+
+class Single(Record):
+    title: str
+    column: str
+    group: str
+    merit: Figure
+    """AUC or R² of the mean outcome by level or range, on the folds."""
+    suspect: bool
+
+
+class Gain(Record):
+    """A difference in the merit metric, with its paired interval."""
+
+    gain: Figure
+    low: Figure
+    high: Figure
+
+
+class GroupWorth(Record):
+    group: str
+    columns: int
+    reached: Figure
+    added: Gain
+    left_out: Gain
+    credited: bool
+    verdict: str
+
+
+class ReductionCost(Record):
+    group: str
+    before: int
+    after: int
+    lift_lost: Figure
+    lost: Gain
+
+
+class Ladder(Record):
+    metric: str
+    groups: list[GroupWorth]
+    reductions: list[ReductionCost]
+    placebo: Gain
+
+
+class Importance(Record):
+    """What the metric loses when an input, or a whole group, is shuffled."""
+
+    metric: str
+    inputs: list[tuple[str, str, Figure]]
+    """Title, group and loss."""
+    groups: list[tuple[str, Figure]]
+    levels: list[tuple[str, str]]
+    """The title and group of the levels that the learner uses most."""
+
+
+class Comparison(Record):
+    """How the winner was chosen."""
+
+    task: str
+    metric: str
+    seed: int
+    validation: str
+    training_rows: int
+    search_rows: int
+    refitted: bool = False
+    class_sizes: dict[str, int]
+    candidates: list[Compared]
+    """The winner first."""
+    singles: list[Single]
+    ladder: Ladder | None
+    readable: dict[str, dict[str, Any]]
+
+
+class TrainResult(Comparison, StageResult):
+    stage: ClassVar[str] = "train"
+
+    target: str
+    test: SerializeAsAny[Evidence]
+    slices: dict[str, list[Slice]]
+    importance: Importance
+    charts: dict[str, str]
+    run_id: str
+    version: int
+    promoted: bool
+    promotion: str
+
+    @field_validator("test", mode="before")
+    @classmethod
+    def _as_its_task_reads_it(cls, given: Any, info: ValidationInfo) -> Evidence:
+        return TASKS[info.data["task"]].evidence_type.model_validate(given)
