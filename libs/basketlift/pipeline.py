@@ -1,43 +1,22 @@
 """Runs stages in order: skips those that are up to date, and publishes each when it is whole."""
 
 import time
-from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from basketlift.errors import Alarm, ProjectError, suggest
-from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.reports.index import Section, render_index
-from basketlift.results import Results
+from basketlift.reports.terminal import Terminal
 from basketlift.stages import STAGES
 from basketlift.stages.context import Context
 from basketlift.stages.freshness import fingerprint_of, is_up_to_date
-from basketlift.terminal import Terminal
 from basketlift.workspace.lock import sole_writer
 from basketlift.workspace.manifest import Entry
 
 
-def run(
-    project: str | Path | Project,
-    stages: Sequence[str] | None = None,
-    *,
-    as_of: date | str | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    if_due: bool = False,
-) -> Results:
-    """Runs every configured stage that is not up to date or else the `stages` named.
-
-    Named stages run even if they are up to date, unless `if_due` is set.
-
-    `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
-    has published. Raises `ProjectError`, `DataRefused` or `Alarm` for statuses 2 to 4.
-    """
-    if not isinstance(project, Project):
-        project = load_project(
-            project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
-        )
+def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> dict[str, Entry]:
+    """Returns what each stage has published."""
     chosen = _chosen(project, stages)
     terminal = Terminal()
     with Context(project, terminal.step) as context:
@@ -57,7 +36,7 @@ def run(
             f"Alarm: {'; '.join(alarms)}.",
             "Check the extracts. If they are right, retrain with `basketlift run`.",
         )
-    return Results(project, entries)
+    return entries
 
 
 def _configured(project: Project) -> list[str]:

@@ -8,7 +8,7 @@ import shop
 from deltalake import DeltaTable, write_deltalake
 from sklearn.metrics import roc_auc_score
 
-from basketlift import commands
+from basketlift.cli import commands
 from basketlift.errors import Alarm, ProjectError
 from basketlift.project.loading import load_project
 

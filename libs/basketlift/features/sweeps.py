@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 Integers = NDArray[np.int64]
 Numbers = NDArray[np.float64]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, concatenate
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 _COUNTLESS = 1e30
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from basketlift.baskets.kernel.rows import Array
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 
 def q_values(

@@ -13,7 +13,7 @@ from basketlift.baskets.kernel.families import Families, Scope, blank_families, 
 from basketlift.baskets.kernel.prefixes import Prefixes, Share
 from basketlift.baskets.kernel.rows import WEIGHT, Array, add_weight, set_weight, sort_span
 from basketlift.baskets.kernel.tree import NONE, Tree, child_of, enlarged
-from basketlift.jit import compiled, prefetch
+from basketlift.models.jit import compiled, prefetch
 
 # One conditional tree: its entries not yet grown (`next` to `end`), where its nodes end, the
 # item being grown, and how many perfect extensions the itemset above it has.

@@ -10,7 +10,7 @@ import numpy as np
 
 from basketlift.baskets.kernel.families import Itemsets
 from basketlift.baskets.kernel.rows import Array, Rows, hash_slots, mix, sort_span
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 
 class Lattice(NamedTuple):

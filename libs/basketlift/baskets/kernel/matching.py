@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import Array, Rows, grouped
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 _MATCHES_PER_BATCH = 500_000
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, add_weight, hash_slots, mix
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 _CUT = np.dtype([("shard", "i4"), ("basket", "i4"), ("length", "i4"), ("last", "i4")])
 

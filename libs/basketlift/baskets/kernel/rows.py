@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 Array = NDArray[Any]
 

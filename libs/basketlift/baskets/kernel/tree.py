@@ -11,7 +11,7 @@ import numpy as np
 
 from basketlift.baskets.kernel.prefixes import Prefixes
 from basketlift.baskets.kernel.rows import WEIGHT, Array, add_weight, hash_slots, mix, set_weight
-from basketlift.jit import compiled
+from basketlift.models.jit import compiled
 
 NONE = -1
 # `link` leads to the previous node of the same entry, and `head` to the entry's newest node.

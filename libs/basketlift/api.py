@@ -1,8 +1,13 @@
-"""What a run gives back to Python."""
+"""Running a project from Python, and what that gives back."""
 
 import html
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from basketlift.pipeline import run_stages
+from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.stages.context import Context
 from basketlift.workspace.manifest import Entry
@@ -49,3 +54,25 @@ class Results(dict[str, Entry]):
 
     def _repr_pretty_(self, printer: object, cycle: bool) -> None:
         printer.text(repr(self))  # type: ignore[attr-defined]
+
+
+def run(
+    project: str | Path | Project,
+    stages: Sequence[str] | None = None,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    if_due: bool = False,
+) -> Results:
+    """Runs every configured stage that is not up to date or else the `stages` named.
+
+    Named stages run even if they are up to date, unless `if_due` is set.
+
+    `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
+    has published. Raises `ProjectError`, `DataRefused` or `Alarm` for statuses 2 to 4.
+    """
+    if not isinstance(project, Project):
+        project = load_project(
+            project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
+        )
+    return Results(project, run_stages(project, stages, if_due))

@@ -74,11 +74,11 @@ def demo(
     ),
 ) -> None:
     """Write a year of real grocery data and a project file, then run it."""
-    from basketlift import pipeline
+    from basketlift import api
     from basketlift.demo import write_demo
 
     with _exit_status():
-        pipeline.run(write_demo(folder))
+        api.run(write_demo(folder))
 
 
 @app.command()
@@ -113,7 +113,7 @@ def check(
     with _exit_status():
         loaded = _load(project, overrides, as_of)
         if deep:
-            from basketlift import commands
+            from basketlift.cli import commands
 
             commands.check_deep(loaded)
     unchecked = "" if deep else " Files, columns and SQL are checked only with --deep."
@@ -127,10 +127,10 @@ def _run(
     as_of: str | None,
     if_due: bool = False,
 ) -> None:
-    from basketlift import pipeline
+    from basketlift import api
 
     with _exit_status():
-        pipeline.run(_load(project, overrides, as_of), stages, if_due=if_due)
+        api.run(_load(project, overrides, as_of), stages, if_due=if_due)
 
 
 @app.command()
@@ -200,7 +200,7 @@ def export(
     overrides: Overrides = None,
 ) -> None:
     """Write a table to a file. Of results/scores, the latest date unless --where names as_of."""
-    from basketlift import commands
+    from basketlift.cli import commands
 
     with _exit_status():
         written = commands.export(_load(project, overrides), table, output, where)
@@ -214,7 +214,7 @@ def promote(
     overrides: Overrides = None,
 ) -> None:
     """Make a model version the champion, or roll back to the one before."""
-    from basketlift import commands
+    from basketlift.cli import commands
 
     with _exit_status():
         print(f"Version {commands.promote(_load(project, overrides), version)} is the champion.")
@@ -228,7 +228,7 @@ def stream(
     overrides: Overrides = None,
 ) -> None:
     """Score rows as they arrive, each exactly once, into results/stream_scores."""
-    from basketlift import commands
+    from basketlift.cli import commands
 
     with _exit_status():
         commands.stream(_load(project, overrides), source, once=once)

@@ -23,7 +23,7 @@ def check_deep(project: Project) -> None:
 
 def export(project: Project, table: str, file: Path, where: str | None = None) -> str:
     """Returns what was written, in words."""
-    from basketlift import exporting
+    from basketlift.workspace import exporting
 
     for name, settings in project.tables.items():
         for source in settings.source:
