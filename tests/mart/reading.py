@@ -8,10 +8,14 @@ from basketlift.mart.files import plan_reading
 from basketlift.project.tables import Table
 
 
-def read_all(source, timezone="UTC", **settings):
+def plan(source, timezone="UTC", earlier=None, **settings):
     table = Table(source=str(source), **settings)
     extracts = find_extracts("t", table, lambda _: LocalStorage())
-    reading = plan_reading(None, "t", table, extracts, timezone, {})
+    return plan_reading(None, "t", table, extracts, timezone, earlier or {})
+
+
+def read_all(source, **settings):
+    reading = plan(source, **settings)
     batches = [batch for part in reading.parts for batch in reading.typed_rows(part)]
     return pa.Table.from_batches(batches, reading.schema.arrow)
 

@@ -12,7 +12,7 @@ import xlsxwriter
 from mart.reading import read, read_all
 
 from basketlift.errors import DataRefused
-from basketlift.mart import parts
+from basketlift.mart.sources import text
 
 CLEAN = (
     "Customer ID,Name,Joined,Amount\n007,Zoë Müller,2020-06-18,1234.5\n"
@@ -27,7 +27,7 @@ TABS = CLEAN.replace(",", "\t").replace('"Smith\t J"', "Smith, J")
 TWINS = {
     "clean": CLEAN.encode(),
     "byte order mark": CLEAN.encode("utf-8-sig"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n").encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "unicode text": TABS.replace("\n", "\r\n").encode("utf-16"),
     "pipes": TABS.replace("\t", " | ").encode(),
@@ -38,9 +38,9 @@ TWINS = {
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "header spelling": CLEAN.replace("Customer ID,Name", "customerID, NAME ").encode(),
     "german": (
-        b"Customer ID;Name;Joined;Amount\n007;Zo\xeb M\xfcller;18.06.2020;1.234,50 \x80\n"
-        b"012;Smith, J;02.01.2021;\n113;Jos\xe9;31.12.2019;-3,25 \x80\n"
-    ),
+        "Customer ID;Name;Joined;Amount\n007;Zoë Müller;18.06.2020;1.234,50 €\n"
+        "012;Smith, J;02.01.2021;\n113;José;31.12.2019;-3,25 €\n"
+    ).encode(),
     "american": CLEAN.replace("2020-06-18", "6/18/2020")
     .replace("2021-01-02,", "1/2/2021,N/A")
     .replace("2019-12-31", "12/31/2019")
@@ -54,20 +54,14 @@ TWINS = {
 }
 
 
-@pytest.fixture
-def file(tmp_path):
-    def write(content, name="extract.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 @pytest.mark.parametrize("twin", TWINS)
 def test_twins(file, twin):
     assert read(file(TWINS[twin])) == ROWS
+
+
+@pytest.mark.parametrize("twin", ["windows", "german"])
+def test_twins_in_a_named_code_page(file, twin):
+    assert read(file(TWINS[twin].decode().encode("cp1252")), encoding="cp1252") == ROWS
 
 
 def test_gzip_json_lines_and_awkward_names(file):
@@ -153,7 +147,7 @@ def test_broken_extracts_are_refused(file, content, name, cause):
 def test_parts_that_begin_inside_quotes_give_the_same_rows(file, monkeypatch):
     notes = [f'line {n}\n"more", {n}\nend' if n % 3 else "short" for n in range(400)]
     path = file(pd.DataFrame({"n": range(400), "note": notes}).to_csv(index=False))
-    monkeypatch.setattr(parts, "PART_BYTES", 700)
+    monkeypatch.setattr(text, "PART_BYTES", 700)
     table = read_all(path)
     assert table["note"].to_pylist() == notes
     assert table["_row"].to_pylist() == list(range(1, 401))

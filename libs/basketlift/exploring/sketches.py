@@ -13,9 +13,10 @@ from basketlift.engine.storage import LocalStorage
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract, find_extracts, format_by_ending
 from basketlift.mart.files import file_stats
-from basketlift.mart.parts import TextPart, parts_of
+from basketlift.mart.parts import parts_of
 from basketlift.mart.schema import BOOKKEEPING, decide_schema
 from basketlift.mart.source_stats import gather_stats
+from basketlift.mart.sources.text import TextPart
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 

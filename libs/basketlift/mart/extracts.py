@@ -19,11 +19,16 @@ FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
+    **dict.fromkeys((".xpt", ".xport"), "xpt"),
+    **dict.fromkeys((".sav", ".zsav"), "sav"),
+    ".sas7bdat": "sas7bdat",
+    ".dta": "dta",
 }
 # Markers of Spark, lock files of Office, unfinished downloads, and notes that travel with data.
 _NO_DATA = re.compile(
-    r"(^|/)(\.|~\$|__MACOSX/|_temporary/|_(SUCCESS|(common_)?metadata|committed_\d+|started_\d+)$"
-    r"|(readme|licen[cs]e)(\.\w+)?$)|\.(crc|tmp|part|crdownload|md|pdf|ya?ml|log|ini|db|done)$",
+    r"(^|/)(\.|~\$|__MACOSX/|_(temporary|spark_metadata|impala_insert_staging)/"
+    r"|_(SUCCESS|(common_)?metadata|committed_\w+|started_\d+)$|(readme|licen[cs]e)(\.\w+)?$)"
+    r"|\.(crc|tmp|part|crdownload|md|pdf|ya?ml|log|ini|db|done|sas7bcat|sas7bndx)$|_\$folder\$$",
     re.IGNORECASE,
 )
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])(?:[-_]?([0-3]\d))?")

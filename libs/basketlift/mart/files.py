@@ -1,5 +1,6 @@
 """Files read by Spark tasks in two passes: statistics, then typed rows."""
 
+import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,12 @@ from basketlift.engine import payloads
 from basketlift.engine.frames import spark_schema
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
-from basketlift.mart.parts import Part, TextPart, parts_of, unreadable
+from basketlift.mart.parts import parts_of
 from basketlift.mart.schema import Schema, decide_schema
 from basketlift.mart.source_stats import SourceStats, gather_stats
+from basketlift.mart.sources.parquet import ParquetPart
+from basketlift.mart.sources.part import Part, unreadable
+from basketlift.mart.sources.text import TextPart
 from basketlift.mart.text.delimited import Delimited
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.project.tables import Table
@@ -23,6 +27,7 @@ from basketlift.project.tables import Table
 _GATHERED_IN_PLACE = 16 << 20
 _BYTES_PER_TASK = 8 << 20
 _OPENED_AT_A_TIME = 8
+_WRITTEN_BY_A_TASK = re.compile(r"(^|/)(part[-_.]|\d{5,6}_\d)[^/]*$")
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,10 @@ class FileReading:
     def arrival(self, spark: SparkSession) -> Arrival:
         schema = spark_schema(self.schema.arrow)
         rows = payloads.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
-        layouts = [part.layout for part in self.parts if isinstance(part, TextPart)]
-        headers = [layout.header for layout in layouts if isinstance(layout, Delimited)]
-        titles = {n: title for h in headers for n, title in zip(h.names, h.headings, strict=False)}
+        titles: dict[str, str] = {}
+        for part in self.parts:
+            if isinstance(part, TextPart):
+                titles |= part.layout.titles()
         return Arrival(rows, self.schema, self.read, titles)
 
 
@@ -68,7 +74,7 @@ def plan_reading(
     with ThreadPoolExecutor(_OPENED_AT_A_TIME) as threads:
         parts = list(chain.from_iterable(threads.map(parts_of, extracts, count(), repeat(table))))
     placed: list[Part] = []
-    files, notes = [], []
+    ends: list[tuple[Part, SourceStats]] = []
     for _, group in groupby(_with_stats(spark, parts, table), lambda pair: pair[0].split.file):
         whole, records = SourceStats(), 0
         for part, found in group:
@@ -76,12 +82,17 @@ def plan_reading(
             placed.append(replace(part, split=split))
             whole.add(found)
             if isinstance(part, TextPart):
-                _require_sound_text(name, part, whole)
+                _require_sound_text(part, whole)
                 records += part.state.records
-        notes += _file_notes(name, table, placed[-1], whole)
-        files.append((file_stats(placed[-1], whole), whole))
+        ends.append((placed[-1], whole))
+    _require_rows(name, table, ends)
+    has_rows = any(found.rows for _, found in ends)
+    for _, found in ends:
+        if has_rows and not found.rows:  # An empty part may have no header, or another.
+            found.columns.clear()
+    files = [(file_stats(last, found), found) for last, found in ends]
     schema = decide_schema(name, table, timezone, files, earlier)
-    schema.notes.extend(notes)
+    schema.notes.extend(note for last, found in ends for note in _file_notes(last, found))
     return FileReading(placed, schema, {file.name: found.rows for file, found in files})
 
 
@@ -110,6 +121,8 @@ def _gather_part(part: Part, table: Table) -> tuple[Part, SourceStats | DataRefu
         return part, gather_stats(part.cells(), table)
     except (OSError, pa.ArrowInvalid) as error:
         return part, unreadable(part.extract, error)
+    except DataRefused as refusal:
+        return part, refusal
 
 
 def _with_stats(
@@ -134,13 +147,8 @@ def _with_stats(
     return [done[index] for index in range(len(parts))]
 
 
-def _require_sound_text(name: str, part: TextPart, so_far: SourceStats) -> None:
+def _require_sound_text(part: TextPart, so_far: SourceStats) -> None:
     file, state = part.extract.name, part.state
-    if state.undecodable is not None:
-        raise DataRefused(
-            f"{file} is not {part.layout.encoding} throughout, as at {state.undecodable!r}.",
-            f"Name its encoding, as in tables.{name}.encoding: cp1252, or have it saved as UTF-8.",
-        )
     if open_quote := state.runaway or (part.split.is_last and state.unfinished):
         raise DataRefused(
             f"{file} has a quote that is never closed, in the row {str(open_quote)[:80]!r}.",
@@ -153,18 +161,26 @@ def _require_sound_text(name: str, part: TextPart, so_far: SourceStats) -> None:
         )
 
 
-def _file_notes(name: str, table: Table, last: Part, found: SourceStats) -> list[str]:
-    file = last.extract.name
-    if not found.rows and not table.allow_empty:
-        raise DataRefused(
-            f"{file} is empty: it has no data rows.",
-            f"Fetch it again. If it is meant to be, set tables.{name}.allow_empty: true.",
-        )
-    notes = list(last.layout.notes) if isinstance(last, TextPart) else []
-    notes += [
-        f"skipped the line '{line.strip()[:60]}', which is no data" for line in found.skipped[:3]
-    ]
-    return [f"{file}: {note}" for note in notes]
+def _require_rows(name: str, table: Table, files: list[tuple[Part, SourceStats]]) -> None:
+    """An empty extract is a failed export. But Spark writes a part for a task without rows."""
+    has_rows = any(found.rows for _, found in files)
+    for last, found in files:
+        extract = last.extract
+        is_undated_parquet = isinstance(last, ParquetPart) and not extract.recency[0]
+        is_part = is_undated_parquet or _WRITTEN_BY_A_TASK.search(extract.name)
+        if not (found.rows or table.allow_empty or (has_rows and is_part)):
+            raise DataRefused(
+                f"{extract.name} is empty: it has no data rows.",
+                f"Fetch it again. If it is meant to be, set tables.{name}.allow_empty: true.",
+            )
+
+
+def _file_notes(last: Part, found: SourceStats) -> list[str]:
+    notes = list(last.notes)
+    notes += [f"skipped the line '{line}', which is no data" for line in found.skipped]
+    if more := found.skipped_lines - len(found.skipped):
+        notes.append(f"skipped {more:,} more such lines")
+    return [f"{last.extract.name}: {note}" for note in notes]
 
 
 def file_stats(last: Part, found: SourceStats) -> FileStats:

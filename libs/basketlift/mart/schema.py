@@ -1,7 +1,7 @@
 """A table's columns, decided from the statistics of its files and from earlier loads."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from basketlift.errors import DataRefused, suggest
 from basketlift.mart.source_stats import SourceStats
 from basketlift.mart.text.layout import Cells
-from basketlift.mart.values.conversion import ARROW_TYPES, Reading, convert
-from basketlift.mart.values.inference import FileStats, Settled, TypeInference, is_identifier
-from basketlift.mart.values.typed import as_stored, as_text, kind_of
+from basketlift.mart.values.column_names import is_identifier
+from basketlift.mart.values.conversion import TEXT_TYPES, Reading, convert
+from basketlift.mart.values.inference import FileStats, Settled, TypeInference
+from basketlift.mart.values.typed import as_stored, as_text, kind_of, labelled
 from basketlift.project.tables import Table
 
 BOOKKEEPING = {
@@ -36,7 +37,7 @@ class Schema:
 
     @property
     def arrow(self) -> pa.Schema:
-        own = {name: ARROW_TYPES[reading.type] for name, reading in self.readings[0].items()}
+        own = {name: reading.arrow for name, reading in self.readings[0].items()}
         return pa.schema(own | BOOKKEEPING)
 
     def rows(
@@ -60,19 +61,23 @@ class Schema:
 
 def _typed(batch: Cells, readings: dict[str, Reading]) -> tuple[dict[str, pa.Array], pa.Array]:
     ready = {
-        name: as_stored(cells, ARROW_TYPES[reading.type], reading.timezone)
+        name: as_stored(cells, reading.arrow, reading.timezone)
         for name, reading in readings.items()
         if (cells := batch.columns.get(name)) is not None and _has_its_type(cells, reading)
     }
     others = {name: reading for name, reading in readings.items() if name not in ready}
     texts = {name: as_text(cells) for name, cells in batch.columns.items() if name in others}
+    for name, labels in batch.labels.items():
+        if name in texts and readings[name].type in TEXT_TYPES:
+            texts[name] = pc.coalesce(labelled(texts[name], labels), texts[name])
     converted, faults = convert(texts, others, len(batch.faults))
     return {name: (ready | converted)[name] for name in readings}, faults
 
 
 def _has_its_type(cells: pa.Array, reading: Reading) -> bool:
     recoded = reading.column.map or reading.column.missing
-    return kind_of(cells) == reading.type != "string" and not recoded
+    fits = reading.type != "decimal" or cells.type == reading.arrow
+    return kind_of(cells) == reading.type != "string" and fits and not recoded
 
 
 def _joined(batch: Cells) -> pa.Array:
@@ -97,10 +102,15 @@ def decide_schema(
     for column in names:
         kinds = set().union(*(found.kinds.get(column, ()) for found in gathered))
         known = _vouched_type(inference, column, kinds)
-        by_column[column] = readings = inference.readings(column, known)
-        last = readings[-1]
+        by_column[column] = [
+            replace(reading, is_typed="text" not in found.kinds.get(column, ()))
+            for reading, found in zip(inference.readings(column, known), gathered, strict=True)
+        ]
+        last = by_column[column][-1]
         if inference.stats(column).values or column in standing:
-            settled[column] = Settled(last.type, last.format, last.na_is_missing)
+            settled[column] = Settled(
+                last.type, last.format, last.na_is_missing, last.scales_percent, last.digits
+            )
         if column in standing and not table.column(column).type and last.type != "string":
             now = known or inference.infer(column)
             if now != last.type and inference.stats(column).values:
@@ -124,6 +134,9 @@ def _vouched_type(inference: TypeInference, column: str, kinds: set[str]) -> str
     """The type of a column that every file gives one."""
     if inference.table.format == "baskets":
         return "string" if column == "item" else "integer"
+    if kinds == {"labelled"} and not is_identifier(column, inference.table):
+        return "string"
+    kinds = {"whole" if kind == "labelled" else kind for kind in kinds}
     if kinds == {"string"}:
         return inference.infer(column, dates_only=True)
     if kinds & {"text", "string"} or not kinds:
@@ -136,6 +149,8 @@ def _vouched_type(inference: TypeInference, column: str, kinds: set[str]) -> str
         return "integer"
     if kinds <= {"integer", "whole", "number"}:
         return "number"
+    if kinds == {"integer", "decimal"}:
+        return "decimal"
     return next(iter(kinds)) if len(kinds) == 1 else None
 
 

@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.values.column_stats import ColumnStats, column_stats
-from basketlift.mart.values.typed import are_whole, as_text, kind_of
+from basketlift.mart.values.numbers import DECIMAL
+from basketlift.mart.values.typed import are_whole, as_text, kind_of, labelled
 from basketlift.project.tables import Table
 
-_NATIVE_SAMPLE = 1000
+_TYPED_SAMPLE = 1000
+_LINES_SHOWN = 3
 
 
 @dataclass
@@ -16,13 +21,17 @@ class SourceStats:
     rows: int = 0
     columns: dict[str, ColumnStats] = field(default_factory=dict)
     kinds: dict[str, set[str]] = field(default_factory=dict)
-    """The types that the source gives each column: "text" if none, "whole" for 13085.0."""
+    """The types that the source gives each column: "text" if none, "whole" for 13085.0, and
+    "labelled" for codes that all have a label."""
     skipped: list[str] = field(default_factory=list)
+    """The first of the lines that hold no data."""
+    skipped_lines: int = 0
     last_fault: str | None = None
 
     def add(self, other: "SourceStats") -> None:
         self.rows += other.rows
-        self.skipped += other.skipped
+        self.skipped = [line.strip()[:60] for line in (self.skipped + other.skipped)[:_LINES_SHOWN]]
+        self.skipped_lines += other.skipped_lines
         self.last_fault = other.last_fault if other.rows else self.last_fault
         for name, stats in other.columns.items():
             self.columns[name] = self.columns.get(name, ColumnStats()) + stats
@@ -33,16 +42,23 @@ def gather_stats(batches: Iterable[Cells], table: Table) -> SourceStats:
     whole = SourceStats()
     for batch in batches:
         rows = len(batch.faults)
-        found = SourceStats(rows, skipped=batch.skipped)
+        found = SourceStats(rows, skipped=batch.skipped, skipped_lines=len(batch.skipped))
         found.last_fault = batch.faults[-1].as_py() if rows else None
         for name, cells in batch.columns.items():
-            kind = kind_of(cells) if batch.typed else "text"
+            kind = _kind(cells, batch.labels.get(name)) if name in batch.typed else "text"
             declared = table.column(name)
+            is_wide = kind == "decimal" and cells.type != DECIMAL
             # Values that have a type and keep it need only show how they look as text.
-            vouched = kind not in ("text", "string") and name not in table.columns
-            sample = cells.drop_null()[:_NATIVE_SAMPLE] if vouched else cells
+            vouched = kind not in ("text", "string") and name not in table.columns and not is_wide
+            sample = cells.drop_null()[:_TYPED_SAMPLE] if vouched else cells
             found.columns[name] = column_stats(as_text(sample), declared)
-            kind = "whole" if kind == "number" and are_whole(cells) else kind
             found.kinds[name] = {kind} if cells.null_count < rows or kind != "string" else set()
         whole.add(found)
     return whole
+
+
+def _kind(cells: pa.Array, labels: dict[str, str] | None) -> str:
+    if labels and labelled(as_text(pc.unique(cells).drop_null()), labels).null_count == 0:
+        return "labelled"
+    kind = kind_of(cells)
+    return "whole" if kind == "number" and are_whole(cells) else kind

@@ -12,9 +12,11 @@ _MONTH_NAME = (
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _FRACTION = r"(?P<fraction>\d{1,6})\d*"
 _ZONE = r"(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+](?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)"
+_HALF = r"(?P<half>[ap])\.?m\.?"
+# Oracle and DB2 put points between the parts of a time, and SAS a colon before it.
 _ANY_TIME = (
-    r"(?:(?:T|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)"
-    rf"(?::(?P<second>\d\d)(?:[.,]{_FRACTION})?)? ?(?P<half>[ap]m)? ?{_ZONE}?)?"
+    r"(?:(?:T|,? +(?:at |- )?|[-:_])(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    rf"(?:[:.](?P<second>\d\d)(?:[.,:]{_FRACTION})?)? ?(?:{_HALF})? ?{_ZONE}?)?"
 )
 _PARTS = {
     "yyyy|%Y": r"(?P<year>\d{4})",
@@ -26,7 +28,7 @@ _PARTS = {
     "mm|%M": r"(?P<minute>\d\d)",
     "ss|%S": r"(?P<second>\d\d)",
     "S+|%f": _FRACTION,
-    "a|%p": r"(?P<half>[ap]m)",
+    "a|%p": _HALF,
     "X+|x+|Z+|%z": _ZONE,
     "E+|%[aA]": _WEEKDAY,
     " ": r"[,.]? +",
@@ -38,8 +40,8 @@ _PARTS = {
 def date_pattern(date_format: str) -> str:
     """A regular expression with a named group for each part of the date.
 
-    A format that names no hour takes any usual time of day after the date. Raises ValueError for
-    a format that cannot be understood.
+    A format that names a day but no hour takes any usual time of day after the date. Raises
+    ValueError for a format that cannot be understood.
     """
     tokens = re.findall("|".join([*_PARTS, "."]), date_format)
     pieces = [_piece(token, date_format) for token in tokens]
@@ -51,7 +53,7 @@ def date_pattern(date_format: str) -> str:
         raise ValueError(f"'{date_format}' must name the year, and no part twice: try dd/MM/yyyy")
     if "<minute>" in pattern and "<hour>" not in pattern:
         raise ValueError(f"'{date_format}' has minutes but no hour: the month is MM, or %m")
-    time = "" if "<hour>" in pattern else _ANY_TIME
+    time = "" if "<hour>" in pattern or "<day>" not in pattern else _ANY_TIME
     return rf"(?i)^(?:{_WEEKDAY},? )?{pattern}{time}$"
 
 

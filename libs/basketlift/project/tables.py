@@ -18,11 +18,13 @@ from basketlift.project.fields import (
 )
 
 Type = Literal["string", "category", "integer", "number", "decimal", "boolean", "date", "timestamp"]
-Format = Literal["csv", "baskets", "jsonl", "parquet", "xlsx", "delta", "jdbc"]
+Format = Literal[
+    "csv", "baskets", "jsonl", "parquet", "xlsx", "sas7bdat", "xpt", "sav", "dta", "delta", "jdbc"
+]
 
 POINT, COMMA = "1,234.5", "1.234,5"
 POSTGRES_DRIVER = "org.postgresql:postgresql:42.7.15"
-_FORMAT_SPELLINGS = {"tsv": "csv", "text": "csv", "json": "jsonl", "excel": "xlsx"}
+_FORMAT_SPELLINGS = {"tsv": "csv", "text": "csv", "json": "jsonl", "excel": "xlsx", "zsav": "sav"}
 _SEPARATOR_SPELLINGS = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
@@ -73,7 +75,7 @@ class Table(Section):
     jdbc: Database = Field(Database(), description="What to read from a JDBC source, and how.")
     format: Format | None = Field(None, description="Default: by the file's ending.")
     separator: str | None = Field(None, description="The character between fields, or `tab`.")
-    encoding: str | None = Field(None, description="Such as cp1252; default: detected.")
+    encoding: str | None = Field(None, description="Such as cp1252; default: UTF-8.")
     header: bool | tuple[ColumnName, ...] | None = Field(
         None, description="`false`, or the names that a headerless file lacks."
     )

@@ -7,23 +7,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketlift.mart.text.header import ROWS_SEARCHED, Header, find_header
+from basketlift.mart.text.header import ROWS_SEARCHED, Header, find_header, is_total
 from basketlift.mart.text.layout import Cells, Layout
 from basketlift.mart.text.records import Records, fields_of, split_fields, split_records
+from basketlift.mart.text.ruled import CLOSING_LINE, RULER
 from basketlift.mart.text.scanning import without_blanks
 from basketlift.mart.text.sniffing import sniff_separator
+from basketlift.mart.values.cleaning import matches
 from basketlift.project.tables import Table
 
-_TOTAL = re.compile(
-    r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe|ergebnis)?:?",
-    re.IGNORECASE,
-)
 _FOOTNOTE = re.compile(
     r"\(?\d[\d,]* (rows?|records?)\b.*"
     r"|(end of|source:|notes?:|generated|exported|printed|```|# ).*",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"[^\w]*(\d[\d.,' ]*)?[^\w]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +33,15 @@ class Delimited(Layout):
     """The usual number of fields, which trailing separators may take past the header's."""
     backslash: bool
     drop_totals: bool
+    is_ruled: bool
+    """Whether a line of dashes lies by the header. Only then is such a line no row."""
+
+    def titles(self) -> dict[str, str]:
+        return dict(zip(self.header.names, self.header.headings, strict=False))
 
     def records(self, text: str) -> Records:
-        return _records(text, self.separator, self.backslash)
+        found = _records(text, self.separator, self.backslash)
+        return replace(found, complete=_without_rulers(found.complete)) if self.is_ruled else found
 
     def cells(self, records: pa.Array, *, first: int, final: bool) -> Cells:
         records, skipped = self._data_records(records, final)
@@ -68,12 +71,11 @@ class Delimited(Layout):
         return records, skipped
 
     def _is_footer(self, record: str) -> bool:
-        label, *others = [field for field in fields_of(record, self.separator) if field] or [""]
         if len(self.header.names) == 1:
-            return False
-        if _TOTAL.fullmatch(label):
-            return all(_AMOUNT.fullmatch(field) for field in others)
-        return not others and bool(_FOOTNOTE.fullmatch(label))
+            return self.is_ruled and bool(re.fullmatch(CLOSING_LINE, record))
+        fields = fields_of(record, self.separator)
+        label, *others = [field for field in fields if field] or [""]
+        return is_total(fields) or (not others and bool(_FOOTNOTE.fullmatch(label)))
 
     def _with_uneven(self, cells: Cells, uneven: dict[int, list[str]]) -> Cells:
         """Take in the records that differ only by empty fields at the end, and fault the rest."""
@@ -108,12 +110,27 @@ def _records(text: str, separator: str, backslash: bool) -> Records:
     return split_records(text, separator)
 
 
+def _has_ruled_header(records: list[str], separator: str) -> bool:
+    """Whether the first line of dashes stands above the data. Further down, it may be a row."""
+    first = next((at for at, record in enumerate(records) if re.fullmatch(RULER, record)), None)
+    if first is None:
+        return False
+    rows = [fields_of(record, separator) for record in records]
+    return first <= find_header(rows, True, None).rows
+
+
+def _without_rulers(records: pa.Array) -> pa.Array:
+    return records.filter(pc.invert(matches(records, RULER)))
+
+
 def sniff_delimited(text: str, table: Table) -> Delimited:
     """The layout of a delimited file that opens with this text."""
     separator, backslash = sniff_separator(text)
     separator = table.separator or separator
     records = without_blanks(_records(text, separator, backslash).complete, separator)
-    opening = records[: (table.skip or 0) + ROWS_SEARCHED].to_pylist() or ["c1"]
+    searched = records[: (table.skip or 0) + ROWS_SEARCHED]
+    is_ruled = table.skip is None and _has_ruled_header(searched.to_pylist(), separator)
+    opening = (_without_rulers(searched) if is_ruled else searched).to_pylist() or ["c1"]
     rows = [fields_of(record, separator) for record in opening]
     header = find_header(rows, table.header, table.skip)
     widths = sorted(len(row) for row in rows[header.rows :]) or [0]
@@ -123,7 +140,7 @@ def sniff_delimited(text: str, table: Table) -> Delimited:
             "the first row looks like data, so the columns are called c1, c2 and so on. "
             "Name them with `header: [...]`, or set `header: true` if that row is the header"
         )
-    has_header = header.rows > header.titles and len(header.names) > 1
+    has_header = header.rows > header.titles and (is_ruled or len(header.names) > 1)
     return Delimited(
         separator=separator,
         preamble=header.rows,
@@ -133,4 +150,5 @@ def sniff_delimited(text: str, table: Table) -> Delimited:
         width=max(len(header.names), widths[len(widths) // 2]),
         backslash=backslash,
         drop_totals=not table.keep_totals,
+        is_ruled=is_ruled,
     )

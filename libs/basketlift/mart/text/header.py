@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from basketlift.mart.values.cleaning import means_missing
 from basketlift.project.fields import snake_case
 
 ROWS_SEARCHED = 60
@@ -12,7 +13,11 @@ _VALUE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,:/ T-]*[%)€]?|-?\.\d+|-?[\d.]+[e
 # A year or a month is a fair name for a column of a wide table.
 _PERIOD = re.compile(r"(19|20)\d\d(-\d\d)?")
 REMARK = re.compile(r"# |#$|//|```|sep=", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|%|[$€£]|[A-Z]{3}|[kmc]?[gml]|pcs|units?|years?|days?")
+_TOTAL = re.compile(
+    r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe|ergebnis)?:?",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"[^\w]*(\d[\d.,' ]*)?[^\w]*")
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Header:
 
     names: tuple[str, ...]
     rows: int
-    """The rows before the data: titles, the header itself and a row of units."""
+    """The rows before the data: titles and the header itself."""
     titles: int = 0
     unnamed: frozenset[str] = frozenset()
     guessed_absent: bool = False
@@ -45,14 +50,14 @@ def find_header(
         return Header(names, start, start, guessed_absent=setting is None)
     names = unique_names(row)
     unnamed = frozenset(name for name, cell in zip(names, row, strict=True) if not cell)
-    return Header(names, start + 1 + _has_units_row(below), start, unnamed, headings=tuple(row))
+    return Header(names, start + 1, start, unnamed, headings=tuple(row))
 
 
 def _filled(row: list[str]) -> int:
     return sum(1 for cell in row if cell)
 
 
-def _has_values(row: list[str]) -> bool:
+def has_values(row: list[str]) -> bool:
     return any(_VALUE.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in row)
 
 
@@ -65,16 +70,18 @@ def _first_table_row(rows: list[list[str]], header_expected: bool) -> int:
         if len(row) < usual_width:
             return 2 * _filled(row) <= max(usual_filled, 2) or bool(REMARK.match(row[0]))
         lone = _filled(row) == 1 and usual_filled > 1 and bool(row[0])
-        return header_expected and lone and not _has_values(row)
+        return header_expected and lone and not has_values(row)
 
     table = [position for position, row in enumerate(rows) if not is_title(row)] or [0]
-    data = next((position for position in table if _has_values(rows[position])), None)
+    data = next((position for position in table if has_values(rows[position])), None)
     if data is None or not header_expected:
         return table[0]
     first, *others = [position for position in table if position < data] or [data]
-    # Group names, or "Region: North", may stand above the header. They name fewer columns.
+    # Group names, or "Region: North", may stand above the header. They name fewer columns,
+    # even without the first, which a header may leave to the row names.
     for position in others[:5]:
-        if _filled(rows[first]) < _filled(rows[position]) and _is_heading(rows, position, data):
+        names_more = _filled(rows[first][1:]) < _filled(rows[position][1:])
+        if names_more and _is_heading(rows, position, data):
             return position
     return _past_details(rows, first, usual_filled)
 
@@ -84,7 +91,7 @@ def _is_heading(rows: list[list[str]], position: int, data: int) -> bool:
     row = rows[position]
     numeric = [at for at, cell in enumerate(rows[data]) if _VALUE.fullmatch(cell)]
     return all(at < len(row) and re.search(r"[^\W\d]{2}", row[at]) for at in numeric) and not any(
-        cell.lower() in ("na", "n/a", "null", "nan", "none") for cell in row
+        cell and means_missing(cell) for cell in row
     )
 
 
@@ -92,7 +99,7 @@ def _past_details(rows: list[list[str]], first: int, usual_filled: int) -> int:
     """Skip rows such as "Exported,2024-01-31,,," if a full row of names follows them."""
     for position in range(first, len(rows)):
         if _filled(rows[position]) > 2 or usual_filled <= 2:
-            named = _has_values(rows[first]) and not _has_values(rows[position])
+            named = has_values(rows[first]) and not has_values(rows[position])
             return position if named else first
     return first
 
@@ -102,21 +109,25 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     numeric = [
         cell
         for position, cell in enumerate(row)
-        if cell and _mostly_values([other[position] for other in below if position < len(other)])
+        if not means_missing(cell)
+        and _mostly_values([other[position] for other in below if position < len(other)])
     ]
-    return _has_values(numeric) and all(_VALUE.fullmatch(cell) for cell in numeric)
+    values = [cell for cell in numeric if _VALUE.fullmatch(cell)]
+    if len(values) == len(numeric):
+        return has_values(values)
+    # A word among them may be a stray value, unless they count the columns, as 0, 1, 2, target.
+    counts = [[str(first + at) for at in range(len(values))] for first in (0, 1)]
+    return has_values(numeric[:1]) and (len(values) == 1 or values not in counts)
 
 
 def _mostly_values(cells: list[str]) -> bool:
     return 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > _filled(cells)
 
 
-def _has_units_row(below: list[list[str]]) -> bool:
-    """Whether the first row under the header has units above numbers, and nothing else."""
-    if len(below) < 2 or len(below[0]) != len(below[1]) or len(below[0]) < 2:
-        return False
-    pairs = [(unit, value) for unit, value in zip(below[0], below[1], strict=True) if unit]
-    return all(_UNIT.fullmatch(unit) and _VALUE.fullmatch(value) for unit, value in pairs)
+def is_total(row: list[str]) -> bool:
+    """Whether a row has the word Total, and besides only amounts."""
+    label, *others = [cell for cell in row if cell] or [""]
+    return bool(_TOTAL.fullmatch(label)) and all(map(_AMOUNT.fullmatch, others))
 
 
 def unique_names(row: list[str]) -> tuple[str, ...]:

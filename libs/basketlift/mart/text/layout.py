@@ -19,21 +19,25 @@ class Cells:
     """Why a row could not be taken apart, or null."""
     skipped: list[str] = field(default_factory=list)
     """Records that hold no data, such as totals."""
-    typed: bool = False
-    """Whether the columns have the types of their source, and no text."""
+    typed: frozenset[str] = frozenset()
+    """The columns that have a type from their source. Typed rows have no `text`."""
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each column that has value labels, the label of each code."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout(ABC):
     """How the text of one file falls into rows and cells."""
 
-    encoding: str = "utf-8"
-    newline: str = "\n"
     separator: str = ","
     preamble: int = 0
     """The number of records, blank ones aside, that come before the data."""
     notes: tuple[str, ...] = ()
     """What was assumed about the file that a user should know."""
+
+    def titles(self) -> dict[str, str]:
+        """The columns' names as the file spells them."""
+        return {}
 
     def records(self, text: str) -> Records:
         """The records of text that starts at the start of one."""

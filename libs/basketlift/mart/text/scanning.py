@@ -34,8 +34,6 @@ class ScanState:
 
     records: int = 0
     unfinished: str = ""
-    undecodable: str | None = None
-    """The text around the first bytes that the encoding does not have."""
     runaway: str | None = None
     """A record with a quote that is never closed, or closed by another field's."""
 
@@ -48,7 +46,7 @@ class Scan:
     split: Split
     state: ScanState = field(default_factory=ScanState)
 
-    def cells(self, blocks: Iterable[bytes]) -> Iterator[Cells]:
+    def cells(self, blocks: Iterable[str]) -> Iterator[Cells]:
         """The rows in these blocks of whole lines."""
         self.state.unfinished = self.split.carried
         preamble = self.layout.preamble if self.split.start == 0 else 0
@@ -67,15 +65,9 @@ class Scan:
         self.state.records += len(records)
         return self.layout.cells(records, first=first, final=final)
 
-    def _records(self, block: bytes) -> pa.Array:
+    def _records(self, text: str) -> pa.Array:
         state = self.state
-        try:
-            text = block.decode(self.layout.encoding).removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            around = block[max(0, error.start - 24) : error.start + 24]
-            state.undecodable = state.undecodable or around.decode(error.encoding, "replace")
-            return pa.array([], pa.string())
-        found = self.layout.records(state.unfinished + text)
+        found = self.layout.records(state.unfinished + text.removeprefix("\ufeff"))
         state.unfinished, state.runaway = found.unfinished, state.runaway or found.runaway
         if len(found.unfinished) > MAX_RECORD_CHARACTERS:
             state.unfinished, state.runaway = "", found.unfinished[:200]

@@ -58,24 +58,34 @@ def trim(texts: pa.Array) -> pa.Array:
     return trimmed
 
 
-def clean(texts: pa.Array, column: Column) -> pa.Array:
-    """The texts trimmed and recoded, with null for each spelling of missing."""
+def clean(texts: pa.Array, column: Column, *, is_typed: bool = False) -> pa.Array:
+    """The texts trimmed and recoded, with null for each spelling of missing.
+
+    A typed source has nulls of its own, so there Null is a surname and "-" a code.
+    """
     trimmed = trim(texts)
-    usual = pc.or_(
-        _among(pc.ascii_lower(trimmed), _ALWAYS_MISSING), _among(trimmed, _MISSING_AS_SPELLED)
-    )
+    if is_typed:
+        usual = pc.equal(trimmed, "")
+    else:
+        lowered = pc.ascii_lower(trimmed)
+        usual = pc.or_(among(lowered, _ALWAYS_MISSING), among(trimmed, _MISSING_AS_SPELLED))
     cleaned = blank_out(trimmed, usual)
     if column.map:
         position = pc.index_in(trimmed, pa.array(list(column.map), pa.string()))
         recoded = pa.array(list(column.map.values()), pa.string()).take(position)
         cleaned = pc.if_else(position.is_valid(), recoded, cleaned)
-    return blank_out(cleaned, _among(trimmed, column.missing)) if column.missing else cleaned
+    return blank_out(cleaned, among(trimmed, column.missing)) if column.missing else cleaned
 
 
 def without_missing_words(texts: pa.Array) -> pa.Array:
     """The texts, with null for the words that mean "no value" in a column that is not text."""
-    return blank_out(texts, _among(pc.ascii_lower(texts), _MISSING_UNLESS_TEXT))
+    return blank_out(texts, among(pc.ascii_lower(texts), _MISSING_UNLESS_TEXT))
 
 
-def _among(texts: pa.Array, spellings: Iterable[str]) -> pa.Array:
+def means_missing(text: str) -> bool:
+    """Whether one text would be a missing value among numbers."""
+    return text in _MISSING_AS_SPELLED or text.lower() in (*_ALWAYS_MISSING, *_MISSING_UNLESS_TEXT)
+
+
+def among(texts: pa.Array, spellings: Iterable[str]) -> pa.Array:
     return pc.is_in(texts, pa.array(list(spellings), pa.string()))

@@ -8,16 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketlift.mart.values import dates, numbers
-from basketlift.mart.values.cleaning import clean, matches, without_missing_words
+from basketlift.mart.values.cleaning import among, clean, matches, without_missing_words
 from basketlift.project.date_formats import date_pattern
 from basketlift.project.tables import Column
 
 TRUE_OR_FALSE = "true/false"
 
-_DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\pL.*\d\d"
+_DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\d \d\d:|\pL.*\d\d"
 _TRAITS = {
     # Reading these as numbers would drop a zero, the plus of a telephone number, or digits.
     "code": r"0\d+|\+\d{8,}|\d{19,}",
+    "long": r"\D{0,4}(?:[,'’ ]?\d){15,30}[.,]\d*[1-9]\d*\D*|-\d{19,30}",
     "cents": r".*[.,]00\D*",
 }
 
@@ -39,6 +40,10 @@ class ColumnStats:
     units: set[str] = field(default_factory=set)
     dated: int = 0
     """Values that fit at least one written date format."""
+    placeholders: int = 0
+    """Values such as 0 and 99991231, which among dates mean none."""
+    digits: tuple[int, int] = (0, 0)
+    """The most digits before and after the point, if a number has more than is usual."""
     example: str = ""
 
     def __add__(self, other: "ColumnStats") -> "ColumnStats":
@@ -53,12 +58,18 @@ class ColumnStats:
             other.traits | self.traits,
             self.units | other.units,
             self.dated + other.dated,
+            self.placeholders + other.placeholders,
+            most_digits(self.digits, other.digits),
             self.example or other.example,
         )
 
 
+def most_digits(one: tuple[int, int], other: tuple[int, int]) -> tuple[int, int]:
+    return max(one[0], other[0]), max(one[1], other[1])
+
+
 def column_stats(cells: pa.Array, column: Column) -> ColumnStats:
-    """The stats of one batch of a column's cells."""
+    """The statistics of one batch of a column's cells."""
     counted = pc.value_counts(cells)
     texts, counts = clean(counted.field("values"), column), counted.field("counts")
     stats = ColumnStats(filled=_total(counts, texts.is_valid()))
@@ -79,6 +90,7 @@ def column_stats(cells: pa.Array, column: Column) -> ColumnStats:
 def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> None:
     if pc.all(matches(texts, r"0|-?[1-9]\d{0,17}")).as_py():
         stats.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, stats.values))
+        _note(stats, "plain above 1", texts, pc.invert(among(texts, ("-1", "0", "1"))))
         return
     if not pc.any(matches(texts, r"\PL*|.{0,4}\PL*(?:[eE]\PL+)?.{0,4}")).as_py():
         return
@@ -90,7 +102,16 @@ def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> Non
         _note(stats, f"fraction in {name}", texts, pc.invert(whole))
     point, comma = read.values()
     _note(stats, "two readings", texts, pc.not_equal(point, comma))
-    texts = texts.filter(pc.or_(point.is_valid(), comma.is_valid()))
+    either = pc.coalesce(point, comma)
+    texts, either = texts.filter(either.is_valid()), either.drop_null()
+    is_percent = pc.match_substring(texts, "%")
+    above_one = pc.greater(pc.abs(either.cast(pa.float64())), 1)
+    _note(stats, "plain above 1", texts, pc.and_not(above_one, is_percent))
+    _note(stats, "over 100%", texts, pc.and_(above_one, is_percent))
+    unusual = either.filter(pc.match_substring_regex(either, r"\d{20}|\.\d{9}|[eE]"))
+    if len(unusual):
+        before, after = (pc.max(digits).as_py() for digits in numbers.digits_of(unusual))
+        stats.digits = before, after
     stats.units = numbers.units(texts)
     for trait, pattern in _TRAITS.items():
         _note(stats, trait, texts, matches(texts, pattern))
@@ -99,16 +120,23 @@ def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> Non
 def _count_dates(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column: Column) -> None:
     if column.format in numbers.NUMBER_FORMATS:
         return
+    is_date = dates.without_placeholders(texts).is_valid()
+    stats.placeholders = stats.values - _total(counts, is_date)
+    if stats.placeholders:
+        texts, counts = texts.filter(is_date), counts.filter(is_date)
+    if len(texts) == 0:
+        return
     formats = [column.format] if column.format else _date_formats_in_sight(texts)
     dated = pa.repeat(False, len(texts))
     for name in formats:
-        fitting = dates.read_clock(texts, name)[0].is_valid()
+        clock, _ = dates.read_clock(texts, name)
+        fitting = clock.is_valid()
         if not column.format and name in dates.NUMERIC_FORMATS:
             fitting = pc.and_(fitting, matches(texts, dates.NUMERIC_FORMATS[name]))
         else:
             dated = pc.or_(dated, fitting)
         _count(stats, name, texts, counts, fitting)
-        if dates.has_time_of_day(texts.filter(fitting)):
+        if dates.has_time_of_day(texts.filter(fitting), clock.filter(fitting)):
             stats.traits["time of day"] = name
     stats.dated = _total(counts, dated)
 
@@ -136,8 +164,8 @@ def _count(
     fits = _total(counts, fitting)
     if fits:
         stats.fits[name] = fits
-    if 0 < fits < stats.values:
-        stats.misfits[name] = texts.filter(pc.invert(fitting))[0].as_py()[:80]
+    if fits and len(misfits := texts.filter(pc.invert(fitting))):
+        stats.misfits[name] = misfits[0].as_py()[:80]
 
 
 def _note(stats: ColumnStats, trait: str, texts: pa.Array, showing: pa.Array) -> None:

@@ -16,23 +16,16 @@ from basketlift.mart.values.cleaning import (
 )
 from basketlift.project.tables import Column
 
-ARROW_TYPES = {
+_ARROW_TYPES = {
     "string": pa.string(),
     "category": pa.string(),
     "integer": pa.int64(),
     "number": pa.float64(),
-    "decimal": numbers.DECIMAL,
     "boolean": pa.bool_(),
     "date": pa.date32(),
     "timestamp": dates.INSTANT,
 }
 TEXT_TYPES = ("string", "category")
-
-_FROM_PLAIN = {
-    "integer": numbers.to_integers,
-    "number": numbers.to_numbers,
-    "decimal": numbers.to_decimals,
-}
 
 
 @dataclass(frozen=True)
@@ -45,11 +38,30 @@ class Reading:
     timezone: str = "UTC"
     na_is_missing: bool = True
     is_identifier: bool = False
+    is_typed: bool = False
+    """Whether the source has types of its own, so that its words mean what they say."""
+    scales_percent: bool = True
+    digits: tuple[int, int] = (0, 0)
+    last_year: int = 2049
+    """The latest year that two digits can stand for."""
+
+    @property
+    def arrow(self) -> pa.DataType:
+        if self.type == "decimal":
+            return numbers.decimal_type(*self.digits)
+        return _ARROW_TYPES[self.type]
+
+    @property
+    def is_dated(self) -> bool:
+        return self.type in ("date", "timestamp")
 
     def expectation(self) -> str:
         """What a value has to be, in the words of a reject's reason."""
-        if self.type in ("date", "timestamp"):
+        if self.is_dated:
             return f"a {self.type} like {self.format}"
+        if self.type == "decimal":
+            places = self.arrow.scale
+            return f"a number of up to {self.arrow.precision - places} digits and {places} places"
         return {"integer": "a whole number", "boolean": "true or false"}.get(self.type, "a number")
 
 
@@ -60,10 +72,12 @@ def convert(
     typed, faults = {}, pa.nulls(rows, pa.string())
     for name, reading in readings.items():
         if name not in cells:
-            typed[name] = pa.nulls(rows, ARROW_TYPES[reading.type])
+            typed[name] = pa.nulls(rows, reading.arrow)
             continue
         texts, positions = distinct(cells[name])
-        texts = clean(texts, reading.column)
+        is_verbatim = reading.is_typed and reading.type in TEXT_TYPES
+        texts = clean(texts, reading.column, is_typed=is_verbatim)
+        texts = dates.without_placeholders(texts) if reading.is_dated else texts
         values = _values(texts, reading)
         typed[name] = values.take(positions)
         if reading.type in TEXT_TYPES or values.null_count == texts.null_count:
@@ -77,15 +91,22 @@ def convert(
 
 
 def _values(texts: pa.Array, reading: Reading) -> pa.Array:
-    if reading.type in _FROM_PLAIN:
-        return _FROM_PLAIN[reading.type](numbers.plain_numbers(texts, reading.format))
-    if reading.type == "date":
-        return dates.to_dates(texts, reading.format)
-    if reading.type == "timestamp":
-        return dates.to_instants(texts, reading.format, reading.timezone)
+    if reading.type in ("integer", "number", "decimal"):
+        scale_percent = reading.scales_percent and reading.type != "integer"
+        plain = numbers.plain_numbers(texts, reading.format, scale_percent=scale_percent)
+        if reading.type == "decimal":
+            return numbers.to_decimals(plain, reading.arrow)
+        return numbers.to_numbers(plain) if reading.type == "number" else numbers.to_integers(plain)
+    if reading.is_dated:
+        clock, offset = dates.read_clock(texts, reading.format, reading.last_year)
+        if reading.type == "date":
+            return dates.to_dates(clock, drop_time=reading.column.type == "date")
+        return dates.to_instants(clock, offset, reading.timezone)
     if reading.type == "boolean":
         truth = matches(texts, r"(?i)true|t|yes|y|1(?:\.0)?")
         return pc.if_else(pc.or_(truth, matches(texts, r"(?i)false|f|no|n|0(?:\.0)?")), truth, None)
+    if reading.is_typed:
+        return texts
     if reading.na_is_missing:
         texts = pc.if_else(pc.equal(texts, "NA"), NO_TEXT, texts)
     if reading.is_identifier:

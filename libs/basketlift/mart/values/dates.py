@@ -9,74 +9,101 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from basketlift.mart.values.cleaning import keep_matches, matches
+from basketlift.mart.values.cleaning import among, blank_out, keep_matches, matches
 from basketlift.project.date_formats import COUNTED_FORMATS, date_pattern
 
-ISO, DIGITS = "yyyy-MM-dd", "yyyyMMdd"
+ISO = "yyyy-MM-dd"
 WRITTEN_FORMATS = (
     *(ISO, "yyyy/MM/dd", "yyyy.MM.dd", "yyyy-MMM-dd", "yyyy-MM", "yy-MM-dd"),
     *("dd/MM/yyyy", "MM/dd/yyyy", "dd-MM-yyyy", "MM-dd-yyyy", "dd.MM.yyyy"),
     *("dd/MM/yy", "MM/dd/yy", "dd-MM-yy", "MM-dd-yy", "dd.MM.yy"),
     *("dd MMM yyyy", "dd-MMM-yyyy", "dd/MMM/yyyy", "ddMMMyyyy", "MMM dd yyyy", "MMM yyyy"),
-    *("dd MMM yy", "dd-MMM-yy"),
+    *("dd MMM yy", "dd-MMM-yy", "dd/MMM/yy", "ddMMMyy", "yyyyMMdd HH:mm:ss"),
 )
 # Dates that look like numbers, each with the digits that it has between about 1927 and 2100.
+DIGIT_FORMATS = {"yyyyMMdd": r"(?:19|20)\d{6}", "yyyyMMddHHmmss": r"(?:19|20)\d{12}"}
 NUMERIC_FORMATS = {
-    DIGITS: r"(?:19|20)\d{6}",
+    **DIGIT_FORMATS,
     "spreadsheet": r"[1-7]\d{4}(?:\.\d+)?",
     "epoch_seconds": r"\d{9,10}(?:\.\d+)?",
     "epoch_millis": r"\d{12,13}",
 }
+# What systems without null write for "no date" and "no end".
+_PLACEHOLDERS = (
+    *("0", "0.0", "-1", "000000", "00000000", "00000000000000", "00010101", "10101"),
+    *("99991231", "99999999", "99991231000000", "99991231235959", "2958465"),
+    *("00.00.0000", "00/00/0000", "00-00-0000", "0000/00/00", "0000-00-00 00:00:00.000000"),
+)
 
 INSTANT = pa.timestamp("us", "UTC")
-_CLOCK = pa.timestamp("us")
+CLOCK = pa.timestamp("us")
 _SECOND, _DAY = 1_000_000, 86_400_000_000
 _MONTHS = pa.array(
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 )
 _ISO_CLOCK = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
-_LAST_YEAR_OF_THIS_CENTURY = 49
+_FIRST_MOMENT, _LAST_MOMENT = np.array(["0001-01-01", "9999-12-31T23:59:59.999999"], "M8[us]")
 
 Whole = NDArray[np.int64]
 
 
-def to_instants(texts: pa.Array, date_format: str, timezone: str) -> pa.Array:
-    """The moment that each text names, or null. Without an offset it is read in `timezone`."""
-    clock, offset = read_clock(texts, date_format)
+def to_instants(clock: pa.Array, offset: pa.Array, timezone: str) -> pa.Array:
+    """The moment of each reading of a clock. Without an offset it is read in `timezone`."""
     local = pc.assume_timezone(clock, timezone, ambiguous="earliest", nonexistent="latest")
     stated = pc.subtract(clock.cast(pa.int64()), offset).cast(INSTANT)
-    return pc.coalesce(stated, local.cast(INSTANT))
+    return within_calendar(pc.coalesce(stated, local.cast(INSTANT)))
 
 
-def to_dates(texts: pa.Array, date_format: str) -> pa.Array:
-    """The day that each text names, as it is written, or null."""
-    clock, _ = read_clock(texts, date_format)
-    return pc.floor_temporal(clock, unit="day").cast(pa.date32())
+def to_dates(clock: pa.Array, *, drop_time: bool) -> pa.Array:
+    """The day of each reading. One with a time of day is null, unless that is to be dropped."""
+    midnight = pc.floor_temporal(clock, unit="day")
+    days = midnight.cast(pa.date32())
+    return days if drop_time else pc.if_else(pc.equal(clock, midnight), days, None)
 
 
-def has_time_of_day(texts: pa.Array) -> bool:
-    """Whether any of these dates is written with a time."""
-    return bool(pc.any(pc.match_substring_regex(texts, r":|^\d+\.\d+$|^\d{9,}$")).as_py())
+def within_calendar(moments: pa.Array) -> pa.Array:
+    """Years 1 to 9999, beyond which Python has none. A zone can take an open end past them."""
+    first, last = (int(end.astype(np.int64)) for end in (_FIRST_MOMENT, _LAST_MOMENT))
+    micros = pc.max_element_wise(moments.cast(pa.int64()), first, skip_nulls=False)
+    return pc.min_element_wise(micros, last, skip_nulls=False).cast(moments.type)
 
 
-def read_clock(texts: pa.Array, date_format: str) -> tuple[pa.Array, pa.Array]:
+def any_past_midnight(clock: pa.Array) -> bool:
+    return bool(pc.any(pc.not_equal(clock, pc.floor_temporal(clock, unit="day"))).as_py())
+
+
+def has_time_of_day(texts: pa.Array, clock: pa.Array) -> bool:
+    """Whether any of these dates is written with a time, be it midnight."""
+    written = pc.match_substring_regex(texts, r":|^\d+\.\d+$|^\d{9,}$|\d[ -]\d\d\.00\.00")
+    return bool(pc.any(written).as_py()) or any_past_midnight(clock)
+
+
+def without_placeholders(texts: pa.Array) -> pa.Array:
+    return blank_out(texts, among(texts, _PLACEHOLDERS))
+
+
+def read_clock(
+    texts: pa.Array, date_format: str, last_year: int = 2049
+) -> tuple[pa.Array, pa.Array]:
     """What calendar and clock show in each text, and its offset from UTC in microseconds.
 
-    The first is null where the text does not fit, the second where it states no offset.
+    The first is null where the text does not fit, the second where it states no offset. A year
+    of two digits is the latest such year up to `last_year`.
     """
     if date_format in COUNTED_FORMATS:
         return _counted(texts, date_format)
     if date_format == ISO and pc.all(matches(texts, _ISO_CLOCK)).as_py():
         try:
-            return texts.cast(_CLOCK), pa.nulls(len(texts), pa.int64())
+            return texts.cast(CLOCK), pa.nulls(len(texts), pa.int64())
         except pa.ArrowInvalid:
             pass  # One of them is not in the calendar, and the general reading finds which.
     found = pc.extract_regex(texts, date_pattern(date_format))
     parts = {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
-    day, is_day = _day(parts)
+    day, is_day = _day(parts, last_year)
     time, is_time = _time_of_day(parts)
     fits = found.is_valid().to_numpy(zero_copy_only=False) & is_day & is_time
-    return pa.array(day * _DAY + time, mask=~fits).cast(_CLOCK), _offset(parts)
+    clock = pa.array(day * _DAY + time, mask=~fits).cast(CLOCK)
+    return within_calendar(clock), _offset(parts)
 
 
 def _counted(texts: pa.Array, date_format: str) -> tuple[pa.Array, pa.Array]:
@@ -90,7 +117,7 @@ def _counted(texts: pa.Array, date_format: str) -> tuple[pa.Array, pa.Array]:
         seconds = pc.divide(counts, 1000 if date_format == "epoch_millis" else 1)
     before_year_9000 = pc.less(pc.abs(seconds), 2e11)
     micros = pc.round(pc.multiply(pc.if_else(before_year_9000, seconds, None), _SECOND))
-    return micros.cast(pa.int64()).cast(_CLOCK), offset
+    return micros.cast(pa.int64()).cast(CLOCK), offset
 
 
 def _part(parts: dict[str, pa.Array], name: str, default: int = 0) -> Whole:
@@ -100,12 +127,11 @@ def _part(parts: dict[str, pa.Array], name: str, default: int = 0) -> Whole:
     return np.asarray(pc.if_else(pc.equal(digits, ""), str(default), digits).cast(pa.int64()))
 
 
-def _day(parts: dict[str, pa.Array]) -> tuple[Whole, NDArray[np.bool_]]:
+def _day(parts: dict[str, pa.Array], last_year: int) -> tuple[Whole, NDArray[np.bool_]]:
     """Days from 1970, and whether the calendar has such a day."""
     year, month, day = _part(parts, "year"), _part(parts, "month", 1), _part(parts, "day", 1)
     if "short_year" in parts:
-        short = _part(parts, "short_year")
-        year = short + np.where(short <= _LAST_YEAR_OF_THIS_CENTURY, 2000, 1900)
+        year = last_year - (last_year - _part(parts, "short_year")) % 100
     if "month_name" in parts:
         month = np.asarray(pc.index_in(pc.ascii_lower(parts["month_name"]), _MONTHS).fill_null(-1))
         month = month + 1
@@ -120,12 +146,13 @@ def _time_of_day(parts: dict[str, pa.Array]) -> tuple[Whole, NDArray[np.bool_]]:
     hour, minute, second = (_part(parts, name) for name in ("hour", "minute", "second"))
     if "half" in parts:
         half = pc.ascii_lower(parts["half"].fill_null(""))
-        am, pm = (np.asarray(pc.equal(half, word)) for word in ("am", "pm"))
+        am, pm = (np.asarray(pc.equal(half, word)) for word in ("a", "p"))
         hour = np.where(am & (hour == 12), 0, np.where(pm & (hour < 12), hour + 12, hour))
     if "fraction" in parts:
         parts = {**parts, "micros": pc.utf8_rpad(parts["fraction"], 6, "0")}
     micros = ((hour * 60 + minute) * 60 + second) * _SECOND + _part(parts, "micros")
-    return micros, (hour < 24) & (minute < 60) & (second < 60)
+    # DB2 ends a day at 24.00.00.
+    return micros, (micros <= _DAY) & (minute < 60) & (second < 60)
 
 
 def _offset(parts: dict[str, pa.Array]) -> pa.Array:

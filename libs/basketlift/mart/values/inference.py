@@ -1,12 +1,13 @@
-"""From the stats of a table's files to a type for each column and a format for each file."""
+"""From the statistics of a table's files to a type for each column and a format for each file."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 
 from basketlift.errors import DataRefused
 from basketlift.mart.values import dates
-from basketlift.mart.values.column_stats import TRUE_OR_FALSE, ColumnStats
+from basketlift.mart.values.column_names import allows_date, is_identifier, says_date, years_ahead
+from basketlift.mart.values.column_stats import TRUE_OR_FALSE, ColumnStats, most_digits
 from basketlift.mart.values.conversion import TEXT_TYPES, Reading
 from basketlift.mart.values.numbers import NUMBER_FORMATS
 from basketlift.project.tables import COMMA, POINT, Table
@@ -15,15 +16,11 @@ from basketlift.project.tables import COMMA, POINT, Table
 STRAY_SHARE = 0.01
 
 _DATE_FORMATS = (*dates.WRITTEN_FORMATS, *dates.NUMERIC_FORMATS)
-_IDENTIFIER = re.compile(
-    r"(^|_)(id|key|code|no|nr|number|sku|upc|ean|zip|postcode|invoice|order|account|phone)$"
-)
-_TIME = re.compile(r"date|datum|(^|_)(day|dt|time|timestamp|ts|at|on)$")
 
 
 @dataclass(frozen=True)
 class FileStats:
-    """The stats of one file's columns, in the file's order."""
+    """The statistics of one file's columns, in the file's order."""
 
     name: str
     columns: dict[str, ColumnStats]
@@ -37,12 +34,10 @@ class Settled:
     type: str
     format: str = ""
     na_is_missing: bool = True
-
-
-def is_identifier(name: str, table: Table) -> bool:
-    """Whether a column names things, to judge by its own name or by its use."""
-    joined = [column for columns in table.lookup.values() for column in columns]
-    return name != table.time and bool(_IDENTIFIER.search(name) or name in (*table.key, *joined))
+    scales_percent: bool = False
+    """Whether 5% is 0.05. In a column that was first loaded in format 1, it is 5."""
+    digits: tuple[int, int] = (0, 0)
+    """The room that a decimal needs before and after its point, where that is unusual."""
 
 
 @dataclass
@@ -65,26 +60,36 @@ class TypeInference:
         na_is_missing = "NA" not in declared.map.values() and (
             earlier.na_is_missing if earlier else not among_regions
         )
-        identifier = is_identifier(column, self.table)
-        return [
-            Reading(kind, spelling, declared, self.timezone, na_is_missing, identifier)
-            for spelling in self._formats(column, kind)
-        ]
+        scales_percent = earlier.scales_percent if earlier else True
+        digits = most_digits(stats.digits, earlier.digits if earlier else (0, 0))
+        reading = Reading(
+            kind,
+            column=declared,
+            timezone=self.timezone,
+            na_is_missing=na_is_missing,
+            is_identifier=is_identifier(column, self.table),
+            scales_percent=scales_percent,
+            digits=digits if kind == "decimal" else (0, 0),
+            last_year=date.today().year + years_ahead(column),
+        )
+        self._note_surprises(column, reading, stats)
+        return [replace(reading, format=spelling) for spelling in self._formats(column, kind)]
 
     def stats(self, column: str) -> ColumnStats:
-        """The column's stats over all files."""
+        """The column's statistics over all files."""
         return sum((file.columns.get(column, ColumnStats()) for file in self.files), ColumnStats())
 
     def infer(self, column: str, *, dates_only: bool = False) -> str:
         """The type that the column's texts speak for."""
         stats, declared = self.stats(column), self.table.column(column).format
-        strays = 0 if is_identifier(column, self.table) else STRAY_SHARE
+        strays = 0 if dates_only or is_identifier(column, self.table) else STRAY_SHARE
         enough = max(1.0, stats.values * (1 - strays))
         is_time = column == self.table.time or (declared and declared not in NUMBER_FORMATS)
-        if (
-            is_time
-            or stats.dated >= enough
-            or self._fitting(column, self._hinted(column)) >= enough
+        dated = max(stats.dated, self._fitting(column, _numeric_date_formats(column)))
+        if dates_only and not allows_date(column):
+            dated = stats.fits[dates.ISO]
+        if is_time or (
+            dated and dated >= max(1.0, (stats.values - stats.placeholders) * (1 - strays))
         ):
             return "timestamp" if "time of day" in stats.traits else "date"
         if dates_only:
@@ -97,12 +102,6 @@ class TypeInference:
             self._note_mixture(column, stats)
         return "string"
 
-    def _hinted(self, column: str) -> Collection[str]:
-        """The date formats that look like numbers, as far as the column's name allows them."""
-        if _TIME.search(column) and not column.endswith("time"):
-            return dates.NUMERIC_FORMATS
-        return () if is_identifier(column, self.table) else (dates.DIGITS,)
-
     def _kind_of_number(self, column: str, stats: ColumnStats) -> str:
         if "code" in stats.traits and not self.table.column(column).format:
             return "string"
@@ -112,6 +111,19 @@ class TypeInference:
                 "convert it in a derived table."
             )
             return "string"
+        if (
+            "%" in stats.units
+            and "plain above 1" in stats.traits
+            and "over 100%" not in stats.traits
+        ):
+            self.notes.append(
+                f"{column} mixes percentages and numbers such as {stats.traits['plain above 1']}, "
+                "which may be meant as percentages too, so it stays text: convert it in a derived "
+                "table."
+            )
+            return "string"
+        if "long" in stats.traits:
+            return "decimal"
         fractional = any(
             f"fraction in {spelling}" in file.columns[column].traits
             for file, spelling in zip(self.files, self._formats(column, "number"), strict=True)
@@ -124,6 +136,16 @@ class TypeInference:
             if fractional or (money and not is_identifier(column, self.table))
             else "integer"
         )
+
+    def _note_surprises(self, column: str, reading: Reading, stats: ColumnStats) -> None:
+        if reading.column.type == "date" and "time of day" in stats.traits:
+            self.notes.append(f"{column} has times of day, which `type: date` leaves out.")
+        if (
+            reading.type in ("number", "decimal")
+            and "%" in stats.units
+            and not reading.scales_percent
+        ):
+            self.notes.append(f"{column} reads 5% as 5, as its first load did.")
 
     def _note_mixture(self, column: str, stats: ColumnStats) -> None:
         for spelling, fits in stats.fits.most_common(1):
@@ -181,6 +203,13 @@ class TypeInference:
 
     def _place(self, column: str) -> str:
         return f"tables.{self.name}.columns.{column}"
+
+
+def _numeric_date_formats(column: str) -> Collection[str]:
+    """The date formats that look like numbers, as far as the column's name allows them."""
+    if says_date(column):
+        return dates.NUMERIC_FORMATS
+    return dates.DIGIT_FORMATS if allows_date(column) else ()
 
 
 def _best(stats: ColumnStats, formats: Iterable[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.50, 1.234,50 €, (12), 12-, 5%."""
+"""Numbers as people write them: 1,234.50, 1.234,50 €, (12), 12-, $ -, 5%."""
 
 import re
 
@@ -11,11 +11,13 @@ from basketlift.project.tables import COMMA, POINT
 NUMBER_FORMATS = (POINT, COMMA)
 
 DECIMAL = pa.decimal128(28, 8)
+_MOST_DIGITS = 38
 PLAIN_INTEGER = r"-?\d{1,18}"
 
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 _UNIT = rf"(?:US|[RAC])?\p{{Sc}}|%|(?:{_CURRENCY_CODES}) | (?:{_CURRENCY_CODES}|kr\.?|zł|Kč)"
 _PLAIN = r"-?(?:\d+\.?\d*|\.\d+)"
+_DIGITS = r"^-?0*(?P<whole>\d*)\.?(?P<fraction>\d*?)0*(?:[eE]\+?(?P<exponent>-?\d+))?$"
 
 
 def _pattern(thousands: str, point: str) -> str:
@@ -30,22 +32,35 @@ def _pattern(thousands: str, point: str) -> str:
 _PATTERNS = {POINT: _pattern(",", "."), COMMA: _pattern(".", ",")}
 
 
-def plain_numbers(texts: pa.Array, number_format: str) -> pa.Array:
+def plain_numbers(texts: pa.Array, number_format: str, *, scale_percent: bool = True) -> pa.Array:
     """Each text as a program would write its number, or null if it is no number in this format."""
     if number_format == POINT and pc.all(matches(texts, _PLAIN)).as_py():
         return texts
+    texts = pc.utf8_normalize(texts, "NFKC")
     numbers = keep_matches(_bare(texts), _PATTERNS[number_format])
     if number_format == POINT:
-        return pc.replace_substring_regex(numbers, r"^\+|[,'’ ]", "")
-    return pc.replace_substring(pc.replace_substring_regex(numbers, r"^\+|[.'’ ]", ""), ",", ".")
+        plain = pc.replace_substring_regex(numbers, r"^\+|[,'’ ]", "")
+    else:
+        plain = pc.replace_substring(
+            pc.replace_substring_regex(numbers, r"^\+|[.'’ ]", ""), ",", "."
+        )
+    is_percent = pc.match_substring(texts, "%")
+    if not (scale_percent and pc.any(is_percent).as_py()):
+        return plain
+    # Moving the point keeps 0.7% the very number that 0.007 is, which dividing would not.
+    hundredths = pc.binary_join_element_wise(keep_matches(plain, _PLAIN), "e-2", "")
+    return pc.if_else(is_percent, hundredths, plain)
 
 
 def _bare(texts: pa.Array) -> pa.Array:
     """The texts without their unit, and with any kind of minus as a leading hyphen."""
-    texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\u2212", "-")
-    texts = pc.replace_substring_regex(texts, rf"^([-(]?)(?:{_UNIT}) ?", r"\1")
-    texts = pc.replace_substring_regex(texts, rf" ?(?:{_UNIT})([-)]?)$", r"\1")
-    return pc.replace_substring_regex(texts, r"^(?:\((.+)\)|(.+)-)$", r"-\1\2")
+    texts = pc.replace_substring_regex(texts, "[\u2212\u2013\u2014]", "-")
+    texts = pc.replace_substring_regex(texts, rf"^([-+(]?)(?:{_UNIT}) *", r"\1")
+    texts = pc.replace_substring_regex(texts, rf" *(?:{_UNIT})([-)]?)$", r"\1")
+    # Accountants write a dash for zero, as in "$ -", and for no cents, as in "12,-".
+    texts = pc.if_else(pc.equal(texts, "-"), "0", texts)
+    texts = pc.replace_substring_regex(texts, r"(\d)[.,]--?$", r"\1")
+    return pc.replace_substring_regex(texts, r"^(?:\( *(.+?) *\)|(.+?) ?-)$", r"-\1\2")
 
 
 def units(texts: pa.Array) -> set[str]:
@@ -75,9 +90,31 @@ def to_integers(plain: pa.Array) -> pa.Array:
     return pc.coalesce(exact, pc.if_else(whole, numbers, None).cast(pa.int64()))
 
 
-def to_decimals(plain: pa.Array) -> pa.Array:
-    """Plain numbers as exact decimals, rounded to eight places; null from 10^19 on."""
-    size = pc.abs(plain.cast(pa.float64()))
-    held = pc.and_(pc.less(size, 1e19), pc.less_equal(pc.binary_length(plain), 30))
-    plain = pc.if_else(pc.less(size, 1e-9), "0", pc.if_else(held, plain, NO_TEXT))
-    return pc.round(plain.cast(pa.decimal256(70, 45)), DECIMAL.scale).cast(DECIMAL)
+def digits_of(plain: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """How many digits each plain number needs before the point, and how many after it."""
+    whole, fraction, exponent = pc.extract_regex(plain, _DIGITS).flatten()
+    shift = pc.if_else(pc.equal(exponent, ""), "0", exponent).cast(pa.int32())
+    before, after = pc.binary_length(whole), pc.binary_length(fraction)
+    is_zero = pc.equal(pc.add(before, after), 0)
+    return pc.if_else(is_zero, 0, pc.add(before, shift)), pc.if_else(
+        is_zero, 0, pc.subtract(after, shift)
+    )
+
+
+def decimal_type(before: int, after: int) -> pa.DataType:
+    """The usual decimal type, or the widest if numbers have more digits than that holds."""
+    if before <= DECIMAL.precision - DECIMAL.scale and after <= DECIMAL.scale:
+        return DECIMAL
+    room = max(0, _MOST_DIGITS - before)
+    return pa.decimal128(_MOST_DIGITS, min(max(after, DECIMAL.scale), room))
+
+
+def to_decimals(plain: pa.Array, stored: pa.DataType) -> pa.Array:
+    """Plain numbers as exact decimals; null for those of which a digit would be lost."""
+    before, after = digits_of(plain)
+    fits = pc.and_(
+        pc.less_equal(before, stored.precision - stored.scale), pc.less_equal(after, stored.scale)
+    )
+    short = pc.replace_substring_regex(plain, r"(\.\d+?)0*([eE].*)?$", r"\1\2")
+    short = pc.if_else(matches(short, r"-?[0.]*(?:[eE].*)?"), "0", short)
+    return pc.if_else(fits, short, NO_TEXT).cast(pa.decimal256(76, stored.scale)).cast(stored)

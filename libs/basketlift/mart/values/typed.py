@@ -1,4 +1,4 @@
-"""Columns that arrive with a type of their own, from Parquet or a database."""
+"""Columns that arrive with a type of their own, from Parquet, a database or a statistical file."""
 
 import json
 from collections.abc import Collection
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from basketlift.mart.text.header import unique_names
 from basketlift.mart.text.layout import Cells
-from basketlift.mart.values.dates import INSTANT
+from basketlift.mart.values.dates import INSTANT, within_calendar
 from basketlift.mart.values.numbers import DECIMAL
 
 _KINDS = {
@@ -36,7 +36,7 @@ def typed_cells(batch: pa.RecordBatch, in_utc: Collection[str] = ()) -> Cells:
         if not given.startswith("__index_level_") and given not in ("_file", "_row")
     }
     nothing = pa.nulls(len(batch), pa.string())
-    return Cells(columns, nothing, nothing, typed=True)
+    return Cells(columns, nothing, nothing, typed=frozenset(columns))
 
 
 def are_whole(cells: pa.Array) -> bool:
@@ -51,11 +51,19 @@ def as_text(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.string())
 
 
+def labelled(codes: pa.Array, labels: dict[str, str]) -> pa.Array:
+    """The label of each code, or null."""
+    positions = pc.index_in(codes, pa.array(list(labels), pa.string()))
+    return pa.array(list(labels.values()), pa.string()).take(positions)
+
+
 def as_stored(cells: pa.Array, stored: pa.DataType, timezone: str) -> pa.Array:
     """Values in the mart's type for their kind. A time without a zone is local time."""
-    if kind_of(cells) == "timestamp" and cells.type.tz is None:
+    if kind_of(cells) != "timestamp":
+        return cells.cast(stored, safe=False)
+    if cells.type.tz is None:
         cells = pc.assume_timezone(cells, timezone, ambiguous="earliest", nonexistent="latest")
-    return cells.cast(stored, safe=False)
+    return within_calendar(cells.cast(stored, safe=False))
 
 
 def _simplified(cells: pa.Array) -> pa.Array:
@@ -66,7 +74,10 @@ def _simplified(cells: pa.Array) -> pa.Array:
     if kind_of(cells) == "number":
         return pc.if_else(pc.is_nan(cells), None, cells)
     if kind_of(cells) == "decimal":
-        return cells.cast(DECIMAL, safe=False)
+        try:
+            return cells.cast(DECIMAL)
+        except pa.ArrowInvalid:
+            return cells  # The first pass measures how much room its digits need.
     if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
         return pa.array(map(_written_out, cells.to_pylist()), pa.string())
     return (

@@ -1,0 +1,65 @@
+"""What the parts of every format have in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from basketlift.errors import DataRefused
+from basketlift.mart.extracts import Extract
+from basketlift.mart.text.layout import Cells
+from basketlift.mart.text.scanning import Split
+from basketlift.project.fields import snake_case
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass
+class Part(ABC):
+    """As much of a file as one task reads."""
+
+    extract: Extract
+    split: Split
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What was assumed about the file that a user should know."""
+
+    def cells(self) -> Iterator[Cells]:
+        """The rows, with a column for each folder such as month=2024-01 above the file."""
+        folders = {
+            snake_case(unquote(name)): "" if value == _HIVE_NULL else unquote(value)
+            for name, value in re.findall(r"([^/=]+)=([^/]*)/", self.extract.name)
+        }
+        for batch in self.own_cells():
+            added = {
+                name: pa.repeat(value, len(batch.faults))
+                for name, value in folders.items()
+                if name not in batch.columns
+            }
+            yield replace(batch, columns=batch.columns | added)
+
+    @abstractmethod
+    def own_cells(self) -> Iterator[Cells]:
+        """The rows that the file itself holds, in at least one batch."""
+
+
+def unreadable(extract: Extract, error: Exception | str) -> DataRefused:
+    return DataRefused(
+        f"{extract.name} cannot be read to its end: {str(error).splitlines()[0]}",
+        "It may be truncated or still being written. Fetch it again.",
+    )
+
+
+def undecodable(extract: Extract, encoding: str, error: UnicodeError) -> DataRefused:
+    """No code page is guessed: on names and amounts, detectors often choose other letters."""
+    place = ""
+    if isinstance(error, UnicodeDecodeError):
+        around = error.object[max(0, error.start - 24) : error.start + 24]
+        place = f", as at {around.decode(error.encoding, 'replace')!r}"
+    return DataRefused(
+        f"{extract.name} is not {encoding}{place}.",
+        "Set the table's `encoding`: cp1252 for Windows in Western Europe and the Americas, cp1250 "
+        "in Central Europe, cp1251 for Cyrillic, cp1254 for Turkish. Or have it saved as UTF-8.",
+    )

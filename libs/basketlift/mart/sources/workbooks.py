@@ -1,0 +1,93 @@
+"""Spreadsheets as delimited text, so that titles, totals and types are read as in any file."""
+
+import csv
+import io
+import re
+from datetime import datetime, time
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from basketlift.errors import DataRefused, suggest
+from basketlift.mart.extracts import Extract
+from basketlift.mart.sources.part import Part
+from basketlift.mart.sources.text import HEAD_BYTES, TextPart
+from basketlift.mart.text.delimited import Delimited, sniff_delimited
+from basketlift.mart.text.scanning import Split
+from basketlift.project.tables import Table
+
+_NOTES = re.compile(
+    r"\b(notes?|read ?me|about|info(rmation)?|cover|contents|instructions|legend|glossary|metadata"
+    r"|definitions|dictionary|codebook|documentation|hinweise|notizen|notas)\b",
+    re.IGNORECASE,
+)
+
+
+def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
+    """Several sheets are one table if they have the same columns, as when one overflowed."""
+    texts = _sheet_texts(extract, table.sheet) or {"": "\n"}
+    as_text = table.model_copy(update={"separator": ","})
+    layouts = {name: sniff_delimited(text[:HEAD_BYTES], as_text) for name, text in texts.items()}
+    wanted = list(texts) if table.sheet else _data_sheets(extract, texts, layouts)
+    skipped = tuple(f"skipped the sheet '{name}', as notes" for name in texts if name not in wanted)
+    return [
+        TextPart(
+            extract,
+            Split(file),
+            layouts[name],
+            content=texts[name].encode(),
+            notes=layouts[name].notes + skipped,
+        )
+        for name in wanted
+    ]
+
+
+def _data_sheets(
+    extract: Extract, texts: dict[str, str], layouts: dict[str, Delimited]
+) -> list[str]:
+    """A sheet holds notes if its name says so, or if it is one column of sentences."""
+    columns = {name: frozenset(layout.header.names) for name, layout in layouts.items()}
+
+    def is_notes(name: str) -> bool:
+        text = texts[name].strip()
+        is_prose = len(columns[name]) == 1 and text.count(" ") > text.count("\n")
+        return is_prose or bool(_NOTES.search(name))
+
+    tables = {columns[name] for name in texts if not is_notes(name)} or set(columns.values())
+    wanted = [name for name in texts if columns[name] in tables]
+    if len(tables) > 1:
+        raise DataRefused(
+            f"{extract.name} has sheets with different columns: {', '.join(wanted)}.",
+            f"Say which to read, as in `sheet: {wanted[0]}`.",
+        )
+    return wanted
+
+
+def _sheet_texts(extract: Extract, wanted: tuple[str, ...]) -> dict[str, str]:
+    """The sheets named, or else every visible one that holds anything."""
+    try:
+        with extract.open() as file:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+    except CalamineError as error:
+        raise DataRefused(
+            f"{extract.name} cannot be opened as a workbook: {error}.",
+            "It may be cut short or protected by a password. Save it again.",
+        ) from None
+    for name in set(wanted) - set(book.sheet_names):
+        raise DataRefused(f"{extract.name} has no sheet '{name}'.", suggest(name, book.sheet_names))
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    texts = {}
+    for name in wanted or visible:
+        text = io.StringIO()
+        rows = book.get_sheet_by_name(name).to_python()
+        csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) for row in rows)
+        texts[name] = text.getvalue()
+    return {name: text for name, text in texts.items() if text.strip()}
+
+
+def _as_shown(cell: object) -> object:
+    if isinstance(cell, float):
+        # A spreadsheet keeps 15 digits; those beyond are noise of binary fractions.
+        return int(cell) if cell.is_integer() else f"{cell:.15g}"
+    if isinstance(cell, datetime) and cell.time() == time():
+        return cell.date()
+    return cell
