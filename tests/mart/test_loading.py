@@ -1,5 +1,6 @@
 """The mart stage: audit, rejects, lookups and repeated loads."""
 
+import json
 import os
 from itertools import count
 
@@ -67,6 +68,7 @@ def test_a_refused_load_leaves_the_previous_mart(deliver, load, read_table):
     before = load("source: a.csv", "id", "n")
     for text, cause in (
         ("id,n\n1,1\n", "shrink from 3 rows to 1"),
+        ("id,n\n1,1\n2,2", "a.csv looks cut: it has 2 rows"),
         ("id,n\n1,a\n2,b\n", "was integer in earlier loads"),
         ("id,m\n1,1\n2,2\n", "lacks the column n"),
     ):
@@ -87,6 +89,29 @@ def test_append_takes_each_file_once(tmp_path, deliver, load):
     assert load(settings, "id", "extra") == [(1, None), (2, None), (4, "x")]
     (tmp_path / "day2.csv").rename(tmp_path / "day2-done.csv")
     assert load(settings, "id") == [(1,), (2,), (4,)]
+
+
+def test_append_loses_and_doubles_nothing_that_format_1_loaded(tmp_path, load):
+    """All three files have one name, size and time, and the audits lose their digests."""
+
+    def put(folder, text):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        (tmp_path / "in" / folder / "sales.csv").write_text(text)
+        os.utime(tmp_path / "in" / folder / "sales.csv", (1_700_000_000,) * 2)
+
+    put("2023-12", "id\n1\n2\n")
+    put("2024-01", "id\n3\n4\n")
+    load("source: in, load: append")
+    (file,) = (tmp_path / "workspace/manifest/mart").glob("*.json")
+    entry = json.loads(file.read_text())
+    for audit in entry["facts"]["tables"]["t"]["files"].values():
+        for key in ("digest", "changed_ns", "places", "ends_with_newline"):
+            del audit[key]
+    file.write_text(json.dumps(entry))
+    (tmp_path / "in/2023-12").rename(tmp_path / "in/done")
+    (tmp_path / "in/2024-01/sales.csv").unlink()
+    put("2024-02", "id\n3\n6\n")
+    assert load("source: in, load: append", "id") == [(1,), (2,), (3,), (3,), (4,), (6,)]
 
 
 def test_merge_lets_the_newest_file_win(deliver, load):
@@ -129,6 +154,9 @@ def test_lookups_chain_count_orphans_and_respect_time(tmp_path, deliver, run_pro
     assert read_table("mart/seen") == [{"n": 2}]
     deliver("products.csv", "product_id,name,group_id\n1,tea,10\n1,jam,10\n")
     with pytest.raises(DataRefused, match="duplicate keys"):
+        run_project(text)
+    deliver("products.csv", "product_id,name,group_id\n101,tea,10\n102,jam,\n")
+    with pytest.raises(DataRefused, match=r"lines\.lookup\.products: .*'1'.*'101'"):
         run_project(text)
 
 

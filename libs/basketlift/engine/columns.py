@@ -8,7 +8,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType, FloatType
+from pyspark.sql.types import DecimalType, DoubleType, FloatType, FractionalType
 
 from basketlift.errors import DataRefused, ProjectError, suggest
 
@@ -25,6 +25,22 @@ def as_label(rows: DataFrame, name: str) -> Column:
         return text
     whole = named(name).try_cast("long")
     return F.when(whole == named(name), whole.cast("string")).when(~F.isnan(named(name)), text)
+
+
+def as_id(rows: DataFrame, name: str) -> Column:
+    """Text that is the same for equal ids of any type: 7, 7.0 and 7.00 all read 7.
+
+    Stored models know a decimal's levels with their zeros, so `as_label` keeps those.
+    """
+    column, kind = named(name), rows.schema[name].dataType
+    text = column.cast("string")
+    if not isinstance(kind, FractionalType):
+        return text
+    if not isinstance(kind, DecimalType):
+        text = text.try_cast("decimal(38, 12)").cast("string")
+    whole = column.try_cast("long")
+    without_zeros = F.regexp_replace(text, r"\.0*$|(\.\d*[1-9])0+$", "$1")
+    return F.when(whole == column, whole.cast("string")).otherwise(without_zeros)
 
 
 def require_columns(rows: DataFrame, names: Iterable[str], place: str) -> None:

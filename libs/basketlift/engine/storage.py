@@ -20,6 +20,8 @@ class FileStatus:
     size: int
     modified_ns: int
     is_folder: bool
+    changed_ns: int = 0
+    """When it was last touched in any way. Unlike `modified_ns`, no program can set it back."""
 
 
 class Storage(Protocol):
@@ -53,7 +55,7 @@ class LocalStorage:
         names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
         found = [(path, path.stat()) for path in (Path(folder, name) for name in names)]
         return sorted(
-            FileStatus(str(path), stat.st_size, stat.st_mtime_ns, path.is_dir())
+            FileStatus(str(path), stat.st_size, stat.st_mtime_ns, path.is_dir(), stat.st_ctime_ns)
             for path, stat in found
         )
 

@@ -5,15 +5,25 @@ from pydantic import BaseModel
 from basketlift.mart.values.inference import Settled
 
 
-class FileAudit(BaseModel, frozen=True):
+class FileIdentity(BaseModel, frozen=True):
+    """What a file is known by. Format 1 kept only its size and `modified_ns`."""
+
+    digest: str = ""
+    size: int = 0
+    modified_ns: int = 0
+    changed_ns: int = 0
+    places: tuple[str, ...] = ()
+    """Digests of its location, and of the way to it from the workspace."""
+    ends_with_newline: bool = False
+
+
+class FileAudit(FileIdentity, frozen=True):
     """Rows read = kept + filtered + rejected, as counted when the file was loaded."""
 
     read: int
     kept: int = 0
     filtered: int = 0
     rejected: int = 0
-    size: int = 0
-    modified_ns: int = 0
     recency: tuple[str, int, str] = ("", 0, "")
 
 

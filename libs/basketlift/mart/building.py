@@ -14,8 +14,8 @@ from basketlift.mart import checks, increments
 from basketlift.mart.audits import FileAudit, TableRecord
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive
-from basketlift.mart.extracts import Extract
 from basketlift.mart.files import Arrival, plan_reading
+from basketlift.mart.identity import Changes, KnownFile, compare, refreshed, require_uncut
 from basketlift.mart.loading import Counts, Load
 from basketlift.mart.values.inference import Settled
 from basketlift.project.model import Project
@@ -51,7 +51,7 @@ class Build:
     name: str
     before: TableRecord
     basis: TableRecord
-    extracts: list[Extract] | None
+    files: list[KnownFile] | None
     """None for a source that is no files."""
 
     @property
@@ -63,15 +63,20 @@ class Build:
         """Whether the rows that are stored stay."""
         return self.table.load != "replace" and bool(self.before.files)
 
+    @property
+    def same_source(self) -> bool:
+        return self.continues or self.before.origin == self.basis.origin
+
     def run(self) -> TableRecord:
         load = Load(self.project, self.name, self.mart)
-        due, outdated = self._due()
-        delivery = self._delivery(due)
+        changes = self._changes()
+        delivery = self._delivery(changes.due)
+        outdated = changes.outdated + self._moved_without_digest(changes, delivery)
         extends = self._can_extend(delivery.rows, outdated)
         checked = load.checked(delivery.rows, None if extends else self._stored(outdated))
         with cached(checked.rows) as rows:
             counts = load.count(rows, checked.looked_up, by_file=delivery.read is not None)
-            audits = self._audits(due, delivery, counts)
+            audits = self._audits(changes.due, delivery, counts)
             own = [column for column in delivery.rows.columns if not column.startswith("_")]
             rejected = checks.rejects(rows, own)
             reasons = load.judge(rejected, audits, delivery.retyped)
@@ -86,33 +91,47 @@ class Build:
                 "titles": self.before.titles | delivery.titles,
                 "looked_up": checked.looked_up,
                 "reasons": reasons,
-                "notes": list(delivery.notes),
+                "notes": [*changes.notes, *delivery.notes],
             }
             record = self.basis.model_copy(update=found)
             self._require_little_loss(record)
+            whole = rows
+            if extends and self.table.lookup:
+                stored = self.workspace.read(f"mart/{self.name}")
+                whole = rows.unionByName(stored, allowMissingColumns=True)
+            load.require_matches(whole, record)
             self.workspace.write(f"mart/{self.name}", self._presented(rows, record), append=extends)
             self._write_rejects(rejected, audits, outdated)
         return record
 
-    def _due(self) -> tuple[list[Extract], list[str]]:
-        """The files to read, and those whose audits, rejects and appended rows are outdated."""
-        if self.extracts is None:
-            return [], [self.name]
-        if not self.extracts and not self.continues:
+    def _changes(self) -> Changes:
+        if self.files is None:
+            return Changes([], [self.name], [])
+        if not self.files and not self.continues:
             raise DataRefused(
                 f"tables.{self.name}.source: no file is found.",
                 "Put an extract there or correct the path, which is relative to the project file.",
             )
-        due, loaded = self.extracts, self.before.files
-        if self.continues and self.before.settings == self.basis.settings:
-            due = increments.new_or_changed(due, loaded)
-        outdated = [extract.name for extract in due] + increments.moved(self.extracts, loaded)
-        return sorted(due, key=lambda extract: extract.recency), outdated
+        loaded = self.before.files if self.continues else {}
+        reread = self.before.settings != self.basis.settings
+        return compare(self.files, loaded, self.table.load, reread=reread)
 
-    def _delivery(self, due: list[Extract]) -> _Delivery:
+    def _moved_without_digest(self, changes: Changes, delivery: _Delivery) -> list[str]:
+        """Format 1 kept no digests, so a file that it appended is known again by its rows."""
+        sizes = {file.identity.size for file in changes.due if file.name not in self.before.files}
+        suspects = {
+            name: audit
+            for name, audit in self.before.files.items()
+            if not audit.digest and audit.size in sizes and name not in changes.outdated
+        }
+        if not suspects or self.table.load != "append":
+            return []
+        newcomers = delivery.rows.where(~F.col("_file").isin(changes.outdated))
+        return increments.delivered_again(self._own_columns(), newcomers, suspects)
+
+    def _delivery(self, due: list[KnownFile]) -> _Delivery:
         table, zone = self.table, self.project.timezone
-        same_source = self.continues or self.before.origin == self.basis.origin
-        earlier = self.before.settled if same_source and not table.sql else {}
+        earlier = self.before.settled if self.same_source and not table.sql else {}
         arrival: Arrival
         if table.sql:
             with _VIEWS:
@@ -121,11 +140,12 @@ class Build:
             if not table.columns:
                 return _Delivery(_with_bookkeeping(rows, self.name), None)
             arrival = typed_table(rows, self.name, table, zone, earlier)
-        elif self.extracts is None:
+        elif self.files is None:
             rows = read_database(self.spark, self.name, table)
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif due:
-            reading = plan_reading(self.spark, self.name, table, due, zone, earlier)
+            extracts = [file.extract for file in due]
+            reading = plan_reading(self.spark, self.name, table, extracts, zone, earlier)
             arrival = reading.arrival(self.spark)
         else:
             return _Delivery(_with_bookkeeping(self._own_columns().limit(0), self.name), {})
@@ -152,22 +172,19 @@ class Build:
             and self.table.load == "append"
             and not self.table.key
             and (before.settings, before.lookups) == (now.settings, now.lookups)
-            and not any(file in before.files for file in outdated)
+            and not outdated
             and set(arriving.dtypes[:-2]) == set(self._own_columns().dtypes)
             and self.workspace.is_as_published(f"mart/{self.name}")
         )
 
     def _audits(
-        self, due: list[Extract], delivery: _Delivery, counts: Counts
+        self, due: list[KnownFile], delivery: _Delivery, counts: Counts
     ) -> dict[str, FileAudit]:
         """The fates of each file's rows, which must be as many as were first counted."""
         read = delivery.read
         if read is None:
             read = {self.name: counts.fates[self.name].total()}
-        marks = {
-            e.name: {"size": e.size, "modified_ns": e.modified_ns, "recency": e.recency}
-            for e in due
-        }
+        marks = {file.name: dict(file.identity, recency=file.extract.recency) for file in due}
         audits = {}
         for file, rows in read.items():
             if counts.fates[file].total() != rows:
@@ -176,10 +193,12 @@ class Build:
                 )
             audit = {"read": rows, **counts.fates[file], **marks.get(file, {})}
             audits[file] = FileAudit.model_validate(audit)
+        if self.same_source and self.table.max_loss < 1:
+            require_uncut(self.name, audits, self.before.files)
         return audits
 
     def _files(self, audits: dict[str, FileAudit], outdated: list[str]) -> dict[str, FileAudit]:
-        earlier = self.before.files if self.continues else {}
+        earlier = refreshed(self.before.files, self.files or []) if self.continues else {}
         staying = {file: audit for file, audit in earlier.items() if file not in outdated}
         return dict(sorted((staying | audits).items()))
 
@@ -204,7 +223,7 @@ class Build:
 
     def _presented(self, rows: DataFrame, record: TableRecord) -> DataFrame:
         """The rows that stay, with their columns as stored, in files of about a million rows."""
-        origin = ["_file", "_row"] if self.extracts is not None else []
+        origin = ["_file", "_row"] if self.files is not None else []
         titles = record.titles
         columns = [
             named(c).alias(c, metadata={"title": titles[c]}) if titles.get(c) else named(c)

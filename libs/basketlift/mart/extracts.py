@@ -41,6 +41,7 @@ class Extract:
     """The `_file` of its rows: the path below the folder that holds all the table's sources."""
     size: int
     modified_ns: int
+    changed_ns: int = 0
 
     @property
     def compression(self) -> str | None:
@@ -95,7 +96,7 @@ def find_extracts(name: str, table: Table, storage: Callable[[str], Storage]) ->
         found |= {file.location: file for file in files}
     shared = len(os.path.commonprefix(folders).rpartition("/")[0]) + 1  # noqa: RUF071
     return [
-        Extract(location, location[shared:], file.size, file.modified_ns)
+        Extract(location, location[shared:], file.size, file.modified_ns, file.changed_ns)
         for location, file in sorted(found.items())
     ]
 

@@ -8,27 +8,22 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit
-from basketlift.mart.extracts import Extract
 
 
-def new_or_changed(extracts: list[Extract], loaded: Mapping[str, FileAudit]) -> list[Extract]:
-    seen = {(name, audit.size, audit.modified_ns) for name, audit in loaded.items()}
-    return [e for e in extracts if (e.name, e.size, e.modified_ns) not in seen]
-
-
-def moved(extracts: list[Extract], loaded: Mapping[str, FileAudit]) -> list[str]:
-    """Loaded files that are now found under another name, and must not count twice."""
-    present = {extract.name for extract in extracts}
-    newcomers = [extract for extract in extracts if extract.name not in loaded]
-    marks = {
-        (e.size, mark) for e in newcomers for mark in (e.modified_ns, e.name.rpartition("/")[2])
-    }
-    return [
-        name
-        for name, audit in loaded.items()
-        if name not in present
-        and marks & {(audit.size, audit.modified_ns), (audit.size, name.rpartition("/")[2])}
-    ]
+def delivered_again(
+    stored: DataFrame, arriving: DataFrame, suspects: Mapping[str, FileAudit]
+) -> list[str]:
+    """Those of the `suspects`, loaded files with no digest, whose rows all arrive in one file."""
+    shared = [c for c in stored.columns if c in arriving.columns and c != "_file"]
+    content = F.to_json(F.struct(*(named(c).cast("string").alias(c) for c in shared)))
+    old = stored.where(F.col("_file").isin(list(suspects))).select("_file", content.alias("row"))
+    new = arriving.select(F.col("_file").alias("_arrival"), content.alias("row"))
+    pairs = old.join(new, "row").groupBy("_file", "_arrival").count().collect()
+    successors: dict[str, str] = {}
+    for file, arrival, rows in sorted(pairs):
+        if rows == suspects[file].kept and file not in successors.values():
+            successors.setdefault(arrival, file)
+    return list(successors.values())
 
 
 def in_new_types(name: str, stored: DataFrame, arriving: DataFrame) -> DataFrame:

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named, require_columns
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.mart import checks, increments
-from basketlift.mart.audits import FileAudit
+from basketlift.mart.audits import FileAudit, TableRecord
+from basketlift.mart.keys import Keys, require_matches
 from basketlift.mart.lookups import look_up
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of, is_looked_up, lookup_key
@@ -119,6 +120,15 @@ class Load:
             orphans={o: sum(g[f"_found_{o}"] for g in staying) for o in self.table.lookup},
             nulls={column: sum(g[column] for g in staying) for column in looked_up},
         )
+
+    def require_matches(self, rows: DataFrame, record: TableRecord) -> None:
+        """Looks at the keys themselves only where most of the table's rows found no match."""
+        pairs = {}
+        for other, on in self.table.lookup.items():
+            if 2 * record.orphans[other] > record.rows:
+                theirs = Keys(other, lookup_key(self.project.tables[other]), self.mart(other))
+                pairs[f"tables.{self.name}.lookup.{other}"] = Keys(self.name, on, rows), theirs
+        require_matches(pairs)
 
     def judge(
         self, rejected: DataFrame, audits: dict[str, FileAudit], explanations: Sequence[str]

@@ -6,8 +6,9 @@ from operator import and_
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import DatetimeType, IntegralType
 
-from basketlift.engine.columns import as_label, named
+from basketlift.engine.columns import as_id, named
 
 
 def look_up(
@@ -24,9 +25,12 @@ def look_up(
     """One row per row, with the other table's columns and `_matched`.
 
     With `valid_from`, the other table has several rows a key. The one taken is the latest that
-    had begun `at` the row's time, or the latest of all where rows have no time.
+    had begun `at` the row's time, or the latest of all where rows have no time. Binary columns,
+    such as photos, stay where they are.
     """
-    brought = [column for column in other.columns if column not in (*key, "_file", "_row")]
+    brought = [
+        c for c, kind in other.dtypes if c not in (*key, "_file", "_row") and kind != "binary"
+    ]
     names, taken = {}, {*rows.columns}
     for column in brought:
         names[column] = column
@@ -62,8 +66,9 @@ def _is_valid(at: Column | None, strictly_before: bool) -> Column:
 
 
 def _comparable(rows: DataFrame, own: str, other: DataFrame, key: str) -> tuple[Column, Column]:
-    """An id that is text in one table and a number in the other is compared as text."""
-    types = {rows.schema[own].dataType.typeName(), other.schema[key].dataType.typeName()}
-    if "string" in types and len(types) > 1:
-        return as_label(rows, own), as_label(other, key)
-    return named(own), named(key)
+    """Ids of different types are compared as text, unless Spark's own comparison is exact."""
+    left, right = rows.schema[own].dataType, other.schema[key].dataType
+    alike = any(isinstance(left, k) and isinstance(right, k) for k in (IntegralType, DatetimeType))
+    if left == right or alike:
+        return named(own), named(key)
+    return as_id(rows, own), as_id(other, key)

@@ -67,15 +67,18 @@ def extracts_of(context: Context, name: str) -> list[Extract] | None:
     return find_extracts(name, table, context.storage)
 
 
-def table_inputs(context: Context, name: str) -> object:
-    """None for a database, which does not say whether it has changed."""
+def table_inputs(context: Context, name: str, contents: object = None) -> object:
+    """None for a database, which does not say whether it has changed.
+
+    Files count by their `contents` if given, else by their sizes and times, which cost no read.
+    """
     project = context.project
     table = project.tables[name]
     if table.is_jdbc or table.catalog:
         return None
-    state = delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
+    state = contents or delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
     cutoff = getattr(project.target, "cutoff", None) if table.lookup else None
-    return table, state, identity_of(project, name), cutoff
+    return table.model_dump(exclude={"source"}), state, identity_of(project, name), cutoff
 
 
 def _mart(context: Context) -> object:

@@ -6,6 +6,7 @@ from basketlift.errors import redact
 from basketlift.mart.audits import TableRecord
 from basketlift.mart.building import Build
 from basketlift.mart.derived import in_waves, tables_read
+from basketlift.mart.identity import identify, refreshed
 from basketlift.mart.results import MartResult
 from basketlift.project.tables import Table
 from basketlift.stages.code import code_digest
@@ -59,7 +60,6 @@ def _keep(context: Context, name: str) -> None:
 
 
 def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
-
     project, workspace = context.project, context.workspace
     table = project.tables[name]
     earlier = _earlier_records(context).get(name) if workspace.has(f"mart/{name}") else None
@@ -67,7 +67,12 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
     stamps = [workspace.versions_written[f"mart/{other}"].stamp for other in needs]
     hides = any(project.tables[other].time for other in needs)
     upstream = digest((stamps, project.as_of if hides else None))
-    own = table_inputs(context, name)
+    files = None
+    if (extracts := extracts_of(context, name)) is not None:
+        files = identify(
+            extracts, table.load, before.files, workspace.location, lambda: context.spark
+        )
+    own = table_inputs(context, name, files and [(f.name, f.identity.digest) for f in files])
     record = TableRecord(
         fingerprint=None
         if own is None
@@ -84,12 +89,10 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
     )
     if record.fingerprint and record.fingerprint == before.fingerprint:
         _keep(context, name)
-        return before
+        audits = refreshed(before.files, files or [])
+        return before.model_copy(update={"files": audits, "origin": record.origin})
     context.step(f"loading {name}")
-    extracts = extracts_of(context, name)
-    return Build(
-        context.spark, project, workspace, context.mart, name, before, record, extracts
-    ).run()
+    return Build(context.spark, project, workspace, context.mart, name, before, record, files).run()
 
 
 def _origin(table: Table) -> str:
