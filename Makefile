@@ -4,18 +4,23 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 AIRFLOW := $(VENV)-airflow/bin/airflow
+# Each worker has a Spark session of its own. tests/conftest.py groups and orders their work.
+WORKERS ?= 2
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder --durations 15
 
-.PHONY: demo test test-servers lint format bench wheel
+.PHONY: demo test test-servers airflow lint format bench wheel
 
 demo: $(READY)
 	$(BIN)/basketlift demo
 
 test: $(READY)
-	$(BIN)/pytest -m "not servers and not reference"
+	$(PYTEST) -m "not servers and not reference"
 
 # Real servers, a browser, and the public data sets; see docs/development.md.
 test-servers: $(READY) $(AIRFLOW)
-	BASKETLIFT_AIRFLOW=$(abspath $(AIRFLOW)) $(BIN)/pytest -m "servers or reference"
+	BASKETLIFT_AIRFLOW=$(abspath $(AIRFLOW)) $(PYTEST) -m "servers or reference"
+
+airflow: $(AIRFLOW)
 
 lint: $(READY)
 	$(BIN)/ruff check .

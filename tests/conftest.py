@@ -1,13 +1,22 @@
 import os
+import shutil
 import textwrap
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import postgres_server
+from servers import QUICK_SPARK, postgres_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# Every core has a worker of pytest's already.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# For every JVM that a test starts. On many tiny queries, the optimising compiler, a parallel
+# collector and the verifying of Spark's classes never pay.
+os.environ["JAVA_TOOL_OPTIONS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+NeverActAsServerClassMachine "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 settings.register_profile(
     "seeded",
@@ -19,6 +28,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """For parallel runs: long tests start first, and a module's fixture is built by one worker."""
+    if not hasattr(config, "workerinput"):
+        return
+    for item in items:
+        definitions = item._fixtureinfo.name2fixturedefs.values()
+        if any(each[-1].scope == "module" for each in definitions):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+    items.sort(
+        key=lambda item: (not item.get_closest_marker("early"), "spark" not in item.fixturenames)
+    )
+
+
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """Two shuffle partitions, since one would hide faults of ordering."""
@@ -28,9 +51,8 @@ def spark(tmp_path_factory):
     options = {
         "spark.master": "local[2]",
         "spark.driver.memory": "4g",
-        # Tests run many tiny queries, for which the optimising compiler never pays.
-        "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 "
-        "-XX:ReservedCodeCacheSize=256m",
+        "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -Xms1g",
+        **QUICK_SPARK,
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": folder / "warehouse",
@@ -56,14 +78,37 @@ def write_project(tmp_path):
     return write
 
 
+@pytest.fixture(scope="session")
+def mlflow_database(tmp_path_factory):
+    """Puts an empty MLflow database at a path. MLflow itself takes seconds to make each."""
+    template = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
+
+    def copy_to(path):
+        from mlflow import MlflowClient
+
+        if not template.exists():
+            MlflowClient(f"sqlite:///{template}").search_experiments()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(template, path)
+
+    return copy_to
+
+
 @pytest.fixture
-def run_project(spark, write_project):
+def run_project(spark, tmp_path, write_project, mlflow_database):
     """Runs a project written as YAML in `tmp_path`, and returns the stages' manifest entries."""
     import basketlift
 
-    return lambda text, *stages, **options: basketlift.run(
-        write_project(text), stages or None, **options
-    )
+    workspace, is_first = tmp_path / "workspace", True
+
+    def run(text, *stages, **options):
+        nonlocal is_first
+        if is_first and "target:" in text and not workspace.exists():
+            mlflow_database(workspace / "mlflow.db")
+        is_first = False
+        return basketlift.run(write_project(text), stages or None, **options)
+
+    return run
 
 
 @pytest.fixture
@@ -79,8 +124,6 @@ def read_table(tmp_path):
 
 @pytest.fixture(scope="session")
 def browser():
-    import shutil
-
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -8,11 +8,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyspark
+from typer.testing import CliRunner
+
+from basketlift.cli import app
 
 ROOT = Path(__file__).parents[1]
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -20,6 +24,11 @@ QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "DO_NOT_TRACK": "true",
+}
+# Tests repeat a few queries, whose generated code is kept, and add no classes to a session.
+QUICK_SPARK = {
+    "spark.sql.codegen.cache.maxEntries": 5000,
+    "spark.sql.artifact.isolation.enabled": "false",
 }
 
 
@@ -29,17 +38,23 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=600, interval=0.1):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
+        time.sleep(interval)
     return found
 
 
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def fetch(request):
+    """The body of the answer, whatever proxy the environment names."""
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+        return answer.read()
 
 
 def environment(**more):
@@ -90,27 +105,21 @@ def finished(*command, status=0, **options):
 BASKETLIFT = (sys.executable, "-m", "basketlift")
 
 
+def basketlift_command(*arguments, status=0):
+    """What the command printed. It runs in this process, and so in the tests' Spark session."""
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == status, result.output
+    assert "Traceback" not in result.output
+    return result.output
+
+
 @contextmanager
 def mlflow_server(folder, port):
-    store = [
-        "--backend-store-uri",
-        f"sqlite:///{folder}/server.db",
-        "--artifacts-destination",
-        folder / "artifacts",
-    ]
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--workers",
-        1,
-        *store,
-    ]
+    """Its database is `server.db` in the folder."""
+    store = ["--backend-store-uri", f"sqlite:///{folder}/server.db"]
+    artifacts = ["--artifacts-destination", folder / "artifacts"]
+    address = ["--host", "127.0.0.1", "--port", port, "--workers", 1]
+    command = [sys.executable, "-m", "mlflow", "server", *address, *store, *artifacts]
     with running(command, folder / "mlflow.log", port) as process:
         yield process
 

@@ -23,6 +23,9 @@ from basketlift.baskets.vocabulary import vocabulary_of
 from basketlift.engine import payloads
 from basketlift.project.baskets import Controls
 
+# One process compiles the kernel, before several Spark workers would each do so.
+pytestmark = [pytest.mark.early, pytest.mark.xdist_group("kernel")]
+
 
 def search(baskets, shards=1, **given):
     controls = Controls(**given)

@@ -14,6 +14,7 @@ from basketlift.baskets.mining import mine
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.project.baskets import Controls
 
+pytestmark = pytest.mark.xdist_group("kernel")
 NAMES = {"basket": "basket", "item": "item"}
 
 

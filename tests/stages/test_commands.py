@@ -6,9 +6,7 @@ import shutil
 import pytest
 from deltalake import DeltaTable
 from python_calamine import CalamineWorkbook
-from typer.testing import CliRunner
-
-from basketlift.cli import app
+from servers import basketlift_command
 
 DIRTY = """id,zip,gender,income,age,marital,amount
 1001,10048,M,75000,C,M,5000
@@ -22,23 +20,16 @@ DIRTY = """id,zip,gender,income,age,marital,amount
 @pytest.fixture
 def command(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)))
-        assert result.exit_code == status, result.output
-        assert "Traceback" not in result.output
-        return result.output
-
-    return run
+    return basketlift_command
 
 
-def test_check_reports_all_mistakes_with_their_places(command, write_project):
+def test_check_reports_all_mistakes_with_their_places(write_project):
     file = write_project("""
         name: t
         tables: {lines: {sorce: a.csv}}
         baskets: {table: lines, basket: b, item: i, min_support: 10}
     """)
-    output = command("check", file, status=2)
+    output = basketlift_command("check", file, status=2)
     assert all(
         part in output for part in ("tables.lines.sorce", "Did you mean 'source'", "min_count")
     )
@@ -48,14 +39,14 @@ def test_check_reports_all_mistakes_with_their_places(command, write_project):
     ("cutoffs", "advice"),
     [("from: -28d, to: -168d", "Swap them"), ("from: -14d, to: -7d", "further back")],
 )
-def test_check_finds_cutoffs_that_can_give_no_example(command, write_project, cutoffs, advice):
+def test_check_finds_cutoffs_that_can_give_no_example(write_project, cutoffs, advice):
     file = write_project(f"""
         name: t
         tables: {{s: {{source: a.csv, time: at}}}}
         target: {{events: s, entity: e, cutoffs: {{{cutoffs}, every: 7d}}, horizon: 28d, any: true}}
         features: {{history: {{rollup: s}}}}
     """)
-    assert advice in command("check", file, status=2)
+    assert advice in basketlift_command("check", file, status=2)
 
 
 def test_deep_check_resolves_columns_and_sql_and_writes_nothing(tmp_path, command, write_project):

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from mlflow import MlflowClient
 from sklearn import metrics
 
 import basketlift
+from basketlift.engine.settings import temporarily
 from basketlift.errors import DataRefused
 
 PROJECT = """
@@ -24,8 +26,8 @@ def project(column, models):
     return PROJECT % (column, sorted(OUTCOMES - {column}), models)
 
 
-@pytest.fixture
-def people(tmp_path):
+@pytest.fixture(scope="module")
+def people():
     random = np.random.default_rng(0)
     km, young = random.exponential(10, 3000).round(1), random.random(3000) < 0.3
     dish = random.choice(["Fish & Chips", "<b>pie</b>", "soup"], 3000)
@@ -39,22 +41,45 @@ def people(tmp_path):
             "spend": (50 + 5 * signal).round(2),
         }
     )
-    table = table.assign(
+    return table.assign(
         bought=np.where(signal > 0.5, "yes", "no"),
         plan=pd.cut(signal, [-99, -1, 0.5, 99], labels=["none", "basic", "full"]),
     )
-    table.to_csv(tmp_path / "people.csv", index=False)
-    return table
 
 
-def test_two_classes_from_file_to_registry(people, tmp_path, run_project, read_table):
+@pytest.fixture(scope="module")
+def prepared(people, spark, tmp_path_factory, mlflow_database):
+    """A folder with the extract, and a workspace with the mart and the examples of `bought`."""
+    folder = tmp_path_factory.mktemp("people")
+    people.to_csv(folder / "people.csv", index=False)
+    mlflow_database(folder / "workspace/mlflow.db")
+    (folder / "project.yaml").write_text(project("bought", "[tree]"))
+    basketlift.run(folder / "project.yaml", ["mart", "features"])
+    return folder
+
+
+@pytest.fixture
+def run_people(prepared, tmp_path, run_project):
+    """Like `run_project`, on a copy of the prepared workspace."""
+    shutil.copytree(prepared / "workspace", tmp_path / "workspace")
+    return lambda text, *stages, **options: run_project(
+        text.replace("people.csv", str(prepared / "people.csv")), *stages, **options
+    )
+
+
+def scores_by_id(predictions):
+    return {row["id"]: row["score"] for row in predictions}
+
+
+@pytest.mark.early
+def test_two_classes_from_file_to_registry(tmp_path, run_people, read_table):
     text = (
         project(
             "bought", "{logistic: {penalty: [0, 1]}, tree: {}, boosting: {leaves: 4}, average: {}}"
         )
         + "profit: {contact_cost: 1, response_value: 4}"
     )
-    entry = run_project(text, overrides={"validation.by": "a.b"})["train"]
+    entry = run_people(text, overrides={"validation.by": "a.b"})["train"]
     predictions = pd.DataFrame(read_table("results/predictions"))
     client = MlflowClient(*[f"sqlite:///{tmp_path}/workspace/mlflow.db"] * 2)
     parent = client.get_run(entry.facts["run_id"])
@@ -89,14 +114,16 @@ sys.stdout.flush()
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )
     assert float(printed.stdout or "nan") == pytest.approx(predictions["score"][0]), printed.stderr
-    assert run_project(text, overrides={"validation.by": "a.b"})["train"] == entry
+    assert run_people(text, overrides={"validation.by": "a.b"})["train"] == entry
 
 
-def test_a_number_and_many_classes(people, run_project, read_table):
-    found = run_project(project("spend", "[linear, tree]"))["train"].facts["test"]["metrics"]
+def test_a_number_and_many_classes(run_people, read_table):
+    found = run_people(project("spend", "[linear, tree]"), "features", "train")["train"].facts[
+        "test"
+    ]["metrics"]
     rows = pd.DataFrame(read_table("results/predictions"))
     assert found["r2"] == pytest.approx(metrics.r2_score(rows["label"], rows["score"]))
-    facts = run_project(project("plan", "[logistic, chaid]"))["train"].facts
+    facts = run_people(project("plan", "[logistic, chaid]"), "features", "train")["train"].facts
     rows = pd.DataFrame(read_table("results/predictions"))
     assert (
         facts["test"]["matrix"]
@@ -105,57 +132,47 @@ def test_a_number_and_many_classes(people, run_project, read_table):
     assert facts["promotion"] == "the earlier one predicts something else"
 
 
-def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(
-    people, spark, run_project, read_table
-):
-    text, scores = project("bought", "{forest: {trees: 20, min_leaf: 10}}"), []
-    for size in ("128m", "4k"):
-        spark.conf.set("spark.sql.files.maxPartitionBytes", size)
-        spark.conf.set("spark.sql.files.maxRecordsPerFile", 0 if size == "128m" else 700)
-        try:
-            assert run_project(text, "mart", "features", "train")["train"].facts["promoted"]
-        finally:
-            spark.conf.unset("spark.sql.files.maxPartitionBytes")
-            spark.conf.unset("spark.sql.files.maxRecordsPerFile")
-        scores.append({row["id"]: row["score"] for row in read_table("results/predictions")})
-    assert scores[0] == scores[1]
-    facts = run_project(project("bought", "{tree: {max_depth: 1}}"))["train"].facts
+def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(spark, run_people, read_table):
+    text = project("bought", "{forest: {trees: 20, min_leaf: 10}}")
+    assert run_people(text, "train")["train"].facts["promoted"]
+    from_one_file = scores_by_id(read_table("results/predictions"))
+    small = {"spark.sql.files.maxPartitionBytes": "4k", "spark.sql.files.maxRecordsPerFile": "700"}
+    with temporarily(spark, small):
+        assert run_people(text, "mart", "features", "train")["train"].facts["promoted"]
+    assert scores_by_id(read_table("results/predictions")) == from_one_file
+    facts = run_people(project("bought", "{tree: {max_depth: 1}}"), "train")["train"].facts
     assert (facts["version"], facts["promoted"]) == (3, False)
 
 
 @pytest.mark.parametrize(
-    ("model", "rows"),
+    ("model", "limits"),
     [
-        ("logistic: {penalty: 1}", 900),
-        ("forest: {trees: 40, min_leaf: 10}", 900),
-        ("boosting: {leaves: 4}", 900),
-        ("boosting: {leaves: 4}", 600),
+        ("logistic: {penalty: 1}", [900]),
+        ("forest: {trees: 40, min_leaf: 10}", [900]),
+        ("boosting: {leaves: 4}", [900, 600]),
     ],
 )
-def test_data_larger_than_a_task_is_refitted_on_all_rows(
-    people, run_project, read_table, model, rows
-):
-    text, found = project("bought", f"{{{model}}}") + "promote: never", []
-    for limit in (500_000, rows):
-        facts = run_project(text, overrides={"search.max_rows": limit})["train"].facts
-        found.append(
-            (
-                facts["test"]["metrics"]["auc"],
-                {r["id"]: r["score"] for r in read_table("results/predictions")},
-            )
-        )
-    assert facts["refitted"]
-    assert facts["search_rows"] == pytest.approx(rows, rel=0.1)
-    assert found[1][0] > found[0][0] - 0.01
-    if "logistic" in model:
-        assert found[1][1] == pytest.approx(found[0][1], abs=0.01)
+def test_data_larger_than_a_task_is_refitted_on_all_rows(run_people, read_table, model, limits):
+    def train(limit):
+        text = project("bought", f"{{{model}}}") + "promote: never"
+        facts = run_people(text, "train", overrides={"search.max_rows": limit})["train"].facts
+        return facts, scores_by_id(read_table("results/predictions"))
+
+    whole, whole_scores = train(500_000)
+    for limit in limits:
+        facts, scores = train(limit)
+        assert facts["refitted"]
+        assert facts["search_rows"] == pytest.approx(limit, rel=0.1)
+        assert facts["test"]["metrics"]["auc"] > whole["test"]["metrics"]["auc"] - 0.01
+        if "logistic" in model:
+            assert scores == pytest.approx(whole_scores, abs=0.01)
 
 
-def test_a_leak_is_named_and_one_class_is_refused(people, run_project):
+def test_a_leak_is_named_and_one_class_is_refused(run_people):
     text = PROJECT % ("bought", "[plan]", "[tree]")
-    assert "suspected leak: spend alone" in run_project(text)["train"].warnings[0]
+    assert "suspected leak: spend alone" in run_people(text)["train"].warnings[0]
     with pytest.raises(DataRefused, match="0 are positive"):
-        run_project(text, overrides={"validation.test": {"where": "bought = 'yes'"}})
+        run_people(text, overrides={"validation.test": {"where": "bought = 'yes'"}})
 
 
 def test_only_rules_are_credited_where_a_pair_in_one_basket_drives_the_target(
