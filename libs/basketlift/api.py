@@ -11,6 +11,7 @@ from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.stages.context import Context
 from basketlift.workspace.manifest import Entry
+from basketlift.workspace.ownership import opened
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -75,4 +76,5 @@ def run(
         project = load_project(
             project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
         )
+    project = opened(project, claim=True)
     return Results(project, run_stages(project, stages, if_due))

@@ -92,11 +92,11 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
 
 
 def _write_report(context: Context) -> str:
-    """Returns the report's location. Projects may share a workspace, but never a report."""
+    """Returns the report's location."""
     project, workspace = context.project, context.workspace
     sections = {
         name: Section.of(entry)
         for name in _configured(project)
-        if (entry := workspace.manifest.latest.get(name)) and entry.project == project.name
+        if (entry := workspace.manifest.latest.get(name))
     }
     return workspace.write_report("index.html", render_index(project.name, sections))

@@ -46,10 +46,10 @@ def _exit_status() -> Iterator[None]:
 
 def _load(file: Path, overrides: list[str] | None, as_of: str | None = None) -> "Project":
     from basketlift.project.loading import load_project, parse_overrides
+    from basketlift.workspace.ownership import opened
 
-    return load_project(
-        file, parse_overrides(overrides or []) | ({"as_of": as_of} if as_of else {})
-    )
+    settings = parse_overrides(overrides or []) | ({"as_of": as_of} if as_of else {})
+    return opened(load_project(file, settings))
 
 
 def _show_version(asked: bool) -> None:
@@ -170,16 +170,19 @@ def _maintain(
     as_of: AsOf = None,
     overrides: Overrides = None,
 ) -> None:
+    from basketlift.workspace import ownership
     from basketlift.workspace.upkeep import copy_workspace
 
     if not (backup or restore):
         _run(project, ["maintain"], overrides, as_of)
         return
     with _exit_status():
-        workspace = _load(project, overrides).workspace
-        source, target = (workspace, str(backup)) if backup else (str(restore), workspace)
-        copy_workspace(source, target)
-    print(f"Copied {source} to {target}.")
+        loaded = _load(project, overrides)
+        if backup:
+            copy_workspace(loaded.workspace, str(backup))
+        else:
+            ownership.restore(loaded, str(restore))
+    print(f"Copied {loaded.workspace if backup else restore} to {backup or loaded.workspace}.")
 
 
 for _name, _listing in STAGES.items():

@@ -237,13 +237,12 @@ class Build:
         self, rejected: DataFrame, audits: dict[str, FileAudit], outdated: list[str]
     ) -> None:
         name = f"rejects/{self.name}"
-        existed = name in self.workspace.manifest.published()
-        if existed and self.continues:
+        if name in self.workspace.manifest.published() and self.continues:
             earlier = self.workspace.read(name).where(~F.col("_file").isin(outdated))
             rejected = rejected.unionByName(earlier)
         if self.before.total("rejected") or any(audit.rejected for audit in audits.values()):
             self.workspace.write(name, rejected.coalesce(1))
-        elif existed:
+        else:
             self.workspace.keep(name)
 
 

@@ -47,7 +47,7 @@ def load_project(file: str | Path, overrides: Mapping[str, Any] | None = None) -
         mistakes += map(_explained, error.errors())
     if mistakes:
         raise ProjectError(_listed(mistakes, path, outline, overrides or {}))
-    return project
+    return project.read_from(path)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

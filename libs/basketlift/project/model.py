@@ -1,7 +1,9 @@
 """The project file as a whole."""
 
+import os
 import re
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
@@ -24,7 +26,10 @@ class Project(Section):
 
     name: str = Field(description="Names the MLflow experiment and the registered model.")
     workspace: Location = Field(
-        "workspace", validate_default=True, description="Where tables and reports are kept."
+        "workspace",
+        validate_default=True,
+        description="Where this project's tables and reports are kept. A folder's further "
+        "projects default to workspaces/FILE.",
     )
     tracking: str | None = Field(
         None,
@@ -66,6 +71,24 @@ class Project(Section):
     promote: Literal["better", "always", "never"] = Field(
         "better", description="When a new model becomes the champion."
     )
+
+    _file: Path | None = None
+    _has_default_workspace: bool = False
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
+    def has_default_workspace(self) -> bool:
+        return self._has_default_workspace
+
+    def read_from(self, file: Path) -> "Project":
+        """The project, knowing its file, by which it finds its own workspace."""
+        project = self.model_copy()
+        project._file = Path(os.path.normpath(file.absolute()))
+        project._has_default_workspace = "workspace" not in self.model_fields_set
+        return project
 
     @field_validator("name")
     @classmethod

@@ -1,10 +1,11 @@
 """Mistakes that show only when one section of the project file is held against another."""
 
+import re
 from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from basketlift.errors import suggest
+from basketlift.errors import redact, suggest
 from basketlift.project.features import Columns, FromEvents, Lookup, Rollup, Rules, Transpose
 from basketlift.project.model import Project
 from basketlift.project.tables import Table
@@ -60,6 +61,14 @@ def _lookup_mistakes(project: Project) -> Iterator[Mistake]:
                 text = f"Name one column for each of {', '.join(key)}, the key of '{other}'."
                 place = ("tables", name, "lookup", other)
                 yield Mistake(place, text if key else f"Give table '{other}' a `key`.")
+
+
+def origin_of(table: Table) -> str:
+    """The source in a few words that hold no secret and no folder of this machine."""
+    if table.is_jdbc:
+        return f"{re.split(r'[^a-z0-9]', table.source[0])[1]} {table.jdbc.table or 'query'}"
+    files = ", ".join(redact(source).rpartition("/")[2] for source in table.source)
+    return files or table.catalog or "SQL"
 
 
 def lookup_key(table: Table) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from basketlift.engine.storage import Storage, is_local, storage_for
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
 from basketlift.workspace.manifest import Entry, Result, StageResult
+from basketlift.workspace.ownership import require_own
 from basketlift.workspace.tables import Workspace
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Context(ExitStack):
 
     @cached_property
     def workspace(self) -> Workspace:
+        require_own(self.project, self.storage(self.project.workspace), claim=bool(self.stages))
         return Workspace(self.project.workspace, lambda: self.spark)
 
     @cached_property
@@ -81,17 +83,10 @@ class Context(ExitStack):
             return rows
         return rows.where(f"`{time}` IS NULL OR `{time}` < DATE '{as_of}'")
 
-    def keep_own(self, stage: str, *tables: str) -> None:
-        """Publishes tables again, unless another project that shares the workspace wrote them."""
-        entry = self.workspace.manifest.latest.get(stage)
-        for table in filter(self.workspace.has, tables):
-            if entry and entry.project == self.project.name:
-                self.workspace.keep(table)
-
     def entry(self, stage: str) -> Entry:
-        """What an earlier stage of this project published."""
+        """What an earlier stage published."""
         entry = self.workspace.manifest.latest.get(stage)
-        if entry is None or entry.project != self.project.name:
+        if entry is None:
             raise ProjectError(
                 f"The {stage} stage has not run for this project.",
                 f"Use `basketlift {stage}` first, or `basketlift run` for every stage.",

@@ -2,13 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from basketlift.errors import redact
 from basketlift.mart.audits import TableRecord
 from basketlift.mart.building import Build
 from basketlift.mart.derived import in_waves, tables_read
 from basketlift.mart.identity import identify, refreshed
 from basketlift.mart.results import MartResult
-from basketlift.project.tables import Table
+from basketlift.project.references import origin_of
 from basketlift.stages.code import code_digest
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.freshness import extracts_of, table_inputs
@@ -53,10 +52,7 @@ def _retired(context: Context, current: set[str]) -> dict[str, TableRecord]:
 
 
 def _keep(context: Context, name: str) -> None:
-    workspace = context.workspace
-    for table in (f"mart/{name}", f"rejects/{name}"):
-        if workspace.has(table):
-            workspace.keep(table)
+    context.workspace.keep(f"mart/{name}", f"rejects/{name}")
 
 
 def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
@@ -84,7 +80,7 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
             )
         ),
         lookups=upstream,
-        origin=_origin(table),
+        origin=origin_of(table),
         needs=needs,
     )
     if record.fingerprint and record.fingerprint == before.fingerprint:
@@ -93,14 +89,6 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
         return before.model_copy(update={"files": audits, "origin": record.origin})
     context.step(f"loading {name}")
     return Build(context.spark, project, workspace, context.mart, name, before, record, files).run()
-
-
-def _origin(table: Table) -> str:
-    """The source in a few words that hold no secret and no folder of this machine."""
-    if table.is_jdbc:
-        return f"{table.source[0].split(':')[1]} {table.jdbc.table or 'query'}"
-    files = ", ".join(redact(source).rpartition("/")[2] for source in table.source)
-    return files or table.catalog or "SQL"
 
 
 def _summary(name: str, record: TableRecord) -> str:

@@ -28,7 +28,7 @@ _FIGURES = ("auc", "lift_top10", "log_loss", "rmse", "r2", "profit", "promised")
 def run(context: Context) -> Outcome:
     project, scoring = context.project, context.result(ScoreResult)
     settings = project.monitor or Monitor()
-    context.keep_own("monitor", DRIFT, PERFORMANCE)
+    context.workspace.keep(DRIFT, PERFORMANCE)
     if not context.workspace.has(SCORES):
         return Outcome(MonitorResult(), ["nothing has been scored yet"])
     scorings = context.workspace.read(SCORES).select("as_of", "model_version").distinct()
@@ -102,7 +102,7 @@ def _with_later_findings(context: Context, result: MonitorResult, newest: date) 
     """A backfill knows fewer outcomes than the check before it, whose figures therefore stay."""
     last = context.workspace.manifest.latest.get("monitor")
     is_past = (context.project.as_of or newest) < newest
-    if not (is_past and last and last.project == context.project.name):
+    if not (is_past and last):
         return result
     before = last.result(MonitorResult)
     return result.model_copy(update={"realised": before.realised, "charts": before.charts})

@@ -26,7 +26,7 @@ from basketlift.workspace.tracking import champion_version, tracking
 
 def run(context: Context) -> Outcome:
     project = context.project
-    context.keep_own("score", SCORES, SCORED_ROWS)
+    context.workspace.keep(SCORES, SCORED_ROWS)
     with tracking(project) as (client, _):
         version = project.score.model_version or champion_version(client, project.name)
         if version is None and "train" in context.stages:

@@ -34,9 +34,9 @@ def _busy(workspace: str) -> ProjectError:
 
 
 @contextmanager
-def file_lock(workspace: str, minutes: float = 0) -> Iterator[None]:
+def file_lock(workspace: str, minutes: float = 0, name: str = ".lock") -> Iterator[None]:
     """The operating system holds it for as long as the process lives."""
-    lock = FileLock(Path(workspace, ".lock"), timeout=60 * minutes)
+    lock = FileLock(Path(workspace, name), timeout=60 * minutes)
     try:
         Path(workspace).mkdir(parents=True, exist_ok=True)
         lock.acquire()

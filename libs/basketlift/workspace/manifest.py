@@ -103,13 +103,17 @@ class Manifest:
         self.latest[entry.stage] = Entry.model_validate_json(content)
 
     def _read(self, file: str) -> Entry:
-        stored = json.loads(self._storage.read(file))
-        if stored.get("format") not in range(1, FORMAT + 1):
-            raise ProjectError(
-                f"{file} is in format {stored.get('format')}, which this basketlift does not know.",
-                "Upgrade basketlift.",
-            )
-        return Entry.model_validate(stored)
+        return Entry.model_validate(read_stored(self._storage, file))
+
+
+def read_stored(storage: Storage, file: str) -> dict[str, Any]:
+    stored = json.loads(storage.read(file))
+    if stored.get("format") not in range(1, FORMAT + 1):
+        raise ProjectError(
+            f"{file} is in format {stored.get('format')}, which this basketlift does not know.",
+            "Upgrade basketlift.",
+        )
+    return dict(stored)
 
 
 def digest(inputs: object) -> str:

@@ -113,9 +113,9 @@ class Workspace:
         """False where a run was killed between writing the table and publishing it."""
         return self._published(name).version == self._newest_version(name)
 
-    def keep(self, name: str) -> None:
-        """Publishes a table again as it stands, so that what reads it stays up to date."""
-        self.versions_written[name] = self._published(name)
+    def keep(self, *names: str) -> None:
+        """Publishes those that exist again as they stand, so that their readers stay up to date."""
+        self.versions_written |= {name: self._published(name) for name in filter(self.has, names)}
 
     def holds(self, name: str, at: TableVersion) -> bool:
         return self.storage.exists(f"{self.path(name)}/_delta_log/{at.version:020}.json")

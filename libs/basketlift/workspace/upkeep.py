@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from pathlib import Path
 from urllib.parse import unquote
@@ -58,7 +58,9 @@ def vacuum(workspace: Workspace, name: str, versions: Iterable[int]) -> int:
     return sum(file.size for file in unused)
 
 
-def copy_workspace(source: str, target: str) -> None:
+def copy_workspace(
+    source: str, target: str, finish: Callable[[str], None] = lambda copy: None
+) -> None:
     """A backup or its restoration. It appears whole or not at all, and overwrites nothing."""
     if not (is_local(source) and is_local(target)):
         raise ProjectError(
@@ -77,4 +79,5 @@ def copy_workspace(source: str, target: str) -> None:
     shutil.rmtree(unfinished, ignore_errors=True)
     with file_lock(str(origin)):
         shutil.copytree(origin, unfinished)
+    finish(str(unfinished))
     unfinished.replace(copy)
