@@ -47,7 +47,7 @@ def study_of(spark: SparkSession, source: Path, target: dict[str, Any], folder: 
     (folder / "project.yaml").write_text(json.dumps(project))
     facts = basketlift.run(folder / "project.yaml", ["mart", "features"])["features"].facts
     examples = spark.read.format("delta").load(str(folder / "workspace/results/examples"))
-    plan = FeaturePlan.model_validate_json(facts["plan"])
+    plan = FeaturePlan.read(facts["plan"])
     data = collect_sample(examples, plan, 10**6).data
     return Study(plan.task, data, entity_folds(data, Validation(folds=4), 0), Preparation(), 0)
 

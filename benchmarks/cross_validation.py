@@ -21,7 +21,8 @@ from timing import benchmark_spark, print_table, timed
 from workloads import purchases
 
 from basketlift.engine.task_pool import TaskPool
-from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.features.kinds.columns import ColumnsGroup
+from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families.forests import forest_draws
 from basketlift.models.inputs import Input
 from basketlift.project.training import Preparation
@@ -111,7 +112,7 @@ def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, Featu
         timezone="UTC",
         target={"table": "t", "column": "label"},
         key=(),
-        groups={"x": GroupPlan(settings={"columns": []}, inputs=inputs)},
+        groups={"x": ColumnsGroup(name="x", settings={"columns": []}, inputs=inputs)},
     )
     ours = spark.createDataFrame(pa.table(common | columns))
     return ours.repartition(2).localCheckpoint(), theirs.repartition(2).localCheckpoint(), plan

@@ -9,7 +9,8 @@ from timing import benchmark_spark, print_table, timed
 from workloads import purchases
 
 from basketlift.features.building import with_features
-from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.features.kinds.transpose import TransposeGroup
+from basketlift.features.plan import FeaturePlan
 from basketlift.models.inputs import OTHER, Input
 
 
@@ -61,7 +62,9 @@ def main() -> None:
             levels=(OTHER, *levels),
             measures=("amount",),
         )
-        group = GroupPlan(settings=settings, table="sales", time="at", inputs=[column])
+        group = TransposeGroup(
+            name="x", settings=settings, table="sales", time="at", inputs=[column]
+        )
         target = {
             "table": "t",
             "column": "y",

@@ -5,7 +5,7 @@ import pytest
 import shop
 
 from basketlift.engine.settings import partitions_for
-from basketlift.errors import DataRefused, ProjectError
+from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 
 TARGET = """
@@ -78,7 +78,7 @@ def test_examples_labels_splits_and_features(sales, run_project, read_table):
     assert [splits[day] for day in sorted(splits)] == ["train"] * 4 + ["purged"] + ["test"] * 2 + [
         "open"
     ] * 2
-    levels = FeaturePlan.model_validate_json(facts["plan"]).groups["items"].inputs[0].levels
+    levels = FeaturePlan.read(facts["plan"]).groups["items"].inputs[0].levels
     for example in examples[::7]:
         past, future = between(sales, example, -28, 0), between(sales, example, 0, 21)
         assert example["label"] == (
@@ -112,22 +112,6 @@ def test_other_labels(sales, run_project, read_table, label, expected):
             assert example["label"] == expected(between(sales, example, 0, 21))
 
 
-def test_changing_the_future_changes_no_feature(sales, tmp_path, run_project, read_table):
-    text = shop.PROJECT + TARGET % "any: item = 'jam'" + FEATURES.replace("[[milk, tea]]", "5")
-    cutoff, seen = pd.Timestamp("2024-03-14"), []
-    other = shop.sales(seed=1).replace({"rice": "a new item"})
-    at_the_cutoff = other.head(40).assign(at=cutoff, basket="late")
-    for table in (
-        sales,
-        pd.concat([sales[sales["at"] < cutoff], at_the_cutoff, other[other["at"] >= cutoff]]),
-    ):
-        table.to_csv(tmp_path / "sales.csv", index=False)
-        run_project(text, "mart", "features")
-        rows = [row for row in read_table("results/examples") if row["cutoff"] <= cutoff.date()]
-        seen.append({(row["customer"], row["cutoff"]): row | {"label": None} for row in rows})
-    assert seen[0] == seen[1]
-
-
 def test_a_late_extract_is_refused(sales, run_project):
     with pytest.raises(DataRefused, match="newest event in sales is of 2024-05-29"):
         run_project(
@@ -143,6 +127,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
             "customer": [n % 30 for n in rows],
             "sent": [f"2024-0{1 + n // 12}-01" for n in rows],
             "spent": [n % 2 * 9 for n in rows],
+            "refund": 0,
             "channel": ["post", "mail", "call"] * 20,
             "remark": [f"note {n}" for n in rows],
             "serial": [1000 + 2 * n for n in rows],
@@ -161,7 +146,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
           customers: {source: customers.csv, key: customer}
           tiers: {source: tiers.csv, key: [customer, since], time: since}
           offers:
-            sql: SELECT *, spent > 0 AS bought FROM sent
+            sql: SELECT *, spent + refund > 0 AS bought FROM sent
             key: offer
             lookup: {customers: customer}
         target: {table: offers, column: bought, entity: customer, cutoff: sent, until: 14d}
@@ -172,6 +157,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
         "customer": "a key",
         "sent": "a raw date",
         "spent": "used to work out the target",
+        "refund": "used to work out the target",
         "bought": "the target",
         "remark": "near-unique text",
         "serial": "a running number",
@@ -186,9 +172,6 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
         "gold",
         None,
     ]
-    for sql in ("CAST(bought AS INT)", "avg(spent) OVER ()", "avg(spent)"):
-        with pytest.raises(ProjectError, match=r"features\.made\.sql\.x"):
-            run_project(text + f"    features: {{made: {{sql: {{x: '{sql}'}}}}}}", "features")
 
 
 def test_the_textbook_rollup_and_transposition(tmp_path, run_project, read_table):

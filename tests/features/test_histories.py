@@ -1,4 +1,4 @@
-"""The kernels against a slow reference that looks at one example at a time."""
+"""The kernels against hand-worked cases, invariants, and a slow look at one example at a time."""
 
 from statistics import mean
 
@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from basketlift.features import rollups, transposition
-from basketlift.features.plan import GroupPlan
+from basketlift.features.kinds import rollup, transpose
 from basketlift.features.sweeps import DAY
 from basketlift.features.windows import EARLIEST, History
 
@@ -29,7 +28,8 @@ seeded = settings(max_examples=60, derandomize=True, deadline=None)
 
 
 def features(group, sales, examples, history_start=0):
-    plan = GroupPlan(settings=group, history_start=history_start * DAY)
+    kind = transpose.TransposeGroup if "transpose" in group else rollup.RollupGroup
+    plan = kind(name="g", settings=group, history_start=history_start * DAY)
     entity, day, item, amount = zip(*sales, strict=True) if sales else [()] * 4
     table = pa.table(
         {
@@ -46,13 +46,11 @@ def features(group, sales, examples, history_start=0):
         "_bound_g_7d": ends - 7 * DAY,
         "_bound_g_all": [EARLIEST] * len(ends),
     }
-    history = History(
-        "g", plan, table, pa.table({"_entity": [who for who, _ in examples], **bounds})
-    )
+    history = History(plan, table, pa.table({"_entity": [who for who, _ in examples], **bounds}))
     if "transpose" in group:
-        rows = transposition.transpose(plan.settings, True, history).to_pylist()
+        rows = history.transposed(list(transpose.measures(plan.settings, True)), 1).to_pylist()
         return [dict(zip(row["indices"], row["values"], strict=True)) for row in rows]
-    columns = {each.name: each.compute(history) for each in rollups.statistics(plan.settings, True)}
+    columns = {each.name: each.compute(history) for each in rollup.statistics(plan.settings, True)}
     return [
         {name: None if np.isnan(values[at]) else values[at] for name, values in columns.items()}
         for at in range(len(ends))
@@ -60,32 +58,31 @@ def features(group, sales, examples, history_start=0):
 
 
 def slow_rollup(sales, who, cutoff):
-    found = {}
-    for window, start, scale in (("7d", cutoff - 7, 1), ("all", 0, 30 / cutoff)):
-        seen = [sale for sale in sales if sale[0] == who and start <= sale[1] < cutoff]
+    """What needs no scaling: a week that the history covers, and the means and extremes of all."""
+    past = [sale for sale in sales if sale[0] == who and sale[1] < cutoff]
+    week = [sale for sale in past if sale[1] >= cutoff - 7]
+    found = {
+        "count_7d": len(week),
+        "item_distinct_7d": len({item for _, _, item, _ in week}),
+        "amount_sum_7d": sum(amount or 0 for *_, amount in week),
+        "recency": min((cutoff - day for _, day, *_ in past), default=None),
+    }
+    for window, seen in (("7d", week), ("all", past)):
         values = [amount for *_, amount in seen if amount is not None]
-        late = sum(day >= (start + cutoff) / 2 for _, day, *_ in seen)
-        found |= {
-            f"count_{window}": len(seen) * scale,
-            f"item_distinct_{window}": len({sale[2] for sale in seen}) * scale,
-            f"amount_sum_{window}": sum(values) * scale,
-            f"amount_mean_{window}": mean(values) if values else None,
-            f"amount_min_{window}": min(values, default=None),
-            f"amount_max_{window}": max(values, default=None),
-            f"trend_{window}": (2 * late - len(seen)) / len(seen) if seen else None,
-        }
-    ages = [cutoff - day for _, day, *_ in seen]
-    return found | {"recency": min(ages, default=None), "tenure": max(ages, default=0) / cutoff}
+        found[f"amount_mean_{window}"] = mean(values) if values else None
+        found[f"amount_min_{window}"] = min(values, default=None)
+        found[f"amount_max_{window}"] = max(values, default=None)
+    return found
 
 
 def slow_transposition(sales, who, cutoff):
+    """Each item's count, amount and share of the amount."""
     seen = [sale for sale in sales if sale[0] == who and cutoff - 7 <= sale[1] < cutoff]
     total, found = sum(sale[3] or 0 for sale in seen), {}
     for item in {sale[2] for sale in seen}:
-        own = [sale for sale in seen if sale[2] == item]
-        spent, age = sum(sale[3] or 0 for sale in own), cutoff - max(sale[1] for sale in own)
-        measures = [len(own), spent, spent and spent / total, 0.5 ** (age / 30)]
-        found |= {4 * item + at: value for at, value in enumerate(measures) if value}
+        amounts = [sale[3] or 0 for sale in seen if sale[2] == item]
+        measures = [len(amounts), sum(amounts), sum(amounts) and sum(amounts) / total]
+        found |= {3 * item + at: value for at, value in enumerate(measures) if value}
     return found
 
 
@@ -94,10 +91,53 @@ def slow_transposition(sales, who, cutoff):
     events, st.lists(st.tuples(st.sampled_from("abd"), st.integers(7, 45)), min_size=1, max_size=5)
 )
 def test_features_equal_the_reference(sales, examples):
-    for group, slow in ((ROLLUP, slow_rollup), (TRANSPOSE, slow_transposition)):
-        assert features(group, sales, examples) == [
-            pytest.approx(slow(sales, *example)) for example in examples
-        ]
+    for example, found in zip(examples, features(ROLLUP, sales, examples), strict=True):
+        expected = slow_rollup(sales, *example)
+        assert {name: found[name] for name in expected} == pytest.approx(expected)
+    totals = TRANSPOSE | {"measures": ["count", "sum", "share"]}
+    assert features(totals, sales, examples) == [
+        pytest.approx(slow_transposition(sales, *example)) for example in examples
+    ]
+
+
+def test_a_history_worked_by_hand():
+    """Four sales worth 80 in 60 days are two sales worth 40 a month."""
+    sales = [("a", 15, 1, 10.0), ("a", 40, 1, 20.0), ("a", 54, 2, 20.0), ("a", 59, 1, 30.0)]
+    (found,) = features(ROLLUP, sales, [("a", 60)])
+    assert (found["count_all"], found["amount_sum_all"]) == (2, 40)
+    assert (found["count_7d"], found["amount_sum_7d"], found["recency"]) == (2, 50, 1)
+    # One sale fell in the first 30 days and three in the last; the week has one in each half.
+    assert (found["trend_all"], found["trend_7d"]) == (0.5, 0)
+    assert found["tenure"] == 0.75
+
+
+def test_two_days_of_history_stand_for_a_week():
+    (found,) = features(ROLLUP, [("a", 0, 1, 4.0), ("a", 1, 1, 6.0)], [("a", 2)])
+    assert (found["count_7d"], found["amount_sum_7d"], found["amount_mean_7d"]) == (7, 35, 5)
+
+
+def test_a_level_counts_half_as_recent_every_30_days():
+    sales = [("a", 0, 0, 1.0), ("a", 10, 1, 1.0), ("a", 30, 1, 1.0)]
+    recency = TRANSPOSE | {"measures": ["recency"], "windows": ["all"]}
+    assert features(recency, sales, [("a", 60)]) == [{0: 0.25, 1: 0.5}]
+
+
+@seeded
+@given(events, st.integers(1, 45), st.integers(1, 400))
+def test_moving_everything_in_time_changes_nothing(sales, cutoff, days):
+    moved = [(who, day + days, *rest) for who, day, *rest in sales]
+    for group in (ROLLUP, TRANSPOSE):
+        later = features(group, moved, [("a", cutoff + days)], history_start=days)
+        assert later == features(group, sales, [("a", cutoff)])
+
+
+@seeded
+@given(events)
+def test_living_the_same_history_twice_leaves_the_rates_as_they_were(sales):
+    twice = sales + [(who, day + 41, *rest) for who, day, *rest in sales]
+    first, second = features(ROLLUP, twice, [("a", 41), ("a", 82)])
+    for name in ("count_all", "amount_sum_all", "amount_mean_all", "count_7d", "recency"):
+        assert second[name] == pytest.approx(first[name])
 
 
 @seeded

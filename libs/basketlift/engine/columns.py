@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DecimalType, DoubleType, FloatType, FractionalType
 
+from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import DataRefused, ProjectError, suggest
 
 
@@ -70,6 +71,24 @@ def condition(rows: DataFrame, sql: str, place: str) -> Column:
     with users_sql(place):
         rows.where(F.expr(sql))
     return F.coalesce(F.expr(sql), F.lit(False))
+
+
+def with_lenient_sql(rows: DataFrame, name: str, sql: str, place: str) -> DataFrame:
+    """The rows with a user's expression, in which a division by zero or a bad cast gives null."""
+    with temporarily(rows.sparkSession, {STRICT_SQL: "false"}), users_sql(place):
+        return rows.withColumn(name, F.expr(sql))
+
+
+def is_row_wise(rows: DataFrame, sql: str, place: str) -> bool:
+    """Whether an expression has no aggregate, window or generator, which no filter allows."""
+    with temporarily(rows.sparkSession, {STRICT_SQL: "false"}):
+        with users_sql(place):
+            rows.select(F.expr(sql))
+        try:
+            rows.where(F.expr(sql).isNull())
+        except AnalysisException:
+            return False
+    return True
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Examples of either kind of target, with the columns that the later steps work from."""
 
-from collections.abc import Callable
 from datetime import date
 
 from pyspark.sql import DataFrame
@@ -11,13 +10,12 @@ from basketlift.errors import DataRefused
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
 from basketlift.features.event_targets import event_examples
+from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.model import Project
 from basketlift.project.target import EventTarget
 from basketlift.tasks.binary import Binary
 from basketlift.tasks.number import Number
-
-Tables = Callable[[str], DataFrame]
 
 
 def plan_target(project: Project, tables: Tables) -> FeaturePlan:

@@ -1,12 +1,16 @@
 """Everything needed to build the same features again. It is stored with each model."""
 
-from typing import TYPE_CHECKING, Self
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, model_validator
 
-from basketlift.learners.segmenter import Segmenter
+from basketlift.errors import ProjectError
+from basketlift.features.kinds.contract import Group
+from basketlift.features.migration import from_format_1
 from basketlift.models.inputs import Input
-from basketlift.project.features import Group
+from basketlift.project.features import GroupSettings, kind_among
 from basketlift.project.target import EventTarget, Target
 from basketlift.tasks import TASKS
 from basketlift.tasks.contract import Task
@@ -14,25 +18,25 @@ from basketlift.tasks.contract import Task
 if TYPE_CHECKING:
     from basketlift.learners.saved import Saved
 
-FORMAT = 1
+FORMAT = 2
 RESERVED = ("label", "split", "cutoff", "score", "as_of")
 """Columns of the results, whose names no input may take."""
 
 
-class GroupPlan(BaseModel):
-    settings: Group
-    table: str = ""
-    time: str | None = None
-    key: tuple[str, ...] = ()
-    """Of the table that is looked up."""
-    on: tuple[str, ...] = ()
-    sources: dict[str, str] = {}
-    """For each input that is a plain column, the column that it is taken from."""
-    history_start: int | None = None
-    """The midnight before the table's first event, in microseconds."""
-    itemsets: list[list[str]] = []
-    segmenter: Segmenter | None = None
-    inputs: list[Input] = []
+def group_for(name: str, settings: GroupSettings) -> Group:
+    """A group that is not yet settled."""
+    return _of_its_kind({"name": name, "settings": settings.model_dump()})
+
+
+def _of_its_kind(given: Any) -> Group:
+    if isinstance(given, Group):
+        return given
+    if (kind := kind_among(given["settings"])) is None:
+        raise ProjectError(
+            f"Feature group {given['name']} is of a kind that this release does not have.",
+            "Upgrade basketlift.",
+        )
+    return kind.model_validate(given)
 
 
 class FeaturePlan(BaseModel, serialize_by_alias=True):
@@ -47,15 +51,32 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     task_name: str = Field("binary", alias="task")
     classes: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
-    groups: dict[str, GroupPlan] = {}
+    groups: dict[str, Annotated[SerializeAsAny[Group], BeforeValidator(_of_its_kind)]] = {}
     naming: list[str] = []
     """Where the table has no key, the columns by which a person would know a row."""
     left_out: dict[str, str] = {}
     """Columns that are no inputs, with the reason."""
 
     @classmethod
+    def read(cls, stored: str | Mapping[str, Any]) -> Self:
+        """A stored plan of any released format, from JSON text or data."""
+        data = json.loads(stored) if isinstance(stored, str) else dict(stored)
+        return cls.model_validate({"format": None} | data)
+
+    @classmethod
     def of(cls, saved: "Saved") -> Self:
-        return cls.model_validate(saved.card["plan"])
+        return cls.read(saved.card["plan"])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, given: Any) -> Any:
+        found = given.get("format", FORMAT) if isinstance(given, dict) else FORMAT
+        if found not in (1, FORMAT):
+            raise ProjectError(
+                f"The feature plan has format {found}, and this release reads up to {FORMAT}.",
+                "Upgrade basketlift.",
+            )
+        return from_format_1(given) if found == 1 else given
 
     @property
     def task(self) -> Task:
@@ -64,6 +85,10 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     @property
     def inputs(self) -> list[Input]:
         return [each for group in self.groups.values() for each in group.inputs]
+
+    def inputs_before(self, group: str) -> list[Input]:
+        earlier = list(self.groups.values())[: list(self.groups).index(group)]
+        return [each for other in earlier for each in other.inputs]
 
     @property
     def dated(self) -> bool:
@@ -77,7 +102,8 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     def identifying(self) -> list[str]:
         """What tells rows apart, less any column that is an input as well."""
         columns = dict.fromkeys((*self.key, *filter(None, [self.target.entity]), *self.naming))
-        return [name for name in columns if name not in {each.column for each in self.inputs}]
+        inputs = {each.column for each in self.inputs}
+        return [name for name in columns if name not in inputs]
 
     @property
     def question(self) -> object:
@@ -88,7 +114,7 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     @property
     def event_tables(self) -> list[str]:
         """Those whose dated events the groups read."""
-        return [group.table for group in self.groups.values() if group.history_start]
+        return [table for group in self.groups.values() if (table := group.dated_events)]
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

@@ -10,7 +10,9 @@ Numbers = NDArray[np.float64]
 
 DAY = 86_400_000_000
 HALF_LIFE_DAYS = 30
-COUNT, SUM, COUNT_SHARE, SUM_SHARE, RECENCY, HELD = range(6)
+MEASURES = ("total", "share", "recency", "held")
+TOTAL, SHARE, RECENCY, HELD = range(len(MEASURES))
+SUMMARIES = ("sum", "mean", "min", "max")
 
 
 @compiled
@@ -24,7 +26,7 @@ def positions(times: Integers, first: Integers, stop: Integers, moments: Integer
 
 @compiled
 def summaries(values: Numbers, low: Integers, high: Integers) -> Numbers:
-    """Rows of sum, mean, least and greatest. NaN is a missing value."""
+    """A row for each of `SUMMARIES`. NaN is a missing value."""
     found = np.full((4, len(low)), np.nan)
     for i in range(len(low)):
         total, filled, least, greatest = 0.0, 0, np.inf, -np.inf
@@ -100,7 +102,7 @@ def transposed(
                 number, whole = totals[window, slot, column], totals[window, -1, column]
                 if number == 0:
                     continue
-                if kind in (COUNT, SUM):
+                if kind == TOTAL:
                     number *= scales[window, i]
                 elif kind == RECENCY:
                     number = 0.5 ** ((at[i] - latest[slot]) / DAY / HALF_LIFE_DAYS)

@@ -14,7 +14,7 @@ from basketlift.engine.frames import arrow_schema
 from basketlift.engine.settings import cores
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.clock import complete_before
-from basketlift.features.screening import kind_of
+from basketlift.features.suitability import kind_of
 from basketlift.forecasting.backtests import outlook
 from basketlift.forecasting.calendar import MONDAY, Calendar, period_of, period_start
 from basketlift.project.forecast import Forecast

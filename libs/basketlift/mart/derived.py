@@ -1,6 +1,5 @@
 """Tables made by SQL, and the order in which tables can be built."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -8,25 +7,16 @@ from graphlib import CycleError, TopologicalSorter
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine.columns import users_sql
-from basketlift.errors import ProjectError, suggest
+from basketlift.errors import ProjectError
 from basketlift.project.fields import snake_case
+from basketlift.project.sql import bare, tables_named
 from basketlift.project.tables import Table
 
 
-def tables_read(spark: SparkSession, name: str, tables: Mapping[str, Table]) -> list[str]:
+def tables_read(name: str, tables: Mapping[str, Table]) -> list[str]:
     """The tables that a table's SQL names. Any statement but a query is refused."""
-    sql = tables[name].sql
-    if sql is None:
-        return []
-    with users_sql(f"tables.{name}.sql"):
-        plan = spark._jsparkSession.sessionState().sqlParser().parseQuery(_bare(sql)).treeString()
-    relations = {found.lower() for found in re.findall(r"'UnresolvedRelation \[(\w+)\]", plan)}
-    local = {n.lower() for names in re.findall(r"CTE \[(.*?)\]", plan) for n in names.split(", ")}
-    for unknown in sorted(relations - local - set(tables)):
-        raise ProjectError(
-            f"tables.{name}.sql: there is no table '{unknown}'.", suggest(unknown, tables)
-        )
-    return sorted((relations & set(tables)) - (local & {name}))
+    query = tables[name].sql
+    return [] if query is None else tables_named(query, name, tables)
 
 
 def in_waves(needs: Mapping[str, list[str]]) -> list[list[str]]:
@@ -51,7 +41,7 @@ def derive(spark: SparkSession, name: str, sql: str, inputs: Mapping[str, DataFr
         rows.createOrReplaceTempView(view)
     try:
         with users_sql(f"tables.{name}.sql"):
-            derived = spark.sql(_bare(sql))
+            derived = spark.sql(bare(sql))
     finally:
         for view in inputs:
             spark.catalog.dropTempView(view)
@@ -62,7 +52,3 @@ def derive(spark: SparkSession, name: str, sql: str, inputs: Mapping[str, DataFr
             f"tables.{name}.sql: two columns are called {column}.", "Rename one with AS."
         )
     return derived.toDF(*names).drop(*twice)
-
-
-def _bare(sql: str) -> str:
-    return sql.strip().rstrip(";")

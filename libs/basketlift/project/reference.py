@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from basketlift.project.features import GroupSettings, all_settings
 from basketlift.project.fields import Section
 from basketlift.project.model import Project
 
@@ -56,6 +57,8 @@ def _fields(section: type[Section]) -> dict[str, FieldInfo]:
 
 
 def _within(annotation: Any) -> list[type[Section]]:
+    if annotation is GroupSettings:
+        return [*all_settings()]
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return [annotation]
     return [section for part in get_args(annotation) for section in _within(part)]

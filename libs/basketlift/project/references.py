@@ -6,7 +6,6 @@ from datetime import date
 from typing import NamedTuple
 
 from basketlift.errors import redact, suggest
-from basketlift.project.features import Columns, FromEvents, Lookup, Rollup, Rules, Transpose
 from basketlift.project.model import Project
 from basketlift.project.tables import Table
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -24,7 +23,7 @@ def broken_references(project: Project) -> Iterator[Mistake]:
         if name not in project.tables:
             yield Mistake(place, f"There is no table '{name}'. {suggest(name, project.tables)}")
     yield from _lookup_mistakes(project)
-    if project.forecast and _lacks(project, project.forecast.table, "time"):
+    if project.forecast and lacks(project, project.forecast.table, "time"):
         yield Mistake(("forecast", "table"), f"Give table '{project.forecast.table}' a `time`.")
     if project.segments and not (
         project.segments.table or project.target or len(project.tables) == 1
@@ -35,21 +34,22 @@ def broken_references(project: Project) -> Iterator[Mistake]:
             yield Mistake((section,), "This needs something to predict. Add a `target`.")
         return
     yield from _target_mistakes(project, project.target)
-    for name in project.features:
-        for text in _group_mistakes(project, project.target, name):
+    for name, group in project.features.items():
+        for text in group.mistakes(project):
             yield Mistake(("features", name), text)
 
 
 def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
     for name, table in project.tables.items():
         yield from ((("tables", name, "lookup", other), other) for other in table.lookup)
+    for name, group in project.features.items():
+        yield from ((("features", name, key), table) for key, table in group.tables_named().items())
     sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
-    sections |= {("features", name): group for name, group in project.features.items()}
     sections |= {("forecast",): project.forecast, ("segments",): project.segments}
     pivots = project.explore.pivots if project.explore else {}
     sections |= {("explore", "pivots", name): pivot for name, pivot in pivots.items()}
     for place, section in sections.items():
-        for key in ("table", "events", "lookup", "rollup", "transpose"):
+        for key in ("table", "events"):
             if named := getattr(section, key, None):
                 yield (*place, key), named
 
@@ -77,7 +77,7 @@ def lookup_key(table: Table) -> tuple[str, ...]:
 
 
 def is_looked_up(project: Project, name: str) -> bool:
-    by_features = [group.lookup for group in project.features.values() if isinstance(group, Lookup)]
+    by_features = [group.looked_up_table() for group in project.features.values()]
     return name in by_features or any(name in table.lookup for table in project.tables.values())
 
 
@@ -89,17 +89,17 @@ def identity_of(project: Project, name: str) -> tuple[str, ...]:
     return table.key
 
 
-def _is_dated(target: ColumnTarget | EventTarget) -> bool:
+def is_dated(target: ColumnTarget | EventTarget) -> bool:
     return isinstance(target, EventTarget) or target.cutoff is not None
 
 
-def _lacks(project: Project, table: str, setting: str) -> bool:
+def lacks(project: Project, table: str, setting: str) -> bool:
     return table in project.tables and not getattr(project.tables[table], setting)
 
 
 def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> Iterator[Mistake]:
     test = project.validation.test
-    if test and test.since and not _is_dated(target):
+    if test and test.since and not is_dated(target):
         yield Mistake(
             ("validation", "test", "from"),
             "The examples have no dates. Give the target a `cutoff`, or use `share`.",
@@ -110,7 +110,7 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
             yield Mistake(("target", "table"), f"Give table '{target.table}' a `key`.")
         return
     yield from _cutoff_mistakes(target)
-    if _lacks(project, target.events, "time"):
+    if lacks(project, target.events, "time"):
         yield Mistake(("target", "events"), f"Give table '{target.events}' a `time`.")
     if target.rule and (project.baskets is None or project.baskets.table != target.events):
         yield Mistake(("target", "rule"), f"Add `baskets` on table '{target.events}'.")
@@ -135,34 +135,6 @@ def _cutoff_mistakes(target: EventTarget) -> Iterator[Mistake]:
         yield Mistake(("target", "cutoffs"), text)
 
 
-def _group_mistakes(
-    project: Project, target: ColumnTarget | EventTarget, name: str
-) -> Iterator[str]:
-    group = project.features[name]
-    if isinstance(group, Columns) and isinstance(target, EventTarget):
-        yield "Examples made from events have no columns of their own. Use `lookup` or `rollup`."
-    if isinstance(group, Lookup) and _lacks(project, group.lookup, "key"):
-        yield f"Give table '{group.lookup}' a `key` to look it up by."
-    if isinstance(group, Rules) and project.baskets is None:
-        yield "Rule flags need a `baskets` section that says what a basket and an item are."
-    if not isinstance(group, FromEvents):
-        return
-    if target.entity is None:
-        yield "Events are matched to examples by entity. Give the target an `entity`."
-    if not _is_dated(target) and not all(window.endless for window in group.windows):
-        yield "A window ends at a cutoff. Give the target a `cutoff`, or use `windows: all`."
-    if _is_dated(target) and _lacks(project, events := event_table(project, group), "time"):
-        yield f"Give table '{events}' a `time`, so that events after a cutoff stay out."
-
-
-def event_table(project: Project, group: FromEvents) -> str:
-    """The table whose events a feature group reads."""
-    if isinstance(group, Rollup):
-        return group.rollup
-    if isinstance(group, Transpose):
-        return group.transpose
-    return project.baskets.table if project.baskets else ""
-
-
 def event_tables(project: Project) -> list[str]:
-    return [event_table(project, g) for g in project.features.values() if isinstance(g, FromEvents)]
+    """Those whose events the feature groups read."""
+    return [table for group in project.features.values() if (table := group.event_table(project))]

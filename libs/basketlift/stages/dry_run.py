@@ -8,14 +8,11 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
-from basketlift.features.events import wanted_events
-from basketlift.features.plan import FeaturePlan, GroupPlan
+from basketlift.features.plan import FeaturePlan, group_for
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
 from basketlift.mart.files import plan_reading
 from basketlift.mart.loading import Load
-from basketlift.project.features import Columns, FromEvents, Lookup
-from basketlift.project.references import event_table
 from basketlift.project.target import EventTarget
 from basketlift.stages.context import Context
 from basketlift.stages.freshness import extracts_of
@@ -35,7 +32,7 @@ class DryRun:
             with self._noting():
                 needs[name] = [
                     *table.lookup,
-                    *tables_read(self.context.spark, name, project.tables),
+                    *tables_read(name, project.tables),
                 ]
         for name in (name for wave in in_waves(needs) for name in wave):
             if name in needs and set(needs[name]) <= set(self.tables):
@@ -97,16 +94,6 @@ class DryRun:
             self._conditions(
                 rows, "target", conditions | {"sum": target.sum and f"({target.sum}) > 0"}
             )
-        for name, group in self.project.features.items():
+        for name, settings in self.project.features.items():
             with self._noting():
-                if isinstance(group, Columns):
-                    require_columns(rows, group.columns, f"features.{name}.columns")
-                elif isinstance(group, Lookup) and group.lookup in self.tables:
-                    require_columns(
-                        self.tables[group.lookup], group.columns, f"features.{name}.columns"
-                    )
-                elif (
-                    isinstance(group, FromEvents)
-                    and (events := event_table(self.project, group)) in self.tables
-                ):
-                    wanted_events(self.tables[events], name, GroupPlan(settings=group), plan)
+                group_for(name, settings).check(self.project, plan, self.tables)

@@ -2,8 +2,9 @@
 
 from basketlift.engine.caching import cached
 from basketlift.errors import DataRefused
-from basketlift.features import census, examples, splits
+from basketlift.features import examples, splits
 from basketlift.features.building import with_features
+from basketlift.features.leaks import suspected_leaks
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
 from basketlift.features.results import FeaturesResult
@@ -34,7 +35,7 @@ def run(context: Context) -> Outcome:
             )
             raise DataRefused(f"There are no inputs to learn from.{left_out}", "Add `features`.")
         workspace.write(EXAMPLES, as_stored(rows, plan, project.validation.by))
-    leaks = census.suspected_leaks(workspace.read(EXAMPLES), plan, _undated(context, plan))
+    leaks = suspected_leaks(workspace.read(EXAMPLES), plan, _undated(context, plan))
     result = FeaturesResult(
         plan=plan.to_json(),
         as_of=as_of,

@@ -21,8 +21,7 @@ def run(context: Context) -> Outcome:
 
     tables = context.project.tables
     needs = {
-        name: sorted({*table.lookup, *tables_read(context.spark, name, tables)})
-        for name, table in tables.items()
+        name: sorted({*table.lookup, *tables_read(name, tables)}) for name, table in tables.items()
     }
     records: dict[str, TableRecord] = {}
     # A small table's time goes into planning and committing, which overlap well.

@@ -7,8 +7,8 @@ from basketlift.engine.columns import require_columns
 from basketlift.exploring.results import SegmentResult
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import FeaturesResult
-from basketlift.features.screening import kind_of, suitable, unsuitable
 from basketlift.features.segments import sample_of, with_segment
+from basketlift.features.suitability import kind_of, suitable, unsuitable
 from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
 from basketlift.models.inputs import Input
 from basketlift.stages.context import Context, Outcome
@@ -53,7 +53,7 @@ def run(context: Context) -> Outcome:
 
 def _latest_examples(context: Context) -> tuple[DataFrame, list[str], list[Input]]:
 
-    plan = FeaturePlan.model_validate_json(context.result(FeaturesResult).plan)
+    plan = FeaturePlan.read(context.result(FeaturesResult).plan)
     rows = context.workspace.read(EXAMPLES)
     if not plan.target.entity:
         return rows, list(plan.key), plan.inputs

@@ -43,7 +43,7 @@ def _train(
     context: Context, features: FeaturesResult, client: MlflowClient, run_id: str
 ) -> TrainResult:
     project, workspace = context.project, context.workspace
-    plan = FeaturePlan.model_validate_json(features.plan)
+    plan = FeaturePlan.read(features.plan)
     examples, task = workspace.read(EXAMPLES), plan.task
     train, test = examples.where("split = 'train'"), examples.where("split = 'test'")
     model, validated, comparison = choose_winner(

@@ -1,10 +1,9 @@
 """Which columns of a table become inputs when the project file does not list them."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, IntegralType, NumericType, StringType
 
@@ -74,34 +73,3 @@ def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
         elif distinct == filled and span and (_NUMBERED.search(name) or span <= _DENSE * filled):
             reasons[name] = "a running number"
     return reasons
-
-
-def label_sources(spark: SparkSession, sql: str, label: str) -> set[str]:
-    """The columns from which a derived table's SQL works out its label."""
-    query = spark._jsparkSession.sessionState().sqlParser().parseQuery(sql.strip().rstrip(";"))
-    definitions: dict[str, set[str]] = {}
-    for node in _nodes(query):
-        for expression in _each(node.expressions()):
-            if expression.nodeName() == "Alias":
-                names = {
-                    a.name().rpartition(".")[2].lower()
-                    for a in _each(expression.references().toSeq())
-                }
-                definitions.setdefault(expression.name().lower(), set()).update(names)
-    sources: set[str] = set()
-    unread = [label]
-    while unread:
-        new = definitions.get(unread.pop(), set()) - sources
-        sources |= new
-        unread += new
-    return sources - {label}
-
-
-def _each(scala_sequence: Any) -> list[Any]:
-    return [scala_sequence.apply(position) for position in range(scala_sequence.size())]
-
-
-def _nodes(plan: Any) -> Iterator[Any]:
-    yield plan
-    for child in _each(plan.children()) + _each(plan.innerChildren()):
-        yield from _nodes(child)

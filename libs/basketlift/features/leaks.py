@@ -8,9 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
+from basketlift.features.kinds.contract import Use
 from basketlift.features.plan import FeaturePlan
 from basketlift.models.inputs import Input
-from basketlift.project.features import Columns, Lookup
 
 
 def suspected_leaks(
@@ -30,11 +30,16 @@ def suspected_leaks(
                 f"group {name} is filled in {test:.0%} of test examples but {train:.0%} of "
                 "training examples: its data may start late, or have been added afterwards"
             )
-        undated = []
-        if isinstance(group.settings, Lookup) and not group.time:
-            undated = list(group.sources)
-        elif isinstance(group.settings, Columns):
-            undated = [column for column in group.sources.values() if column in undated_columns]
+        shown = [read for read in group.reads(plan) if read.use is Use.SHOWN and read.input]
+        undated = [
+            read.column
+            for read in shown
+            if (
+                read.column in undated_columns
+                if read.table == plan.table
+                else not getattr(group, "time", None)
+            )
+        ]
         if plan.dated and undated:
             yield (
                 f"group {name} takes {', '.join(undated)} from a table without a `time`, so "

@@ -1,0 +1,131 @@
+"""`transpose`: a few numbers for each level that an entity's events touch, kept sparse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from basketlift.errors import ProjectError
+from basketlift.features.kinds.contract import Read, Use
+from basketlift.features.kinds.events import (
+    EventGroup,
+    FromEvents,
+    Measure,
+    sparse_input,
+    total_words,
+    window_words,
+)
+from basketlift.models.inputs import OTHER
+from basketlift.project.features import Reduction
+from basketlift.project.fields import ColumnNames, Name, OneOrMore
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+    from basketlift.features.plan import FeaturePlan
+    from basketlift.features.planning import Planner
+    from basketlift.features.windows import History
+
+MeasureName = Literal["count", "sum", "share", "recency"]
+
+
+class Transpose(FromEvents, Reduction):
+    transpose: Name = Field(description="The table of events to spread over levels.")
+    by: ColumnNames = Field(min_length=1, description="The columns whose levels become features.")
+    cross: bool = Field(False, description="One level per combination, not side by side.")
+    measures: Annotated[tuple[MeasureName, ...], OneOrMore] = Field(
+        ("count", "sum", "recency"), min_length=1, description="What is kept for each level."
+    )
+    values: ColumnNames = Field((), description="Numbers to total for each level.")
+    max_levels: int = Field(5000, ge=1, le=500_000, description="The commonest levels kept.")
+
+    def tables_named(self) -> dict[str, str]:
+        return {"transpose": self.transpose}
+
+    def columns_named(self) -> dict[str, tuple[str, ...]]:
+        return {"values": self.values, "by": self.by}
+
+
+class TransposeGroup(EventGroup):
+    settings: Transpose
+
+    def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
+        titles = [measure.title for measure in measures(self.settings, planner.plan.dated)]
+        if not titles:
+            raise ProjectError(
+                f"features.{self.name}.measures leave nothing to work out.",
+                "`sum` needs `values`, and `recency` dated examples.",
+            )
+        levels = self._levels(planner.training_events(events))
+        self.inputs = [sparse_input(self.name, self.settings, levels, titles, planner)]
+
+    def update(self, planner: Planner) -> None:
+        events = self.wanted_events(planner.tables(self.table), planner.plan)
+        levels = self._levels(planner.training_events(events))
+        self.inputs = [self.inputs[0].model_copy(update={"levels": levels})]
+
+    def reads(self, plan: FeaturePlan) -> Iterator[Read]:
+        yield from super().reads(plan)
+        yield from (Read(self.table, column, Use.SHOWN) for column in self.settings.by)
+        yield from (Read(self.table, column, Use.WORKED_FROM) for column in self.settings.values)
+
+    def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
+        from pyspark.sql import functions as F
+
+        from basketlift.features.histories import value_columns
+
+        numbered = list(enumerate(self.inputs[0].levels))[1:]
+        vocabulary = events.sparkSession.createDataFrame(numbered, "_level int, _name string")
+        events = self._with_level_names(events).join(F.broadcast(vocabulary), "_name", "left")
+        level = F.coalesce("_level", F.lit(0)).alias("_level")
+        return events.select("_entity", "_time", level, *value_columns(self.settings.values))
+
+    def compute(self, history: History, dated: bool) -> dict[str, pa.Array]:
+        settings = self.settings
+        variables = 1 if settings.cross else len(settings.by)
+        wanted = list(measures(settings, dated))
+        return {self.inputs[0].column: history.transposed(wanted, len(settings.values), variables)}
+
+    def _levels(self, events: DataFrame) -> tuple[str, ...]:
+        """The commonest levels in order of appearance, so that a later event renumbers none."""
+        from pyspark.sql import functions as F
+
+        by_level = self._with_level_names(events).groupBy("_name")
+        levels = by_level.agg(F.min("_time").alias("first"), F.count("*").alias("events"))
+        kept = levels.orderBy(F.desc("events"), "_name").limit(self.settings.max_levels)
+        return (OTHER, *(name for _, name in sorted(kept.select("first", "_name").collect())))
+
+    def _with_level_names(self, events: DataFrame) -> DataFrame:
+        """One row per event and level that it has, named in `_name`."""
+        from pyspark.sql import functions as F
+
+        from basketlift.engine.columns import as_label
+
+        by, names = self.settings.by, []
+        for column in by:
+            value = F.coalesce(as_label(events, column), F.lit("(missing)"))
+            names.append(value if len(by) == 1 else F.concat(F.lit(f"{column}="), value))
+        if self.settings.cross or len(names) == 1:
+            return events.withColumn("_name", F.concat_ws(" & ", *names))
+        return events.withColumn("_name", F.explode(F.array(*names)))
+
+
+def measures(settings: Transpose, dated: bool) -> Iterator[Measure]:
+    wanted, values = settings.measures, list(enumerate(settings.values, 1))
+    for position, window in enumerate(settings.windows):
+        during, in_total = window_words(window, dated), total_words(window, dated)
+        if "count" in wanted:
+            yield Measure(f"count{in_total}", "total", position)
+        if "sum" in wanted:
+            for column, name in values:
+                yield Measure(f"{name}{in_total}", "total", position, column)
+        if "share" in wanted and not values:
+            yield Measure(f"share{during}", "share", position)
+        if "share" in wanted:
+            for column, name in values:
+                yield Measure(f"share of {name}{during}", "share", position, column)
+        if "recency" in wanted and dated and window == settings.longest_window():
+            yield Measure("how recent", "recency", position)
