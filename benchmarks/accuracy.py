@@ -20,7 +20,7 @@ from timing import benchmark_spark, print_table, reference_data
 import basketlift
 from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.preparation.contract import Style
+from basketlift.learners.preparation.style import Style
 from basketlift.project.target import Validation
 from basketlift.project.training import Preparation
 from basketlift.training.folds import entity_folds

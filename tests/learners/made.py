@@ -5,9 +5,14 @@ import pandas as pd
 from scipy import sparse
 
 from basketlift.learners.families import style_of
+from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Prepared
+from basketlift.metrics.drift import Histogram
+from basketlift.models.card import Card
 from basketlift.models.inputs import OTHER, Input
+from basketlift.models.model import Model
+from basketlift.models.saved import SavedModel
+from basketlift.models.scores import watched
 from basketlift.project.families import Families
 from basketlift.project.features import Reduction
 from basketlift.project.training import Preparation
@@ -45,3 +50,22 @@ def fitted(data, family, preparation=None, seed=0, **given):
     settings = settings_of(family, **given)
     prepared = Prepared.of(data, Preparation(**preparation or {}), style_of(family, settings), seed)
     return prepared.fit(family, settings)
+
+
+def saved(data, members, classes=()):
+    """With the least card that will do."""
+    inputs = [each.model_dump(mode="json") for each in data.inputs]
+    histograms = {
+        column: Histogram.of(values).model_dump()
+        for column, values in watched(Model(members), data.rows).items()
+    }
+    card = Card(
+        plan={"classes": list(classes), "groups": {"all": {"inputs": inputs}}},
+        as_of=None,
+        examples={"version": 0, "stamp": "0"},
+        last_training=None,
+        metric="log_loss",
+        histograms=histograms,
+        test={"metrics": {}},
+    )
+    return SavedModel(Model(members), card)

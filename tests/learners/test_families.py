@@ -1,16 +1,16 @@
 """The contract that every family keeps, for every objective that it takes."""
 
-import pickle
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from learners.made import examples, fitted
+from learners.made import examples, fitted, saved
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 from basketlift.learners.families import FAMILIES
 from basketlift.models.rows import take
+from basketlift.models.saved import SavedModel
 from basketlift.project.families import Families
 
 pytestmark = pytest.mark.parametrize(
@@ -59,10 +59,11 @@ def test_it_has_settings_and_learns(family, objective):
         )
 
 
-def test_the_same_seed_and_a_saved_copy_give_the_same_scores(family, objective):
+def test_the_same_seed_and_a_saved_copy_give_the_same_scores(family, objective, tmp_path):
     rows, model = made(objective, 1).rows, model_of(family, objective)
     assert (fit(family, objective).predict(rows) == model.predict(rows)).all()
-    assert (pickle.loads(pickle.dumps(model)).predict(rows) == model.predict(rows)).all()
+    saved(made(objective, 0), [model]).write(tmp_path / "saved")
+    assert (SavedModel.read(tmp_path / "saved").model.predict(rows) == model.predict(rows)).all()
 
 
 def test_a_score_depends_on_neither_the_batch_nor_the_order_of_columns(family, objective):

@@ -30,5 +30,5 @@ def test_a_forest_of_binned_rows_is_as_good_as_scikit_learns(monkeypatch, object
         np.abs(scores - truth[6000:]).mean()
         for scores in (model.predict(test.rows), peer.predict(x[6000:]))
     )
-    assert isinstance(model.predictor, forests.Booster)
+    assert model.predictor.gains.sum() > 2  # Those of scikit-learn's trees are shares.
     assert ours < 1.1 * theirs

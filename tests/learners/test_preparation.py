@@ -5,9 +5,9 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score, roc_auc_score
 
 from basketlift.learners.preparation import binning, selection
-from basketlift.learners.preparation.contract import Style
 from basketlift.learners.preparation.preparer import prepare
 from basketlift.learners.preparation.sampling import choose_rows
+from basketlift.learners.preparation.style import Style
 from basketlift.models.rows import dense, take
 from basketlift.project.training import Preparation
 

@@ -27,7 +27,7 @@ def test_an_unpruned_tree_fits_the_textbook_cases_and_its_rules_agree():
     data = examples([1, 1, 0, 1, 0, 1, 0, 0], **cases)
     tree = fitted(data, "tree", min_leaf=1, prune="none")
     assert (tree.predict(data.rows) == data.labels).all()
-    rules = tree.explain(())["rules"]
+    rules = tree.explain(()).model_dump()["rules"]
     for row, label in zip(pd.DataFrame(cases).to_dict("records"), data.labels, strict=True):
         assert [
             rule["value"] for rule in rules if all(holds(c, row) for c in rule["conditions"])
@@ -43,9 +43,9 @@ def test_the_pruning_sequence_is_that_of_scikit_learn():
         tree, Problem(x[400:], y[400:], None, np.arange(200), [], "binary", 2, 0)
     )
     path = tree.cost_complexity_pruning_path(x[:400], y[:400])
-    assert [step["price"] for step in steps] == pytest.approx(path.ccp_alphas)
-    assert [step["training_error"] for step in steps] == pytest.approx(path.impurities)
-    assert steps[0]["validation_error"] == pytest.approx(
+    assert [step.price for step in steps] == pytest.approx(path.ccp_alphas)
+    assert [step.training_error for step in steps] == pytest.approx(path.impurities)
+    assert steps[0].validation_error == pytest.approx(
         2 * np.mean((tree.predict_proba(x[400:])[:, 1] - y[400:]) ** 2)
     )
 
@@ -56,14 +56,14 @@ def test_pruning_leaves_the_one_true_split():
     tree = fitted(
         examples((x > 0) ^ (random.random(2000) < 0.2), x=x, noise=noise), "tree", prune="one_se"
     )
-    assert len(tree.explain(())["rules"]) == 2
+    assert len(tree.explain(()).model_dump()["rules"]) == 2
 
 
 def test_the_textbook_chi_squared_split():
     data = examples(
         [1] * 300 + [0] * 550 + [1] * 450 + [0] * 200, housing=["owns"] * 850 + ["rents"] * 650
     )
-    found = fitted(data, "chaid").explain(())
+    found = fitted(data, "chaid").explain(()).model_dump()
     assert found["tree"]["logworth"] == pytest.approx(38.06, abs=0.005)
     assert chi_squared_statistic(np.array([[300, 550], [450, 200]]))[0] == pytest.approx(
         169.68, abs=0.005
@@ -83,7 +83,12 @@ def test_an_input_with_many_levels_is_not_favoured(family):
     flag = random.random(1000) < 0.5
     codes = [f"c{code}" for code in random.integers(45, size=1000)]
     data = examples(random.random(1000) < np.where(flag, 0.65, 0.35), code=codes, flag=flag)
-    assert fitted(data, family).explain(())["tree"]["children"][0]["condition"].startswith("flag")
+    assert (
+        fitted(data, family)
+        .explain(())
+        .model_dump()["tree"]["children"][0]["condition"]
+        .startswith("flag")
+    )
 
 
 def test_chaid_splits_many_ways_and_merges_levels_that_do_not_differ():
@@ -92,7 +97,7 @@ def test_chaid_splits_many_ways_and_merges_levels_that_do_not_differ():
         [at % 100 < rate for rate in rates.values() for at in range(300)],
         kind=np.repeat(list(rates), 300),
     )
-    children = fitted(data, "chaid").explain(())["tree"]["children"]
+    children = fitted(data, "chaid").explain(()).model_dump()["tree"]["children"]
     assert [(c["condition"], c["value"]) for c in children] == [
         ("kind is a or b", 0.1),
         ("kind is c", 0.5),
@@ -106,7 +111,8 @@ def test_the_published_admissions_coefficients(reference_data):
         table["admit"], gre=table["gre"], gpa=table["gpa"], rank=table["rank"].astype(str)
     )
     terms = {
-        term["term"]: term for term in fitted(data, "logistic", penalty=0).explain(())["terms"]
+        term["term"]: term
+        for term in fitted(data, "logistic", penalty=0).explain(()).model_dump()["terms"]
     }
     published = {
         "(intercept)": -3.989979,
@@ -136,7 +142,8 @@ def test_stepwise_finds_the_true_terms(objective, criterion):
         **{f"x{at}": values for at, values in enumerate(x)},
     )
     terms = [
-        term["term"] for term in fitted(data, "stepwise", criterion=criterion).explain(())["terms"]
+        term["term"]
+        for term in fitted(data, "stepwise", criterion=criterion).explain(()).model_dump()["terms"]
     ]
     assert set(terms[1:3]) == {"x1", "x4"}
     assert len(terms) <= (3 if criterion == "bic" else 6)

@@ -11,18 +11,17 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from learners.made import fitted, settings_of
+from learners.made import fitted, saved, settings_of
 
 from basketlift.engine import payloads
 from basketlift.learners.calibration import calibrate
 from basketlift.learners.families import FAMILIES, forests, style_of
 from basketlift.learners.families.boosting import imitate
-from basketlift.learners.families.contract import Pooled
+from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Member, Model, Prepared
-from basketlift.learners.saved import Saved, watched
-from basketlift.metrics.drift import Histogram
+from basketlift.models.forms.trees import Pooled
 from basketlift.models.inputs import OTHER, Input
+from basketlift.models.model import Member
 from basketlift.models.rows import read_rows
 from basketlift.project.features import Reduction
 from basketlift.project.training import Preparation
@@ -190,30 +189,13 @@ def store(archive, stored):
     table = table_of(60, 1)[0]
     pq.write_table(table, stored / "rows.parquet")
     for name, data, members in cases:
-        model, classes = Model(members), CLASSES if data.objective == "classes" else ()
-        inputs = [each.model_dump(mode="json") for each in data.inputs]
-        card = {
-            "plan": {
-                "task": data.objective,
-                "classes": classes,
-                "groups": {"all": {"inputs": inputs}},
-            },
-            "as_of": None,
-            "examples": {"version": 0, "stamp": "0"},
-            "last_training": None,
-            "metric": "rmse" if data.objective == "number" else "log_loss",
-            "histograms": {
-                column: Histogram.of(values).model_dump()
-                for column, values in watched(model, data.rows).items()
-            },
-            "test": {"metrics": {}, "intervals": None, "cutoff": None},
-        }
-        place = stored / f"{data.objective}-{name}"
-        Saved(model, card).write(place)
-        scores = model.predict(read_rows(table, data.inputs))
+        classes = CLASSES if data.objective == "classes" else ()
+        place, model = stored / f"{data.objective}-{name}", saved(data, members, classes)
+        model.write(place)
+        scores = model.model.predict(read_rows(table, data.inputs))
         (place / "scores.json").write_text(json.dumps(scores.tolist()))
         explained = members[0].explain(classes)
-        (place / "explained.json").write_text(json.dumps(explained, default=np.generic.item))
+        (place / "explained.json").write_text(explained.model_dump_json() if explained else "{}")
     shutil.make_archive(archive.removesuffix(".tar.xz"), "xztar", stored)
 
 

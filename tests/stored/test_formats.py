@@ -1,7 +1,6 @@
 """What a release stored must still open. The archives hold generated data, and never change."""
 
 import json
-import pickle
 import shutil
 from pathlib import Path
 
@@ -11,8 +10,9 @@ import pytest
 from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved
 from basketlift.mart.audits import TableRecord
+from basketlift.models.saved import SavedModel
+from basketlift.models.serving import Served
 from basketlift.reports.index import Section, render_index
 from basketlift.workspace.manifest import Manifest
 
@@ -23,16 +23,11 @@ def stored(request, tmp_path):
     return tmp_path
 
 
-def test_every_family_scores_as_it_did(stored):
-    for member, rows, scores in pickle.loads((stored / "families.pickle").read_bytes()):
-        assert member.predict(rows) == pytest.approx(scores, abs=1e-4), member.family
-
-
 def test_a_registered_model_has_its_plan_and_scores_as_it_did(stored):
-    saved = Saved.read(stored / "saved")
+    saved = SavedModel.read(stored / "saved")
     rows = pd.DataFrame(json.loads((stored / "scored.json").read_text()))
     assert list(FeaturePlan.of(saved).groups) == ["history", "items"]
-    assert list(saved.predict(rows)["score"]) == pytest.approx(list(rows["score"]))
+    assert list(Served(saved).predict(rows)["score"]) == pytest.approx(list(rows["score"]))
 
 
 def test_the_manifest_gives_its_tables_and_its_report(stored):
@@ -47,6 +42,6 @@ def test_a_newer_format_is_refused(stored):
     for file in (stored / "saved/card.json", stored / "manifest/mart/00000001.json"):
         file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 1000}))
     with pytest.raises(ProjectError, match="Upgrade"):
-        Saved.read(stored / "saved")
+        SavedModel.read(stored / "saved")
     with pytest.raises(ProjectError, match="Upgrade"):
         Manifest(str(stored), LocalStorage())

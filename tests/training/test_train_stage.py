@@ -234,8 +234,12 @@ def test_a_list_without_a_key_names_its_rows_and_gives_true_reasons(
     scores = sorted(read_table("results/scores"), key=lambda row: row["rank"])
     assert sorted(row["kunden_nr"] for row in scores) == list(range(0, 3000, 10))
     km = people["distance, km"][scores[0]["kunden_nr"]]
-    assert {"age<30 is high (1)", f"distance, km is low ({km:.3g})"} <= set(scores[0]["reasons"])
-    for_soup = [row["kunden_nr"] for row in scores if "a.b is soup" in row["reasons"]]
+    stated = dict(
+        reason.partition(" (typical: ")[0].split(" is ") for reason in scores[0]["reasons"]
+    )
+    assert stated["age<30"] == "1"
+    assert float(stated["distance, km"]) == pytest.approx(km, abs=0.005)
+    for_soup = [row["kunden_nr"] for row in scores if "a.b is soup" in "".join(row["reasons"])]
     assert set(people["a.b"][for_soup]) == {"soup"}
     entry = run_project(project("plan", "{logistic: {penalty: 1}}").replace(", key: id", ""))[
         "score"

@@ -1,8 +1,9 @@
 """What the explore and segment stages find."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from basketlift.metrics.records import Figure, Record
+from basketlift.models.segmenter import SegmentDescription
 from basketlift.training.results import Single
 from basketlift.workspace.manifest import StageResult
 
@@ -50,10 +51,14 @@ class ExploreResult(StageResult):
     ranking: list[RankedField]
 
 
+class Segment(SegmentDescription, frozen=True):
+    size: int
+
+
 class SegmentResult(StageResult):
     stage: ClassVar[str] = "segment"
 
-    segments: list[dict[str, Any]]
+    segments: list[Segment]
     entities: int
     sample: int
     silhouettes: dict[int, float]

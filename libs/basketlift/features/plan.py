@@ -16,7 +16,7 @@ from basketlift.tasks import TASKS
 from basketlift.tasks.contract import Task
 
 if TYPE_CHECKING:
-    from basketlift.learners.saved import Saved
+    from basketlift.models.saved import SavedModel
 
 FORMAT = 2
 RESERVED = ("label", "split", "cutoff", "score", "as_of")
@@ -64,8 +64,8 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
         return cls.model_validate({"format": None} | data)
 
     @classmethod
-    def of(cls, saved: "Saved") -> Self:
-        return cls.read(saved.card["plan"])
+    def of(cls, saved: "SavedModel") -> Self:
+        return cls.read(saved.card.plan)
 
     @model_validator(mode="before")
     @classmethod

@@ -7,9 +7,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import IntegerType, StructField, StructType
 
 from basketlift.engine.columns import named
-from basketlift.learners.segmenter import SAMPLE_ROWS, Segmenter
+from basketlift.learners.segmenting import SAMPLE_ROWS
 from basketlift.models.inputs import Input
 from basketlift.models.rows import InputRows, read_rows
+from basketlift.models.segmenter import Segmenter
 
 
 def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> InputRows:

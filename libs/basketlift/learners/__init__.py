@@ -1,1 +1,1 @@
-"""Models that need no JVM: preparation, the families, and the saved form."""
+"""Fitting, without a JVM. Learners fit, and hand back the stored forms of `models`."""

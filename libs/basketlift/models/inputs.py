@@ -2,13 +2,21 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from basketlift.project.features import Reduction
 
 Objective = Literal["binary", "classes", "number"]
 """What a learner fits: a probability, one for each of many classes, or a number."""
+MeasureKind = Literal["total", "share", "recency", "held"]
 OTHER = "(other)"
+HALF_LIFE_DAYS = 30
+"""A level's recency is 1 at the cutoff, and halves with every so many days before it."""
+_BY_TITLE: dict[str, MeasureKind] = {
+    "in one basket": "held",
+    "how recent": "recency",
+    "share": "share",
+}
 
 
 class Input(BaseModel, frozen=True):
@@ -21,8 +29,16 @@ class Input(BaseModel, frozen=True):
     point_in_time: bool = False
     levels: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()
+    measure_kinds: tuple[MeasureKind, ...] = Field((), exclude_if=lambda kinds: not kinds)
+    """How each measure is to be read; by default as its title says."""
     reduction: Reduction = Reduction()
 
     @property
     def width(self) -> int:
         return len(self.levels) * len(self.measures) if self.kind == "sparse" else 1
+
+    def kind_of(self, measure: int) -> MeasureKind:
+        if self.measure_kinds:
+            return self.measure_kinds[measure]
+        title = self.measures[measure]
+        return next((kind for start, kind in _BY_TITLE.items() if title.startswith(start)), "total")

@@ -47,8 +47,12 @@ def _read(cells: pa.Array, column: Input) -> Values:
     return sparse.csr_matrix(content, shape=(len(cells), column.width))
 
 
-def take(rows: InputRows, positions: Array) -> InputRows:
+def take(rows: InputRows, positions: Array | slice) -> InputRows:
     return {column: values[positions] for column, values in rows.items()}
+
+
+def row_count(rows: InputRows) -> int:
+    return int(next(iter(rows.values())).shape[0])
 
 
 def uniform_hash(units: Array, salt: int) -> Array:
@@ -61,3 +65,7 @@ def uniform_hash(units: Array, salt: int) -> Array:
 
 def dense(matrix: Matrix) -> Array:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def signed_log(values: Array) -> Array:
+    return np.asarray(np.sign(values) * np.log1p(np.abs(values)))

@@ -14,6 +14,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 from basketlift.metrics.evidence import Evidence, RankingEvidence
+from basketlift.models.explanations import PruningStep, TreeExplanation
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.tasks.contract import Task
 from basketlift.training.results import Comparison
@@ -61,8 +62,9 @@ class Charts(dict[str, str]):
 
 def training_charts(task: Task, test: Evidence, comparison: Comparison) -> Charts:
     charts = evidence_charts(task, test)
-    if steps := comparison.readable.get("tree", {}).get("pruning"):
-        _pruning(charts, steps)
+    tree = comparison.readable.get("tree")
+    if isinstance(tree, TreeExplanation) and tree.pruning:
+        _pruning(charts, tree.pruning)
     return charts
 
 
@@ -124,16 +126,16 @@ def _profit(charts: Charts, test: BinaryEvidence) -> None:
                 axes.axvline(contacted, linestyle=":", color=MUTED, label="the threshold")
 
 
-def _pruning(charts: Charts, steps: list[dict[str, Any]]) -> None:
+def _pruning(charts: Charts, steps: list[PruningStep]) -> None:
     with charts.draw("pruning", "Leaves", "Mean squared error") as axes:
         for part in ("training", "validation"):
             axes.plot(
-                [step["leaves"] for step in steps],
-                [step[f"{part}_error"] for step in steps],
+                [step.leaves for step in steps],
+                [getattr(step, f"{part}_error") for step in steps],
                 label=part,
             )
         axes.axvline(
-            next(step["leaves"] for step in steps if step["chosen"]),
+            next(step.leaves for step in steps if step.chosen),
             linestyle="--",
             color=MUTED,
             label="chosen",

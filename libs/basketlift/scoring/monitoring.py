@@ -14,11 +14,12 @@ from basketlift.engine.task_pool import broadcast
 from basketlift.features.clock import micros
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram, stability_index
 from basketlift.metrics.evidence import Evidence
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.rows import read_rows
+from basketlift.models.saved import SavedModel
+from basketlift.models.scores import watched
 from basketlift.project.target import EventTarget
 from basketlift.scoring.results import Drift, Realised
 from basketlift.tasks.contract import Task
@@ -27,9 +28,9 @@ from basketlift.training.evaluation import collect_outcomes
 _DAYS_JUDGED = 12
 
 
-def drift(examples: DataFrame, saved: Saved) -> list[Drift]:
+def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
     """The PSI of the score and of each input, the largest first, from one scan."""
-    histograms = {name: Histogram(**found) for name, found in saved.card["histograms"].items()}
+    histograms = {name: Histogram(**dict(found)) for name, found in saved.card.histograms.items()}
     sent, inputs = (
         broadcast(examples.sparkSession, saved.model),
         FeaturePlan.of(saved).inputs,
@@ -66,7 +67,7 @@ def outcomes_by_day(
     plan: FeaturePlan,
     tables: Tables,
     as_of: date | None,
-    models: Mapping[date, Saved],
+    models: Mapping[date, SavedModel],
 ) -> list[tuple[date, Outcomes]]:
     """The latest days' scores whose label is known, less any that their model trained on."""
     if not models:
@@ -78,9 +79,7 @@ def outcomes_by_day(
     known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", *start)
     joined = scores.where(F.col("as_of").isin(*models)).join(known, list(plan.key))
     if plan.dated:
-        pairs = [
-            F.lit(part) for day, m in models.items() for part in (day, m.card["last_training"])
-        ]
+        pairs = [F.lit(part) for day, m in models.items() for part in (day, m.card.last_training)]
         joined = joined.where(F.col("_start") > F.create_map(*pairs)[F.col("as_of")])
     with cached(joined) as rows:
         outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
@@ -88,9 +87,9 @@ def outcomes_by_day(
     return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]
 
 
-def realised(day: date, version: int, found: Evidence, saved: Saved, task: Task) -> Realised:
+def realised(day: date, version: int, found: Evidence, saved: SavedModel, task: Task) -> Realised:
     """One scoring's figures beside those promised."""
-    promised, earnings = saved.card["test"]["metrics"], getattr(found, "profit", None)
+    promised, earnings = saved.card.test.metrics, getattr(found, "profit", None)
     low, high = found.intervals[task.merit]
     return Realised(
         as_of=day,

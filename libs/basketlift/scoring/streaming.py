@@ -6,12 +6,12 @@ from pyspark.sql.streaming.query import StreamingQuery
 
 from basketlift.engine.columns import require_columns
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved
+from basketlift.models.saved import SavedModel
 from basketlift.training.evaluation import with_scores
 
 
 def start_scoring(
-    spark: SparkSession, source: str, output: str, version: int, saved: Saved, *, once: bool
+    spark: SparkSession, source: str, output: str, version: int, saved: SavedModel, *, once: bool
 ) -> StreamingQuery:
     """Delta commits each batch together with its number, so a restart scores no row twice."""
     plan = FeaturePlan.of(saved)

@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from basketlift.engine.settings import project_settings
 from basketlift.features.examples import resolve_as_of
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved
+from basketlift.models.saved import SavedModel
 from basketlift.project.operations import Monitor
 from basketlift.reports.charts import evidence_charts
 from basketlift.reports.pages import number
@@ -56,7 +56,7 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _drift(context: Context, saved: Saved, scoring: ScoreResult) -> list[Drift]:
+def _drift(context: Context, saved: SavedModel, scoring: ScoreResult) -> list[Drift]:
     found = monitoring.drift(context.workspace.read(SCORED_ROWS), saved)
     rows = [(scoring.as_of, scoring.version, each.name, each.psi) for each in found]
     _replace_dates(context, DRIFT, rows, "name string, psi double")
@@ -64,7 +64,7 @@ def _drift(context: Context, saved: Saved, scoring: ScoreResult) -> list[Drift]:
 
 
 def _realised(
-    context: Context, model: Callable[[int], Saved], current: int, versions: dict[date, int]
+    context: Context, model: Callable[[int], SavedModel], current: int, versions: dict[date, int]
 ) -> tuple[list[Realised], dict[str, str]]:
     """The latest scorings whose outcomes are in, oldest first, with charts of the last."""
     project, plan = context.project, FeaturePlan.of(model(current))
@@ -78,8 +78,8 @@ def _realised(
     }
     scores, found = context.workspace.read(SCORES), []
     for day, outcomes in monitoring.outcomes_by_day(scores, plan, context.mart, as_of, alike):
-        promise = alike[day].card["test"]
-        evidence = plan.task.evidence(outcomes, promise["cutoff"], project.profit, project.seed)
+        promise = alike[day].card.test
+        evidence = plan.task.evidence(outcomes, promise.threshold, project.profit, project.seed)
         found.append(monitoring.realised(day, versions[day], evidence, alike[day], plan.task))
     if not found:
         return [], {}

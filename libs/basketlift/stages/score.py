@@ -11,7 +11,7 @@ from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import examples_of, resolve_as_of
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved
+from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
 from basketlift.reports.pages import figure
 from basketlift.scoring.ranking import with_ranks
@@ -48,7 +48,7 @@ def run(context: Context) -> Outcome:
         contacts = _write_scores(context, saved, plan, scoring)
     if saved.knows_later_than(as_of):
         warnings.append(
-            f"version {version} was trained as of {saved.card['as_of']}, so these scores draw on "
+            f"version {version} was trained as of {saved.card.as_of}, so these scores draw on "
             "later outcomes and are no test of it"
         )
     summary = f"{scored:,} scored as of {as_of} by version {version}"
@@ -57,9 +57,9 @@ def run(context: Context) -> Outcome:
     return Outcome(scoring.model_copy(update={"contacts": contacts}), [summary], warnings)
 
 
-def _threshold(given: float | None, saved: Saved, plan: FeaturePlan) -> float | None:
+def _threshold(given: float | None, saved: SavedModel, plan: FeaturePlan) -> float | None:
     if given is None:
-        return saved.card["test"]["cutoff"]
+        return saved.card.test.threshold
     if plan.task.strata and not 0 <= given <= 1:
         raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
     return given
@@ -91,7 +91,9 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int
     return as_of, count
 
 
-def _write_scores(context: Context, saved: Saved, plan: FeaturePlan, scoring: ScoreResult) -> int:
+def _write_scores(
+    context: Context, saved: SavedModel, plan: FeaturePlan, scoring: ScoreResult
+) -> int:
     """Returns the number of contacts."""
     workspace, reasons = context.workspace, context.project.score.reasons
     keep = list(dict.fromkeys([*plan.key, *plan.identifying]))

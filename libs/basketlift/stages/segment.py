@@ -4,12 +4,12 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import require_columns
-from basketlift.exploring.results import SegmentResult
+from basketlift.exploring.results import Segment, SegmentResult
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import FeaturesResult
 from basketlift.features.segments import sample_of, with_segment
 from basketlift.features.suitability import kind_of, suitable, unsuitable
-from basketlift.learners.segmenter import SAMPLE_ROWS, fit_segmenter
+from basketlift.learners.segmenting import SAMPLE_ROWS, fit_segmenter
 from basketlift.models.inputs import Input
 from basketlift.stages.context import Context, Outcome
 from basketlift.workspace.names import EXAMPLES
@@ -37,8 +37,7 @@ def run(context: Context) -> Outcome:
     )
     total = sum(sizes.values())
     segments = [
-        each | {"segment": int(each["segment"]), "size": sizes[each["segment"]]}
-        for each in segmenter.describe(sample)
+        Segment(**dict(each), size=sizes[each.segment]) for each in segmenter.describe(sample)
     ]
     result = SegmentResult(
         segments=segments,
@@ -46,9 +45,7 @@ def run(context: Context) -> Outcome:
         sample=min(total, SAMPLE_ROWS),
         silhouettes=segmenter.silhouettes,
     )
-    return Outcome(
-        result, [f"{s['segment']} ({s['size'] / total:.0%}): {s['words']}" for s in segments]
-    )
+    return Outcome(result, [f"{s.segment} ({s.size / total:.0%}): {s.words}" for s in segments])
 
 
 def _latest_examples(context: Context) -> tuple[DataFrame, list[str], list[Input]]:

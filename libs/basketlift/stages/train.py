@@ -7,8 +7,10 @@ from mlflow import MlflowClient
 from basketlift.errors import redact
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import FeaturesResult
-from basketlift.learners.saved import Saved, watched
 from basketlift.metrics.drift import Histogram
+from basketlift.models.card import Bins, Card, HeldOutFigures, Snapshot
+from basketlift.models.saved import SavedModel
+from basketlift.models.scores import watched
 from basketlift.reports import training as wording
 from basketlift.reports.charts import training_charts
 from basketlift.reports.index import Section, render_index
@@ -58,18 +60,20 @@ def _train(
     evidence = task.evidence(tested.outcomes, threshold, project.profit, project.seed)
     some = holdout.some_of(test, plan)
 
-    card = {
-        "plan": json.loads(features.plan),
-        "as_of": features.as_of and str(features.as_of),
-        "examples": workspace.versions_read[EXAMPLES].model_dump(),
-        "last_training": features.timeline.last_training,
-        "metric": comparison.metric,
-        "histograms": {
-            name: Histogram.of(values).model_dump()
+    card = Card(
+        plan=json.loads(features.plan),
+        as_of=features.as_of,
+        examples=Snapshot(**dict(workspace.versions_read[EXAMPLES])),
+        last_training=features.timeline.last_training,
+        metric=comparison.metric,
+        histograms={
+            name: Bins(**dict(Histogram.of(values)))
             for name, values in watched(model, some.rows).items()
         },
-        "test": {"metrics": evidence.metrics, "intervals": evidence.intervals, "cutoff": threshold},
-    }
+        test=HeldOutFigures(
+            metrics=evidence.metrics, intervals=evidence.intervals, threshold=threshold
+        ),
+    )
     challenger = Challenger(
         predictions, plan, context.mart, features.as_of, project.seed, comparison.metric
     )
@@ -82,7 +86,7 @@ def _train(
         importance=permutation_importance(model, some, task, project.seed),
         charts=training_charts(task, evidence, comparison),
         run_id=run_id,
-        version=registry.register(client, project.name, run_id, Saved(model, card)),
+        version=registry.register(client, project.name, run_id, SavedModel(model, card)),
         promoted=promoted,
         promotion=promotion,
     )
@@ -99,7 +103,7 @@ def _deserves_promotion(
         return True, "it is the first"
     context.step("comparing with the champion")
     _, champion = registry.load(client, project.name, version)
-    its_examples = TableVersion(**champion.card["examples"])
+    its_examples = TableVersion(**dict(champion.card.examples))
     return challenger.beats(champion, context.workspace.read_snapshot(EXAMPLES, its_examples))
 
 

@@ -13,12 +13,12 @@ from basketlift.engine.columns import named, require_columns
 from basketlift.engine.task_pool import broadcast
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.model import Model
-from basketlift.learners.reasons import reasons
-from basketlift.learners.saved import score_columns
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import ScoreTable
+from basketlift.models.model import Model
+from basketlift.models.reasons import reasons
 from basketlift.models.rows import read_rows
+from basketlift.models.scores import score_columns
 
 EXACT_ROWS = 1_000_000
 """Past this many, scores are rounded to four significant digits and counted by Spark."""
@@ -42,11 +42,11 @@ def with_scores(
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in payloads.rebatched(batches, _BATCH_ROWS):
             rows = read_rows(batch, inputs)
-            columns = score_columns(sent.value.predict(rows), classes)
+            scores = sent.value.predict(rows)
+            columns = score_columns(scores, classes)
             if explained:
-                columns["reasons"] = pa.array(
-                    reasons(sent.value.members[0], rows, inputs, explained), pa.list_(pa.string())
-                )
+                found = reasons(sent.value, rows, inputs, explained, scores)
+                columns["reasons"] = pa.array(found, pa.list_(pa.string()))
             yield pa.record_batch({name: batch[name] for name in keep} | columns)
 
     explanation = ", reasons array<string>" if explained else ""

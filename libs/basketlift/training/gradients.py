@@ -9,18 +9,18 @@ from scipy import optimize
 
 from basketlift.engine import payloads
 from basketlift.learners.families.contract import Problem
-from basketlift.learners.families.regression import Coefficients
+from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array
 
 _MOST_PASSES = 60
 
 
-def optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: int) -> Coefficients:
+def optimised(start: Regression, problems: DataFrame, penalty: float, rows: int) -> Regression:
     """L-BFGS from the sample's coefficients. Each step sums the blocks' gradients in one job."""
     size = start.slopes.size
 
-    def as_model(flat: Array) -> Coefficients:
-        return Coefficients(
+    def as_model(flat: Array) -> Regression:
+        return Regression(
             start.link, flat[:size].reshape(start.slopes.shape), flat[size:], start.spreads
         )
 
@@ -47,7 +47,7 @@ def optimised(start: Coefficients, problems: DataFrame, penalty: float, rows: in
     )
 
 
-def _loss(model: Coefficients, problem: Problem) -> Array:
+def _loss(model: Regression, problem: Problem) -> Array:
     """The block's loss, followed by its gradient."""
     scores, y = model.predict(problem.x).reshape(len(problem.y), -1), problem.y[:, None]
     errors = scores - (y == np.arange(problem.classes) if model.link == "softmax" else y)

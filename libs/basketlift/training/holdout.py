@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Model
 from basketlift.metrics.evidence import Slice, slices
 from basketlift.metrics.outcomes import Outcomes
+from basketlift.models.model import Model
 from basketlift.training.evaluation import collect_outcomes, with_scores
 from basketlift.training.sample import labelled
 

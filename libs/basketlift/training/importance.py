@@ -3,8 +3,8 @@
 import numpy as np
 
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Model
 from basketlift.metrics.outcomes import Outcomes
+from basketlift.models.model import Model
 from basketlift.tasks.contract import Task
 from basketlift.training.results import Importance
 

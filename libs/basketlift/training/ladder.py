@@ -7,8 +7,8 @@ import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.learners.families import FAMILIES
+from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Prepared
 from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, take, uniform_hash

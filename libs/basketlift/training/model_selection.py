@@ -9,8 +9,8 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import ProjectError, suggest
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES
-from basketlift.learners.model import Member, Model
 from basketlift.metrics.outcomes import Outcomes
+from basketlift.models.model import Member, Model
 from basketlift.project.model import Project
 from basketlift.tasks.contract import Task
 from basketlift.training import search

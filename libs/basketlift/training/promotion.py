@@ -11,8 +11,8 @@ from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
-from basketlift.learners.saved import Saved
 from basketlift.metrics.outcomes import LOWER_IS_BETTER
+from basketlift.models.saved import SavedModel
 from basketlift.training.evaluation import collect_outcomes, with_scores
 
 
@@ -27,7 +27,7 @@ class Challenger:
     seed: int
     metric: str
 
-    def beats(self, champion: Saved, its_examples: DataFrame | None) -> tuple[bool, str]:
+    def beats(self, champion: SavedModel, its_examples: DataFrame | None) -> tuple[bool, str]:
         """The decision and its reason. `its_examples` is the champion's snapshot, if any."""
         theirs = FeaturePlan.of(champion)
         if theirs.question != self.plan.question:
@@ -36,7 +36,7 @@ class Challenger:
         if its_examples is not None:
             fair = fair.join(its_examples.where("split = 'train'").select(*key), key, "anti")
         elif self.plan.dated:
-            fair = fair.where(F.col("_start") > champion.card["last_training"])
+            fair = fair.where(F.col("_start") > F.lit(champion.card.last_training))
         if not (rows := fair.count()):
             return (
                 False,

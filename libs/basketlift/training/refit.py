@@ -15,12 +15,16 @@ from basketlift.engine.task_pool import TaskPool, broadcast
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate
-from basketlift.learners.families.contract import Pooled, Predictor, Problem, Settings
-from basketlift.learners.families.regression import Coefficients
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Member, Prepared
-from basketlift.learners.preparation.preparer import Preparer
+from basketlift.learners.preparation.preparer import training_matrix
 from basketlift.learners.preparation.sampling import choose_rows
+from basketlift.models.forms import Form
+from basketlift.models.forms.linear import Regression
+from basketlift.models.forms.trees import Pooled
+from basketlift.models.model import Member
+from basketlift.models.preparation.preparer import Preparer
 from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial
@@ -50,9 +54,9 @@ def refit_on_all(
     """
     family, settings, preparer = trial.family, trial.settings | trial.tuned, member.preparer
     blocks = _Blocks(train, ceil(sample.rows / sample.limit), plan, preparer, study)
-    predictor: Predictor
+    predictor: Form
     if family in ("logistic", "linear"):
-        assert isinstance(member.predictor, Coefficients)
+        assert isinstance(member.predictor, Regression)
         with cached(blocks.map(lambda problem: problem)) as problems:
             exact = optimised(member.predictor, problems, settings["penalty"], sample.rows)
         return Member(family, preparer, exact, None)
@@ -95,18 +99,18 @@ class _Blocks:
 
 
 def _problem(data: Labelled, preparer: Preparer, seed: int) -> Problem:
-    x, features = preparer.training_matrix(data), preparer.features
+    x, features = training_matrix(preparer, data), preparer.features
     return Problem(x, data.labels, None, data.units, features, data.objective, data.classes, seed)
 
 
-def _forest(blocks: _Blocks, family: str, settings: Settings) -> Predictor:
+def _forest(blocks: _Blocks, family: str, settings: Settings) -> Form:
     """Each block grows its share of the trees. A tree draws only some rows in any case."""
     share = settings | {"trees": ceil(settings["trees"] / blocks.count)}
     grown = blocks.map(lambda problem: FAMILIES[family].fit(problem, share), settings["trees"])
     return Pooled(payloads.collect(grown))
 
 
-def _booster(blocks: _Blocks, settings: Settings, study: Study) -> Predictor:
+def _booster(blocks: _Blocks, settings: Settings, study: Study) -> Form:
     """The mean of each block's booster or, for many blocks, one booster that imitates it."""
     if blocks.count <= _MOST_POOLED:
         return Pooled(payloads.collect(blocks.map(lambda problem: fit_boosting(problem, settings))))

@@ -6,6 +6,7 @@ from pydantic import SerializeAsAny, ValidationInfo, field_validator
 
 from basketlift.metrics.evidence import Evidence, Slice
 from basketlift.metrics.records import Figure, Record
+from basketlift.models.explanations import Explanation
 from basketlift.tasks import TASKS
 from basketlift.workspace.manifest import StageResult
 
@@ -90,7 +91,7 @@ class Comparison(Record):
     """The winner first."""
     singles: list[Single]
     ladder: Ladder | None
-    readable: dict[str, dict[str, Any]]
+    readable: dict[str, Explanation]
 
 
 class TrainResult(Comparison, StageResult):

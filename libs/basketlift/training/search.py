@@ -10,13 +10,14 @@ import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
-from basketlift.learners.calibration import Calibration, calibrate
+from basketlift.learners.calibration import calibrate
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.contract import Settings
+from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.model import Prepared
-from basketlift.learners.preparation.contract import Style
+from basketlift.learners.preparation.style import Style
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
+from basketlift.models.calibration import Calibration
 from basketlift.models.rows import Array, Matrix, take
 from basketlift.project.families import Families
 from basketlift.project.training import Preparation
@@ -168,7 +169,7 @@ def _fit(study: Study, candidate: Candidate, fold: int) -> _Fit:
             raise ArithmeticError("some scores are not finite")
     except Exception as error:  # One family's failure must not end the search.
         return _Fit(None, {}, time.monotonic() - started, f"{type(error).__name__}: {error}"[:300])
-    return _Fit(scores, member.predictor.tuned, time.monotonic() - started, None)
+    return _Fit(scores, dict(member.predictor.tuned), time.monotonic() - started, None)
 
 
 def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:

@@ -1,44 +1,21 @@
 """Models in MLflow's registry."""
 
-import shutil
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-import basketlift
 from basketlift.errors import ProjectError
+from basketlift.models.saved import SavedModel
+from basketlift.workspace.pyfunc import write_pyfunc
 from basketlift.workspace.tracking import ABSENT, CHAMPION, PREVIOUS, champion_version
 
-if TYPE_CHECKING:
-    from basketlift.learners.saved import Saved
 
-
-def register(client: MlflowClient, name: str, run_id: str, model: "Saved") -> int:
-    """Stores the model with the run, together with the code that reads it. Returns its version."""
-    from mlflow import pyfunc
-
-    from basketlift.learners import saved
-
+def register(client: MlflowClient, name: str, run_id: str, model: SavedModel) -> int:
+    """Stores the model with the run. Returns its version."""
     with tempfile.TemporaryDirectory() as folder:
-        model.write(Path(folder, "saved"))
-        code = shutil.copytree(
-            Path(basketlift.__file__).parent,
-            Path(folder, "basketlift"),
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
-        pyfunc.save_model(
-            f"{folder}/model",
-            loader_module=saved.__name__,
-            data_path=f"{folder}/saved",
-            code_paths=[str(code)],
-            pip_requirements=[
-                f"{package}=={version(package)}" for package in ("mlflow", *saved.REQUIREMENTS)
-            ],
-        )
+        write_pyfunc(model, Path(folder, "model"))
         client.log_artifacts(run_id, f"{folder}/model", "model")
     try:
         client.create_registered_model(name)
@@ -57,10 +34,8 @@ def set_champion(client: MlflowClient, name: str, number: int) -> None:
         client.set_registered_model_alias(name, PREVIOUS, str(before))
 
 
-def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, "Saved"]:
+def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, SavedModel]:
     """A version and its model; by default the champion."""
-    from basketlift.learners.saved import Saved
-
     number = number or champion_version(client, name)
     if number is None:
         raise ProjectError(
@@ -76,6 +51,6 @@ def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, "Sav
             f"Model {name} has no version {number}.", "`basketlift ui` lists them."
         ) from None
     with tempfile.TemporaryDirectory() as folder:
-        return number, Saved.read(
+        return number, SavedModel.read(
             Path(client.download_artifacts(run_id, "model/data/saved", folder))
         )

@@ -26,7 +26,7 @@ class Segmented(GroupSettings):
 
 
 def _as_segmenter(stored: Any) -> Any:
-    from basketlift.learners.segmenter import Segmenter
+    from basketlift.models.segmenter import Segmenter
 
     return stored and Segmenter.model_validate(stored)
 
@@ -46,7 +46,7 @@ class SegmentsGroup(Group):
     def update(self, planner: Planner) -> None:
         """Like rules, segments are found among the examples from before any that are validated."""
         from basketlift.features.segments import sample_of
-        from basketlift.learners.segmenter import fit_segmenter
+        from basketlift.learners.segmenting import fit_segmenter
 
         inputs = planner.plan.inputs_before(self.name)
         sample = sample_of(planner.with_settled_features(planner.early_examples), inputs)

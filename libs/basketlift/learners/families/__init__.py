@@ -12,7 +12,7 @@ from basketlift.learners.families.gain_ratio import fit_gain_ratio
 from basketlift.learners.families.quest import fit_quest
 from basketlift.learners.families.regression import fit_glm, fit_penalised
 from basketlift.learners.families.stepwise import fit_stepwise
-from basketlift.learners.preparation.contract import Style
+from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import Objective
 
 _PENALISED = Style(scaled=True, form="sparse")

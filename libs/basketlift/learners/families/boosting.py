@@ -1,50 +1,23 @@
 """Gradient-boosted trees, by LightGBM."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Predictor, Problem, Settings
-from basketlift.models.inputs import Objective
-from basketlift.models.rows import Array, Matrix
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.models.conversion import LINKS
+from basketlift.models.forms.trees import Trees
+from basketlift.models.lightgbm_text import read_trees
+from basketlift.models.rows import Array
 
 _HELD_OUT, _PATIENCE, _FEWEST_ROUNDS = 0.15, 40, 30
 _REFIT_ROWS = 50_000
 """Up to this size, the rows held out for early stopping are worth a second fit."""
 
 
-@dataclass
-class Booster(Predictor):
-    fitted: lightgbm.Booster
-    tuned: Settings = field(default_factory=dict)
-
-    def predict(self, x: Matrix) -> Array:
-        return np.asarray(self.fitted.predict(x, num_threads=1))
-
-    def strengths(self) -> Array:
-        return np.asarray(self.fitted.feature_importance("gain"))
-
-
-@dataclass
-class Imitation(Predictor):
-    """A booster of each output's margin: the number itself, or the logarithm of its odds."""
-
-    margins: list[Booster]
-    task: Objective
-
-    def predict(self, x: Matrix) -> Array:
-        margins = np.column_stack([booster.predict(x) for booster in self.margins])
-        if self.task == "classes":
-            return np.asarray(special.softmax(margins, axis=1))
-        return np.asarray(special.expit(margins[:, 0]) if self.task == "binary" else margins[:, 0])
-
-    def strengths(self) -> Array:
-        return np.asarray(np.sum([booster.strengths() for booster in self.margins], axis=0))
-
-
-def imitate(problem: Problem, scores: Array, settings: Settings) -> Predictor:
+def imitate(problem: Problem, scores: Array, settings: Settings) -> Trees:
     """Learns another model's scores of these rows. They hold no noise, so it may fit closely."""
     margins = scores
     if problem.objective != "number":
@@ -59,10 +32,10 @@ def imitate(problem: Problem, scores: Array, settings: Settings) -> Predictor:
     }
     outputs = margins.reshape(len(margins), -1).T
     boosters = [fit_boosting(replace(problem, y=y, objective="number"), closely) for y in outputs]
-    return Imitation(boosters, problem.objective)
+    return Trees.side_by_side(boosters, LINKS[problem.objective])
 
 
-def fit_boosting(problem: Problem, settings: Settings) -> Booster:
+def fit_boosting(problem: Problem, settings: Settings) -> Trees:
     names = {"binary": "binary", "classes": "multiclass", "number": "regression"}
     parameters = {
         "objective": names[problem.objective],
@@ -81,10 +54,14 @@ def fit_boosting(problem: Problem, settings: Settings) -> Booster:
         fitted = lightgbm.train(parameters, train, rounds, [check], callbacks=[stop])
         rounds = min(rounds, max(round(fitted.best_iteration / (1 - _HELD_OUT)), _FEWEST_ROUNDS))
         if len(problem.y) > _REFIT_ROWS:
-            return Booster(fitted, {"trees": rounds})
+            return replace(trees_of(fitted), rounds=rounds)
     elif settings["early_stopping"]:
         rounds = min(rounds, 2 * _FEWEST_ROUNDS)
-    return Booster(lightgbm.train(parameters, dataset(problem), rounds), {"trees": rounds})
+    return replace(trees_of(lightgbm.train(parameters, dataset(problem), rounds)), rounds=rounds)
+
+
+def trees_of(booster: lightgbm.Booster) -> Trees:
+    return read_trees(booster.model_to_string())
 
 
 def repeatable(problem: Problem) -> Settings:

@@ -1,14 +1,13 @@
 """CART: grown by scikit-learn, and pruned by weakest links to the size that validates best."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
-from basketlift.learners.families.nodes import Node, explanation, node, sides
-from basketlift.learners.preparation.contract import Feature
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.models.explanations import PruningStep
+from basketlift.models.forms.cart import Cart
 from basketlift.models.rows import Array
 
 MAX_LEAVES = 1024
@@ -16,44 +15,20 @@ _HELD_OUT = 0.3
 _LEAF = -1
 
 
-@dataclass
-class Cart(Estimator):
-    pruning: list[dict[str, Any]] = field(default_factory=list)
-
-    def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:
-        nodes = self.fitted.tree_
-        values = _values(self.fitted, self.classes)
-
-        def described(at: int, condition: str) -> Node:
-            found = node(condition, int(nodes.n_node_samples[at]), values[at], classes)
-            if nodes.children_left[at] != _LEAF:
-                left, right = sides(features[nodes.feature[at]], nodes.threshold[at])
-                found["children"] = [
-                    described(nodes.children_left[at], left),
-                    described(nodes.children_right[at], right),
-                ]
-            return found
-
-        return explanation(described(0, "all")) | {"pruning": self.pruning}
-
-
-def fit_cart(problem: Problem, settings: Settings) -> Predictor:
+def fit_cart(problem: Problem, settings: Settings) -> Cart:
     """The price of a leaf is chosen on held-out entities. The tree is then grown on all rows."""
     parts = problem.held_out(_HELD_OUT) if settings["prune"] != "none" else None
     pruning = pruning_sequence(_grown(parts[0], settings, 0.0), parts[1]) if parts else []
     price = 0.0
     if pruning:
-        least = min(reversed(pruning), key=lambda step: step["validation_error"])
-        slack = least["standard_error"] if settings["prune"] == "one_se" else 0
-        chosen = [
-            step
-            for step in pruning
-            if step["validation_error"] <= least["validation_error"] + slack
-        ][-1]
-        chosen["chosen"] = True
-        later = [step["price"] for step in pruning if step["price"] > chosen["price"]]
-        price = (chosen["price"] * min(later, default=4 * chosen["price"])) ** 0.5
-    return Cart(_grown(problem, settings, price), problem.objective, problem.classes, pruning)
+        least = min(reversed(pruning), key=lambda step: step.validation_error)
+        slack = least.standard_error if settings["prune"] == "one_se" else 0
+        errors = np.array([step.validation_error for step in pruning])
+        smallest = np.flatnonzero(errors <= least.validation_error + slack)[-1]
+        chosen = pruning[smallest] = pruning[smallest].model_copy(update={"chosen": True})
+        later = [step.price for step in pruning if step.price > chosen.price]
+        price = (chosen.price * min(later, default=4 * chosen.price)) ** 0.5
+    return problem.converter.cart(_grown(problem, settings, price), pruning)
 
 
 def _grown(problem: Problem, settings: Settings, price: float) -> Any:
@@ -77,7 +52,7 @@ def _values(tree: Any, classes: int) -> Array:
     return shares
 
 
-def pruning_sequence(tree: Any, check: Problem) -> list[dict[str, Any]]:
+def pruning_sequence(tree: Any, check: Problem) -> list[PruningStep]:
     """From the full tree to its root. Errors are mean squares; for classes, Brier's score."""
     nodes = tree.tree_
     left, right = nodes.children_left, nodes.children_right
@@ -92,14 +67,13 @@ def pruning_sequence(tree: Any, check: Problem) -> list[dict[str, Any]]:
         leaves, error, held_out, squares = below[0]
         spread = (max(squares - held_out**2, 0) / len(check.y)) ** 0.5
         steps.append(
-            {
-                "leaves": round(leaves),
-                "price": price,
-                "training_error": error,
-                "validation_error": held_out,
-                "standard_error": spread,
-                "chosen": False,
-            }
+            PruningStep(
+                leaves=round(leaves),
+                price=price,
+                training_error=error,
+                validation_error=held_out,
+                standard_error=spread,
+            )
         )
         if not is_split[0]:
             return steps

@@ -6,17 +6,18 @@ from math import comb, log10
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.families.contract import Problem, Settings
 from basketlift.learners.families.multiway import Split, grow, merged
-from basketlift.learners.preparation.contract import Feature
 from basketlift.learners.preparation.selection import chi_squared
+from basketlift.models.forms.multiway import MultiwayTree
+from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
 
 _INPUTS_TRIED = 25
 """At each node, only the inputs that look best before any merging are merged."""
 
 
-def fit_chaid(problem: Problem, settings: Settings) -> Predictor:
+def fit_chaid(problem: Problem, settings: Settings) -> MultiwayTree:
     return grow(problem, settings, _most_significant)
 
 

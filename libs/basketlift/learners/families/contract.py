@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from basketlift.learners.preparation.contract import Feature, Style
+from basketlift.learners.preparation.style import Style
+from basketlift.models.conversion import Converter
+from basketlift.models.forms import Form
 from basketlift.models.inputs import Objective
+from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array, Matrix, uniform_hash
 
 Settings = dict[str, Any]
@@ -30,6 +33,10 @@ class Problem:
             self, x=self.x[rows], y=self.y[rows], weights=weights, units=self.units[rows]
         )
 
+    @property
+    def converter(self) -> Converter:
+        return Converter(self.objective, self.classes)
+
     def held_out(self, share: float) -> tuple["Problem", "Problem"] | None:
         """The rows split by entity, for a family's own tuning; None if there are too few."""
         held = uniform_hash(self.units, 4) < share
@@ -41,61 +48,9 @@ class Problem:
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
 
-class Predictor:
-    """A fitted learner."""
-
-    tuned: Settings = {}
-    """Settings that it found for itself, such as a number of rounds."""
-
-    def predict(self, x: Matrix) -> Array:
-        """A number or the probability of 1 for each row or, for many classes, a row of them."""
-        raise NotImplementedError
-
-    def strengths(self) -> Array | None:
-        """How much it relies on each column, if it can tell."""
-        return None
-
-    def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:
-        """Plain data for a person to read."""
-        return {}
-
-
-@dataclass
-class Estimator(Predictor):
-    """A fitted scikit-learn estimator."""
-
-    fitted: Any
-    task: Objective
-    classes: int
-
-    def predict(self, x: Matrix) -> Array:
-        if self.task == "number":
-            return np.asarray(self.fitted.predict(x), float)
-        # A rare class may have been absent from the training rows.
-        probabilities = np.zeros((x.shape[0], self.classes))
-        probabilities[:, self.fitted.classes_] = self.fitted.predict_proba(x)
-        return probabilities[:, 1] if self.task == "binary" else probabilities
-
-    def strengths(self) -> Array | None:
-        return getattr(self.fitted, "feature_importances_", None)
-
-
-@dataclass
-class Pooled(Predictor):
-    """The mean of learners that each saw a part of the rows."""
-
-    members: list[Predictor]
-
-    def predict(self, x: Matrix) -> Array:
-        return np.asarray(sum(member.predict(x) for member in self.members) / len(self.members))
-
-    def strengths(self) -> Array | None:
-        return self.members[0].strengths()
-
-
 @dataclass(frozen=True)
 class Family:
-    fit: Callable[[Problem, Settings], Predictor]
+    fit: Callable[[Problem, Settings], Form]
     style: Style = field(default_factory=Style)
     objectives: tuple[Objective, ...] = ("binary", "classes", "number")
     calibrated: bool = False

@@ -1,31 +1,27 @@
 """Random forests and bagged trees."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 from sklearn import ensemble
 
-from basketlift.learners.families.boosting import Booster, dataset, repeatable
-from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.families.boosting import dataset, repeatable, trees_of
+from basketlift.learners.families.contract import Problem, Settings
 from basketlift.learners.families.standard import fitted, of_task
+from basketlift.models.forms.trees import Trees
 from basketlift.models.inputs import Objective
-from basketlift.models.rows import Array, Matrix
 
 # These bound a tree's time and size, however many rows there are.
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
 _MANY_COLUMNS = 100
 
 
-class Shares(Booster):
-    def predict(self, x: Matrix) -> Array:
-        """Rounding can take a mean of zeros or of ones just outside them."""
-        return super().predict(x).clip(0, 1)
-
-
 def _is_tall(rows: int, columns: int, objective: Objective) -> bool:
     return rows > _ROWS_PER_TREE and columns <= _MANY_COLUMNS and objective != "classes"
 
 
-def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
+def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Trees:
     if _is_tall(len(problem.y), problem.x.shape[1], problem.objective):
         return _binned_trees(problem, settings, rows, columns)
     may_outgrow = (
@@ -40,10 +36,10 @@ def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Pre
         max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
         random_state=problem.seed,
     )
-    return fitted(forest, problem)
+    return problem.converter.forest(fitted(forest, problem))
 
 
-def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Predictor:
+def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Trees:
     """By LightGBM, which bins the rows once for all trees. On 0 and 1, squared error is Gini's."""
     parameters = {
         "boosting": "rf",
@@ -56,7 +52,7 @@ def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int)
         "min_data_in_leaf": settings["min_leaf"],
     }
     trees = lightgbm.train(parameters | repeatable(problem), dataset(problem), settings["trees"])
-    return Shares(trees) if problem.objective == "binary" else Booster(trees)
+    return replace(trees_of(trees), link="share" if problem.objective == "binary" else "identity")
 
 
 def forest_draws(rows: int, columns: int, objective: Objective) -> tuple[int, int]:
@@ -71,11 +67,11 @@ def forest_draws(rows: int, columns: int, objective: Objective) -> tuple[int, in
     return min(rows, _ROWS_PER_TREE), usual | 1 if _is_tall(rows, columns, objective) else usual
 
 
-def fit_forest(problem: Problem, settings: Settings) -> Predictor:
+def fit_forest(problem: Problem, settings: Settings) -> Trees:
     rows, columns = problem.x.shape
     return _trees(problem, settings, *forest_draws(rows, columns, problem.objective))
 
 
-def fit_bagging(problem: Problem, settings: Settings) -> Predictor:
+def fit_bagging(problem: Problem, settings: Settings) -> Trees:
     """A forest whose every split may use every column."""
     return _trees(problem, settings, min(len(problem.y), _ROWS_PER_TREE), problem.x.shape[1])

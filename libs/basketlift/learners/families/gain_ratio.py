@@ -3,14 +3,15 @@
 import numpy as np
 from scipy import stats
 
-from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.families.contract import Problem, Settings
 from basketlift.learners.families.multiway import Branch, Split, grow, merged
-from basketlift.learners.preparation.contract import Feature
 from basketlift.learners.preparation.selection import information_gain
+from basketlift.models.forms.multiway import MultiwayTree
+from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
 
 
-def fit_gain_ratio(problem: Problem, settings: Settings) -> Predictor:
+def fit_gain_ratio(problem: Problem, settings: Settings) -> MultiwayTree:
     tree = grow(problem, settings, _best_ratio)
     _prune(tree.root, settings["confidence"])
     return tree
@@ -62,7 +63,7 @@ def pessimistic_errors(examples: int, errors: float, confidence: float) -> float
 
 def _prune(branch: Branch, confidence: float) -> float:
     as_leaf = pessimistic_errors(
-        branch.examples, branch.examples * (1 - branch.value.max()), confidence
+        branch.examples, branch.examples * (1 - max(branch.value)), confidence
     )
     if (
         branch.split

@@ -1,78 +1,16 @@
 """Logistic, linear and generalised linear models."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
-from scipy import linalg, sparse, special, stats
+from scipy import linalg, sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from basketlift.learners.families.contract import Predictor, Problem, Settings
-from basketlift.learners.preparation.contract import Feature
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array, Matrix, dense
 
-Link = Literal["identity", "log", "logit", "softmax"]
-_SHOWN = 40
 _NEWTON_WIDTH = 300
-
-
-@dataclass
-class Coefficients(Predictor):
-    link: Link
-    slopes: Array
-    """A row for each column of the matrix, and a column for each output."""
-    intercepts: Array
-    spreads: Array
-    covariance: Array | None = None
-    """Of the intercept and the slopes, where standard errors are valid."""
-
-    def predict(self, x: Matrix) -> Array:
-        return self.mean(np.asarray(x @ self.slopes) + self.intercepts)
-
-    def mean(self, margins: Array) -> Array:
-        if self.link == "softmax":
-            return np.asarray(special.softmax(margins, axis=1))
-        inverse = {
-            "identity": np.asarray,
-            "logit": special.expit,
-            "log": lambda m: np.exp(np.minimum(m, 50)),
-        }
-        return np.asarray(inverse[self.link](margins[:, 0]))
-
-    def strengths(self) -> Array:
-        return np.asarray(np.abs(self.slopes).mean(1) * self.spreads)
-
-    def explain(self, features: list[Feature], classes: tuple[str, ...]) -> dict[str, Any]:
-        """The strongest terms, per unit of the input rather than of its scaled form."""
-        if self.link == "softmax":
-            return {}
-        spreads, centres = (
-            np.array([getattr(f, part) for f in features]) for part in ("spread", "centre")
-        )
-        to_intercept = np.append(1.0, -centres / spreads)
-        values = np.append(
-            to_intercept @ np.append(self.intercepts, self.slopes[:, 0]),
-            self.slopes[:, 0] / spreads,
-        )
-        errors = np.full(len(values), np.nan)
-        if self.covariance is not None:
-            variances = np.diag(self.covariance)[1:] / spreads**2
-            errors = np.sqrt(np.append(to_intercept @ self.covariance @ to_intercept, variances))
-        strongest = [
-            at + 1 for at in np.argsort(-self.strengths(), kind="stable")[:_SHOWN] if values[at + 1]
-        ]
-        terms = [
-            {
-                "term": features[at - 1].title if at else "(intercept)",
-                "coefficient": values[at],
-                "ratio": None if self.link == "identity" else np.exp(min(values[at], 50)),
-                "standard_error": errors[at],
-                "p_value": 2 * stats.norm.sf(abs(values[at] / errors[at])),
-            }
-            for at in [0, *strongest]
-        ]
-        return {"terms": terms, "link": self.link, "term_count": int(np.count_nonzero(values[1:]))}
 
 
 def _spreads(x: Matrix) -> Array:
@@ -80,13 +18,13 @@ def _spreads(x: Matrix) -> Array:
     return np.sqrt(np.maximum(np.asarray(squares.mean(0)) - np.asarray(x.mean(0)) ** 2, 0)).ravel()
 
 
-def fit_penalised(problem: Problem, settings: Settings) -> Predictor:
+def fit_penalised(problem: Problem, settings: Settings) -> Regression:
     penalty, x = settings["penalty"], problem.x.astype(float)
     if not penalty and problem.objective != "classes":
         return fit_unpenalised(problem, "binomial" if problem.objective == "binary" else "gaussian")
     if problem.objective == "number":
         ridge = Ridge(penalty, random_state=0).fit(x, problem.y, problem.weights)
-        return Coefficients(
+        return Regression(
             "identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x)
         )
     is_narrow = problem.objective == "binary" and x.shape[1] <= _NEWTON_WIDTH
@@ -94,15 +32,15 @@ def fit_penalised(problem: Problem, settings: Settings) -> Predictor:
     fitted = LogisticRegression(C=1 / penalty if penalty else np.inf, solver=solver, max_iter=500)
     fitted.fit(x, problem.y, problem.weights)
     if problem.objective == "binary":
-        return Coefficients("logit", fitted.coef_.T, fitted.intercept_, _spreads(x))
+        return Regression("logit", fitted.coef_.T, fitted.intercept_, _spreads(x))
     slopes, intercepts = np.zeros((x.shape[1], problem.classes)), np.full(problem.classes, -30.0)
     seen = fitted.classes_[-len(fitted.coef_) :]
     intercepts[fitted.classes_] = 0
     slopes[:, seen], intercepts[seen] = fitted.coef_.T, fitted.intercept_
-    return Coefficients("softmax", slopes, intercepts, _spreads(x))
+    return Regression("softmax", slopes, intercepts, _spreads(x))
 
 
-def fit_glm(problem: Problem, settings: Settings) -> Predictor:
+def fit_glm(problem: Problem, settings: Settings) -> Regression:
     distribution, least = settings["distribution"], problem.y.min()
     if distribution != "gaussian" and (least < 0 or (least == 0 and distribution == "gamma")):
         raise ValueError(f"A {distribution} model cannot have a target of {least:g}.")
@@ -118,7 +56,7 @@ def independent_columns(x: Array) -> Array:
 
 def fit_unpenalised(
     problem: Problem, distribution: str, columns: Array | None = None
-) -> Coefficients:
+) -> Regression:
     """By maximum likelihood. Standard errors need unweighted rows, and a fit that converged."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
@@ -147,4 +85,4 @@ def fit_unpenalised(
             covariance[np.ix_(*[np.append(0, used + 1)] * 2)] = result.cov_params()
     slopes = np.zeros((x.shape[1], 1))
     slopes[used, 0] = result.params[1:]
-    return Coefficients(link, slopes, result.params[:1], _spreads(x), covariance)  # type: ignore[arg-type]
+    return Regression(link, slopes, result.params[:1], _spreads(x), covariance)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Families that scikit-learn supplies as they are."""
+"""Families that scikit-learn fits."""
 
 from typing import Any
 
@@ -14,31 +14,34 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from basketlift.learners.families.contract import Estimator, Predictor, Problem, Settings
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.models.forms import Form
 
 _ROWS_TO_STOP_EARLY = 2000
+_TREE_COLUMNS, _POINTS_IN_A_BOX = 15, 30
 
 
-def fitted(estimator: Any, problem: Problem) -> Predictor:
+def fitted(estimator: Any, problem: Problem) -> Any:
     """A learner that takes no weights gets rows drawn in proportion to them."""
-    weighting = {}
     if problem.weights is not None and has_fit_parameter(estimator, "sample_weight"):
-        weighting["sample_weight"] = problem.weights
-    elif problem.weights is not None:
-        chances = problem.weights / problem.weights.sum()
-        problem = problem.take(
-            np.random.default_rng(problem.seed).choice(len(chances), len(chances), p=chances)
-        )
-    return Estimator(
-        estimator.fit(problem.x, problem.y, **weighting), problem.objective, problem.classes
-    )
+        return estimator.fit(problem.x, problem.y, sample_weight=problem.weights)
+    problem = _unweighted(problem)
+    return estimator.fit(problem.x, problem.y)
+
+
+def _unweighted(problem: Problem) -> Problem:
+    if problem.weights is None:
+        return problem
+    shares = problem.weights / problem.weights.sum()
+    random = np.random.default_rng(problem.seed)
+    return problem.take(random.choice(len(shares), len(shares), p=shares))
 
 
 def of_task(problem: Problem, module: Any, name: str) -> Any:
     return getattr(module, name + ("Regressor" if problem.objective == "number" else "Classifier"))
 
 
-def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
+def fit_adaboost(problem: Problem, settings: Settings) -> Form:
     stump = of_task(problem, tree, "DecisionTree")(max_depth=settings["max_depth"])
     boosted = of_task(problem, ensemble, "AdaBoost")(
         stump,
@@ -46,24 +49,28 @@ def fit_adaboost(problem: Problem, settings: Settings) -> Predictor:
         learning_rate=settings["learning_rate"],
         random_state=problem.seed,
     )
-    return fitted(boosted, problem)
+    return problem.converter.adaboost(fitted(boosted, problem))
 
 
-def fit_discriminant(problem: Problem, settings: Settings) -> Predictor:
-    return fitted(LinearDiscriminantAnalysis("lsqr", settings["shrinkage"]), problem)
+def fit_discriminant(problem: Problem, settings: Settings) -> Form:
+    analysis = LinearDiscriminantAnalysis("lsqr", settings["shrinkage"])
+    return problem.converter.linear(fitted(analysis, problem))
 
 
-def fit_naive_bayes(problem: Problem, settings: Settings) -> Predictor:
-    return fitted(BernoulliNB(alpha=settings["smoothing"]), problem)
+def fit_naive_bayes(problem: Problem, settings: Settings) -> Form:
+    return problem.converter.naive_bayes(fitted(BernoulliNB(alpha=settings["smoothing"]), problem))
 
 
-def fit_neighbours(problem: Problem, settings: Settings) -> Predictor:
-    return fitted(
-        of_task(problem, neighbors, "KNeighbors")(min(settings["k"], len(problem.y))), problem
-    )
+def fit_neighbours(problem: Problem, settings: Settings) -> Form:
+    """A tree pays only in few dimensions, and where most rows can be passed over."""
+    problem = _unweighted(problem)
+    count, (rows, columns) = min(settings["k"], len(problem.y)), problem.x.shape
+    is_worth_a_tree = columns <= _TREE_COLUMNS and count < rows // 2
+    boxes = neighbors.KDTree(problem.x, _POINTS_IN_A_BOX) if is_worth_a_tree else None
+    return problem.converter.neighbours(problem.x, problem.y, count, boxes)
 
 
-def fit_neural(problem: Problem, settings: Settings) -> Predictor:
+def fit_neural(problem: Problem, settings: Settings) -> Form:
     is_large = len(problem.y) >= _ROWS_TO_STOP_EARLY
     network = of_task(problem, neural_network, "MLP")(
         hidden_layer_sizes=(settings["units"],) * settings["layers"],
@@ -76,10 +83,10 @@ def fit_neural(problem: Problem, settings: Settings) -> Predictor:
     )
     if problem.objective == "number":
         network = TransformedTargetRegressor(network, transformer=StandardScaler())
-    return fitted(network, problem)
+    return problem.converter.network(fitted(network, problem))
 
 
-def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
+def fit_radial_basis(problem: Problem, settings: Settings) -> Form:
     """Gaussian bumps around k-means centres, as wide as rows typically are from a centre."""
     centres = (
         MiniBatchKMeans(min(settings["units"], len(problem.y)), random_state=problem.seed)
@@ -95,4 +102,4 @@ def fit_radial_basis(problem: Problem, settings: Settings) -> Predictor:
         if problem.objective == "number"
         else LogisticRegression(C=1 / settings["penalty"], max_iter=300)
     )
-    return fitted(make_pipeline(bumps, output), problem)
+    return problem.converter.radial_basis(fitted(make_pipeline(bumps, output), problem))

@@ -3,15 +3,16 @@
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Predictor, Problem, Settings
+from basketlift.learners.families.contract import Problem, Settings
 from basketlift.learners.families.regression import fit_unpenalised, independent_columns
+from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array, dense
 
 _TRIED = 3
 """So many of the columns that a score test ranks first are fitted in full at each step."""
 
 
-def fit_stepwise(problem: Problem, settings: Settings) -> Predictor:
+def fit_stepwise(problem: Problem, settings: Settings) -> Regression:
     """For two classes Mallows' Cp is AIC. Standard errors after selection would mislead."""
     x = dense(problem.x).astype(float)
     usable = independent_columns(x)

@@ -1,13 +1,21 @@
-"""What stands in for a missing value. It depends on the row alone, never on its batch."""
+"""Finds what is to stand in for a missing value."""
+
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
-from basketlift.models.rows import Array, InputRows, uniform_hash
+from basketlift.models.conversion import histogram_booster, tree_nodes
+from basketlift.models.forms.trees import Trees
+from basketlift.models.preparation.imputation import Constant, Drawn, Imputer, Predicted
+from basketlift.models.rows import Array, InputRows
 
 _DRAWN_FROM = 1000
+_HASHED_INPUTS = 50
+"""Enough to tell rows apart. All of a wide table's, for each of its columns, would be slow."""
 
 
 def mode(values: Array) -> object:
@@ -16,68 +24,45 @@ def mode(values: Array) -> object:
     return distinct[counts.argmax()]
 
 
-class Imputer:
-    """Fills one number or category. `rows` are all the inputs, which `draw` and `model` read."""
+def fit_imputer(
+    column: str, rows: InputRows, method: str | None, constant: float | str
+) -> Imputer | None:
+    """For one number or category. `rows` are all the inputs, which `draw` and `model` read."""
+    if method is None:
+        return None
+    is_number, known = isinstance(rows[column], np.ndarray), ~pd.isna(rows[column])
+    seen = np.asarray(rows[column])[known]
+    if method == "constant" or not len(seen):
+        suits = is_number != isinstance(constant, str)
+        return Constant(constant if suits else (0.0 if is_number else None))
+    if method == "draw":
+        places = (np.arange(_DRAWN_FROM) + 0.5) * len(seen) / _DRAWN_FROM
+        others = islice(_others(column, rows), _HASHED_INPUTS)
+        return Drawn(np.sort(seen)[places.astype(int)].tolist(), sorted(others))
+    if method == "model" and (predicted := _predicted(column, rows, known, seen)):
+        return predicted
+    if not is_number:
+        return Constant(str(mode(seen)))
+    middle = {"mode": mode, "mean": np.mean}.get(method, np.median)
+    return Constant(float(middle(seen)))  # type: ignore[operator]
 
-    def __init__(self, column: str, method: str, constant: float | str, rows: InputRows) -> None:
-        self.column, self.method = column, method
-        self.is_number = isinstance(rows[column], np.ndarray)
-        self.others = sorted(
-            c for c, v in rows.items() if c != column and getattr(v, "ndim", 2) == 1
-        )
-        known = ~pd.isna(rows[column])
-        seen = np.asarray(rows[column])[known]
-        self.numbers = [
-            c
-            for c in self.others
-            if method == "model"
-            and isinstance(rows[c], np.ndarray)
-            and not np.isnan(rows[c][known]).all()
-        ]
-        if method == "constant" or not len(seen):
-            self.method = "constant"
-            suits = self.is_number != isinstance(constant, str)
-            self.value: object = constant if suits else (0.0 if self.is_number else None)
-        elif method == "draw":
-            self.pool = np.sort(seen)[
-                ((np.arange(_DRAWN_FROM) + 0.5) * len(seen) / _DRAWN_FROM).astype(int)
-            ]
-        elif method == "model" and self.numbers:
-            learner = (
-                HistGradientBoostingRegressor(max_iter=50, early_stopping=False, random_state=0)
-                if self.is_number
-                else DecisionTreeClassifier(max_depth=8, min_samples_leaf=10, random_state=0)
-            )
-            self.model = learner.fit(self._predictors(rows)[known], seen)
-        else:
-            self.method = "constant"
-            by_mode = method == "mode" or not self.is_number
-            self.value = (
-                mode(seen) if by_mode else np.mean(seen) if method == "mean" else np.median(seen)
-            )
 
-    def filled(self, rows: InputRows) -> Array:
-        values = np.array(rows[self.column])
-        gaps = pd.isna(values)
-        if not gaps.any():
-            return values
-        values = values if self.is_number else values.astype(object)
-        if self.method == "constant":
-            values[gaps] = self.value
-        elif self.method == "model":
-            values[gaps] = self.model.predict(self._predictors(rows)[gaps])
-        else:
-            values[gaps] = self.pool[
-                (self._lots(rows, gaps) * _DRAWN_FROM).astype(int) % _DRAWN_FROM
-            ]
-        return values
+def _others(column: str, rows: InputRows) -> Iterator[str]:
+    return (name for name, values in rows.items() if name != column and values.ndim == 1)
 
-    def _predictors(self, rows: InputRows) -> Array:
-        return np.column_stack([rows[column] for column in self.numbers])
 
-    def _lots(self, rows: InputRows, gaps: Array) -> Array:
-        """Chance that follows from the row's other values."""
-        others = pd.DataFrame({c: rows[c][gaps] for c in self.others} | {"": np.zeros(gaps.sum())})
-        return uniform_hash(
-            pd.util.hash_pandas_object(others, index=False).to_numpy(), sum(self.column.encode())
-        )
+def _predicted(column: str, rows: InputRows, known: Array, seen: Array) -> Predicted | None:
+    numbers = sorted(
+        name
+        for name in _others(column, rows)
+        if isinstance(rows[name], np.ndarray) and not np.isnan(rows[name][known]).all()
+    )
+    if not numbers:
+        return None
+    x = np.column_stack([rows[name][known] for name in numbers])
+    if isinstance(rows[column], np.ndarray):
+        booster = HistGradientBoostingRegressor(max_iter=50, early_stopping=False, random_state=0)
+        return Predicted(histogram_booster(booster.fit(x, seen)), numbers)
+    tree = DecisionTreeClassifier(max_depth=8, min_samples_leaf=10, random_state=0).fit(x, seen)
+    trees = Trees(tree_nodes(tree, tree.tree_.value[:, 0]))
+    return Predicted(trees, numbers, tree.classes_.tolist())

@@ -1,21 +1,22 @@
-"""Columns made from a numeric input."""
+"""Fits the steps for a numeric input."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation import binning
-from basketlift.learners.preparation.contract import Feature, Style
-from basketlift.learners.preparation.imputation import Imputer
+from basketlift.learners.preparation.imputation import fit_imputer
+from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import Input
-from basketlift.models.rows import Array, InputRows
+from basketlift.models.preparation.feature import Feature
+from basketlift.models.preparation.imputation import filled
+from basketlift.models.preparation.numbers import Numbers, Ranges
+from basketlift.models.rows import Array
 from basketlift.project.training import Treatment
 
 _LARGEST = 1e30
 """Learners work in single precision."""
-
-
-def signed_log(values: Array) -> Array:
-    return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
 
 
 def outlier_bounds(values: Array, deviations: float) -> tuple[float, float]:
@@ -26,78 +27,52 @@ def outlier_bounds(values: Array, deviations: float) -> tuple[float, float]:
     return known.mean() - deviations * known.std(), known.mean() + deviations * known.std()
 
 
-class Numbers:
-    """The value, capped, imputed and scaled, and a flag where training saw it missing."""
-
-    def __init__(self, source: Input, data: Labelled, treatment: Treatment, style: Style) -> None:
-        self.column, values = source.column, data.rows[source.column]
-        capped = treatment.outliers == "cap"
-        self.bounds = (
-            outlier_bounds(values, treatment.deviations) if capped else (-_LARGEST, _LARGEST)
-        )
-        self.logged = style.scaled and source.point_in_time and not treatment.scale
-        method = treatment.impute or (None if style.keeps_missing else "median")
-        self.imputer = Imputer(self.column, method, treatment.fill, data.rows) if method else None
-        self.flagged = bool(method and treatment.indicator and np.isnan(values).any())
-        self.centre, self.spread = 0.0, 1.0
-        scale = treatment.scale or ("z_score" if style.scaled else "none")
-        ready = self.transform(data.rows)[:, 0]
-        if scale != "none" and len(known := ready[~np.isnan(ready)]):
-            by_range = scale == "min_max"
-            self.centre = known.min() if by_range else known.mean()
-            self.spread = (np.ptp(known) if by_range else known.std()) or 1.0
-        title = f"log of {source.title}" if self.logged else source.title
-        self.features = [
-            Feature(title, self.column, source.group, centre=self.centre, spread=self.spread)
-        ]
-        if self.flagged:
-            sides = (f"{source.title} is known", f"{source.title} is missing")
-            self.features.append(Feature(sides[1], self.column, source.group, "flag", sides))
-
-    def transform(self, rows: InputRows) -> Array:
-        values = np.clip(
-            self.imputer.filled(rows) if self.imputer else rows[self.column], *self.bounds
-        )
-        values = ((signed_log(values) if self.logged else values) - self.centre) / self.spread
-        return np.column_stack([values, np.isnan(rows[self.column])] if self.flagged else [values])
+def fit_numbers(
+    source: Input, data: Labelled, treatment: Treatment, style: Style
+) -> tuple[Numbers, list[Feature]]:
+    column, values = source.column, data.rows[source.column]
+    is_capped = treatment.outliers == "cap"
+    method = treatment.impute or (None if style.keeps_missing else "median")
+    step = Numbers(
+        column,
+        fit_imputer(column, data.rows, method, treatment.fill),
+        outlier_bounds(values, treatment.deviations) if is_capped else (-_LARGEST, _LARGEST),
+        logged=style.scaled and source.point_in_time and not treatment.scale,
+        flagged=bool(method and treatment.indicator and np.isnan(values).any()),
+    )
+    scale = treatment.scale or ("z_score" if style.scaled else "none")
+    if scale != "none":
+        step = _scaled(step, step.transform(data.rows)[:, 0], by_range=scale == "min_max")
+    title = f"log of {source.title}" if step.logged else source.title
+    features = [Feature(title, column, source.group, centre=step.centre, spread=step.spread)]
+    if step.flagged:
+        sides = (f"{source.title} is known", f"{source.title} is missing")
+        features.append(Feature(sides[1], column, source.group, "flag", sides))
+    return step, features
 
 
-class Ranges:
-    """A flag for each range of the value, or one column with the range's number."""
+def _scaled(step: Numbers, unscaled: Array, *, by_range: bool) -> Numbers:
+    if not len(known := unscaled[~np.isnan(unscaled)]):
+        return step
+    centre, spread = (known.min(), np.ptp(known)) if by_range else (known.mean(), known.std())
+    return replace(step, centre=float(centre), spread=float(spread) or 1.0)
 
-    def __init__(self, source: Input, data: Labelled, treatment: Treatment, style: Style) -> None:
-        self.column, self.style = source.column, style
-        method = treatment.impute
-        self.imputer = Imputer(self.column, method, treatment.fill, data.rows) if method else None
-        values = self._values(data.rows)
-        known = ~np.isnan(values)
-        self.edges = _edges(
-            values[known], data.labels[known], data, treatment, treatment.bins or style.bins
-        )
-        names = [*binning.range_names(self.edges), "missing"]
-        title, group = source.title, source.group
-        self.features = [Feature(title, self.column, group, "ordered", tuple(names))]
-        if style.ranges != "codes":
-            self.features = [
-                Feature(
-                    f"{title} is {name}",
-                    self.column,
-                    group,
-                    "flag",
-                    (f"{title} is not {name}", f"{title} is {name}"),
-                )
-                for name in names[style.reference_level :]
-            ]
 
-    def _values(self, rows: InputRows) -> Array:
-        return self.imputer.filled(rows) if self.imputer else rows[self.column]
-
-    def transform(self, rows: InputRows) -> Array:
-        values, missing = self._values(rows), len(self.edges) + 1
-        codes = np.where(np.isnan(values), missing, binning.bin_of(values, self.edges))[:, None]
-        if self.style.ranges == "codes":
-            return codes
-        return np.asarray(codes == np.arange(self.style.reference_level, missing + 1))
+def fit_ranges(
+    source: Input, data: Labelled, treatment: Treatment, style: Style
+) -> tuple[Ranges, list[Feature]]:
+    column, title, group = source.column, source.title, source.group
+    imputer = fit_imputer(column, data.rows, treatment.impute, treatment.fill)
+    values = filled(column, data.rows, imputer) if imputer else data.rows[column]
+    known = ~np.isnan(values)
+    edges = _edges(values[known], data.labels[known], data, treatment, treatment.bins or style.bins)
+    step = Ranges(column, imputer, edges.tolist(), style.coding)
+    names = [*binning.range_names(edges), "missing"]
+    if step.coding == "codes":
+        return step, [Feature(title, column, group, "ordered", tuple(names))]
+    flags = [(f"{title} is not {name}", f"{title} is {name}") for name in names]
+    features = [Feature(sides[1], column, group, "flag", sides) for sides in flags]
+    return step, features[style.reference_level :]
 
 
 def _edges(values: Array, labels: Array, data: Labelled, treatment: Treatment, bins: int) -> Array:

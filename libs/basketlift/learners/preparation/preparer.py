@@ -1,50 +1,40 @@
-"""All inputs' columns side by side, in the form that a family wants."""
-
-from dataclasses import dataclass
+"""Fits every input's steps, and chooses the columns that a family gets."""
 
 import numpy as np
 from scipy import sparse
 
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.preparation.categories import ONE_HOT_LEVELS, OneHot, TargetMeans
-from basketlift.learners.preparation.contract import Encoder, Feature, Style
-from basketlift.learners.preparation.numbers import Numbers, Ranges
-from basketlift.learners.preparation.reduction import Reduced
+from basketlift.learners.preparation.categories import (
+    ONE_HOT_LEVELS,
+    CrossFitted,
+    fit_one_hot,
+    fit_target_means,
+)
+from basketlift.learners.preparation.numbers import fit_numbers, fit_ranges
+from basketlift.learners.preparation.reduction import fit_reduction
 from basketlift.learners.preparation.selection import informative, select
+from basketlift.learners.preparation.style import Style
+from basketlift.learners.preparation.typical import typical_of
 from basketlift.models.inputs import Input
-from basketlift.models.rows import Array, InputRows, Matrix, dense
+from basketlift.models.preparation.feature import Feature
+from basketlift.models.preparation.preparer import Encoder, Preparer, side_by_side
+from basketlift.models.rows import Array, Matrix
 from basketlift.project.features import Selection
 from basketlift.project.training import Preparation
 
-_USUAL_ROWS = 200
 _DENSE_WIDTH, _DENSE_CELLS = 2000, 60_000_000
 
 
-@dataclass
-class Preparer:
-    encoders: list[Encoder]
-    kept: Array
-    features: list[Feature]
-    is_dense: bool
-    usual: Matrix
-    """Values to compare a row with. Each input's are drawn apart, so no real row is kept."""
-
-    def transform(self, rows: InputRows) -> Matrix:
-        return self.finished(_side_by_side([encoder.transform(rows) for encoder in self.encoders]))
-
-    def training_matrix(self, data: Labelled) -> Matrix:
-        return self.finished(_training_columns(self.encoders, data))
-
-    def finished(self, matrix: Matrix) -> Matrix:
-        matrix = matrix[:, self.kept] if len(self.kept) < matrix.shape[1] else matrix
-        return np.ascontiguousarray(dense(matrix)) if self.is_dense else matrix
-
-
 def prepare(
-    data: Labelled, settings: Preparation, style: Style, seed: int
+    data: Labelled,
+    settings: Preparation,
+    style: Style,
+    seed: int,
+    population: Labelled | None = None,
 ) -> tuple[Preparer, Matrix]:
-    """The fitted steps, and the training matrix."""
-    encoders = [_encoder(each, data, settings, style, seed) for each in data.inputs]
+    """The fitted steps, and the training matrix. `data` may be a choice from a `population`."""
+    fits = [_fit_encoder(each, data, settings, style, seed) for each in data.inputs]
+    encoders = [encoder for encoder, _ in fits]
     matrix = _training_columns(encoders, data)
     kept = informative(matrix)
     if not len(kept):
@@ -58,27 +48,21 @@ def prepare(
         or style.form == "dense"
         or (style.form == "either" and is_small)
     )
-    features = [feature for encoder in encoders for feature in encoder.features]
-    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense, None)
-    matrix = preparer.finished(matrix)
-    preparer.usual = _usual(matrix, preparer.features, seed)
-    return preparer, matrix
+    features = [feature for _, own in fits for feature in own]
+    typical = typical_of(population or data)
+    preparer = Preparer(encoders, kept, [features[at] for at in kept], is_dense, typical)
+    return preparer, preparer.finished(matrix)
 
 
-def _usual(matrix: Matrix, features: list[Feature], seed: int) -> Matrix:
-    random = np.random.default_rng(seed)
-    drawn = {
-        name: random.integers(matrix.shape[0], size=_USUAL_ROWS)
-        for name in dict.fromkeys(f.input for f in features)
-    }
-    owners = np.array([feature.input for feature in features])
-    return _side_by_side([matrix[rows][:, owners == name] for name, rows in drawn.items()])
+def training_matrix(preparer: Preparer, data: Labelled) -> Matrix:
+    """For further training rows."""
+    return preparer.finished(_training_columns(preparer.encoders, data))
 
 
 def _training_columns(encoders: list[Encoder], data: Labelled) -> Matrix:
-    return _side_by_side(
+    return side_by_side(
         [
-            e.training_columns(data) if isinstance(e, TargetMeans) else e.transform(data.rows)
+            e.training_columns(data) if isinstance(e, CrossFitted) else e.transform(data.rows)
             for e in encoders
         ]
     )
@@ -98,27 +82,18 @@ def _selected(matrix: Matrix, data: Labelled, selection: Selection) -> Array:
     return select(matrix, data, selection)
 
 
-def _encoder(
+def _fit_encoder(
     source: Input, data: Labelled, settings: Preparation, style: Style, seed: int
-) -> Encoder:
+) -> tuple[Encoder, list[Feature]]:
     treatment = settings.of(source.column)
     if source.kind == "sparse":
-        return Reduced(source, data, style, seed)
+        return fit_reduction(source, data, style, seed)
     if source.kind == "number":
-        return (Ranges if treatment.bin or style.ranges else Numbers)(
+        return (fit_ranges if treatment.bin or style.ranges else fit_numbers)(
             source, data, treatment, style
         )
     levels = len(np.unique(data.rows[source.column].codes))
     by_target = treatment.encode == "target" or (not treatment.encode and levels > ONE_HOT_LEVELS)
-    return (TargetMeans if by_target and not style.ranges else OneHot)(
+    return (fit_target_means if by_target and not style.ranges else fit_one_hot)(
         source, data, treatment, style
     )
-
-
-def _side_by_side(blocks: list[Matrix]) -> Matrix:
-    if any(map(sparse.issparse, blocks)):
-        return sparse.hstack(
-            [sparse.csr_matrix(block, dtype=np.float32) for block in blocks], "csr"
-        )
-    # Column after column, as the blocks arrive and as they are searched for copies.
-    return np.vstack([block.T for block in blocks], dtype=np.float32).T

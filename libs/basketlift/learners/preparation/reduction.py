@@ -1,4 +1,6 @@
-"""Columns made from a sparse group: levels pooled and merged, then selected or factored."""
+"""Fits the reduction of a sparse group: levels pooled and merged, then selected or factored."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -6,66 +8,53 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.extmath import randomized_svd
 
 from basketlift.learners.labelled import Labelled
-from basketlift.learners.preparation.contract import Feature, Style
-from basketlift.learners.preparation.numbers import signed_log
 from basketlift.learners.preparation.selection import informative, select
+from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import OTHER, Input
-from basketlift.models.rows import Array, InputRows, Matrix
+from basketlift.models.preparation.feature import Feature
+from basketlift.models.preparation.reduction import DROPPED, Reduced
+from basketlift.models.rows import Array, Matrix
 
 _LEVELS_AT_A_TIME = 512
 
 
-class Reduced:
-    def __init__(self, source: Input, data: Labelled, style: Style, seed: int) -> None:
-        self.column, settings, measures = source.column, source.reduction, source.measures
-        self.logged = style.scaled or settings.svd is not None
-        self.as_flags = style.ranges is not None and settings.svd is None
-        matrix = data.rows[self.column]
-        present = _presence(matrix, len(measures))
-        home = _homes(present, source)
-        moves = sparse.csr_matrix(
-            (np.ones(len(home), np.float32), (np.arange(len(home)), home)), shape=(len(home),) * 2
-        )
-        self.mapping = sparse.kron(moves, sparse.identity(len(measures), np.float32), "csc")
-        self.factors: Array | None = None
-        kept = np.flatnonzero(np.diff(self.mapping.indptr))
-        self.mapping = self.mapping[:, kept]
-        columns = self.transform(data.rows)
-        chosen = informative(columns)
-        if settings.select:
-            chosen = chosen[select(columns[:, chosen], data, settings.select)]
-        self.mapping, kept = self.mapping[:, chosen].tocsr(), kept[chosen]
-        sizes = np.bincount(home)
-        self.features = [
-            self._feature(source, *divmod(int(at), len(measures)), sizes) for at in kept
+def fit_reduction(
+    source: Input, data: Labelled, style: Style, seed: int
+) -> tuple[Reduced, list[Feature]]:
+    settings, measures = source.reduction, len(source.measures)
+    level_homes = _homes(_presence(data.rows[source.column], measures), source)
+    joined = (level_homes[:, None] * measures + np.arange(measures)).ravel()
+    cells, homes = np.unique(joined, return_inverse=True)
+    step = Reduced(source.column, homes, "log2" if style.scaled or settings.svd else "plain")
+    if style.ranges and not settings.svd:
+        step = replace(step, scale="flags")
+    totals = step.transform(data.rows)
+    chosen = informative(totals)
+    if settings.select:
+        chosen = chosen[select(totals[:, chosen], data, settings.select)]
+    places = np.full(len(cells), DROPPED, np.int32)
+    places[chosen] = np.arange(len(chosen))
+    step = replace(step, homes=places[homes])
+    if settings.svd and len(chosen):
+        count = min(settings.svd, len(chosen), len(data))
+        factors = randomized_svd(totals[:, chosen], count, random_state=seed)[2].T
+        titles = [f"{source.title} factor {at + 1}" for at in range(count)]
+        return replace(step, factors=factors), [
+            Feature(t, step.column, source.group) for t in titles
         ]
-        if settings.svd and len(kept):
-            count = min(settings.svd, len(kept), len(data))
-            self.factors = randomized_svd(columns[:, chosen], count, random_state=seed)[2].T
-            self.features = [
-                Feature(f"{source.title} factor {at + 1}", self.column, source.group)
-                for at in range(count)
-            ]
+    sizes = np.bincount(level_homes)
+    return step, [_feature(source, cell, sizes, step) for cell in cells[chosen].tolist()]
 
-    def _feature(self, source: Input, level: int, measure: int, sizes: Array) -> Feature:
-        name = source.levels[level]
-        if sizes[level] > 1 and name != OTHER:
-            name += f" and {sizes[level] - 1} like it"
-        title = f"{name}: {source.measures[measure]}"
-        if self.as_flags or source.measures[measure].startswith("in one basket"):
-            return Feature(
-                title, self.column, source.group, "flag", (f"{title}: no", f"{title}: yes")
-            )
-        return Feature(f"log of {title}" if self.logged else title, self.column, source.group)
 
-    def transform(self, rows: InputRows) -> Matrix:
-        columns = rows[self.column] @ self.mapping
-        columns.sort_indices()
-        if self.as_flags:
-            columns.data = (columns.data != 0).astype(np.float32)
-        elif self.logged:
-            columns.data = signed_log(columns.data) / np.log(2, dtype=np.float32)
-        return columns if self.factors is None else columns @ self.factors
+def _feature(source: Input, cell: int, sizes: Array, step: Reduced) -> Feature:
+    level, measure = divmod(cell, len(source.measures))
+    name = source.levels[level]
+    if sizes[level] > 1 and name != OTHER:
+        name += f" and {sizes[level] - 1} like it"
+    title = f"{name}: {source.measures[measure]}"
+    if step.scale == "flags" or source.kind_of(measure) == "held":
+        return Feature(title, step.column, source.group, "flag", (f"{title}: no", f"{title}: yes"))
+    return Feature(f"log of {title}" if step.scale == "log2" else title, step.column, source.group)
 
 
 def _presence(matrix: Matrix, measures: int) -> Matrix:

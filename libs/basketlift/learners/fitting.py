@@ -1,0 +1,49 @@
+"""From labelled examples to a member of a model."""
+
+import warnings
+from dataclasses import dataclass
+
+from basketlift.learners.families import FAMILIES
+from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.labelled import Labelled
+from basketlift.learners.preparation.preparer import prepare
+from basketlift.learners.preparation.sampling import choose_rows
+from basketlift.learners.preparation.style import Style
+from basketlift.models.model import Member
+from basketlift.models.preparation.preparer import Preparer
+from basketlift.models.rows import Array
+from basketlift.project.training import Preparation
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Training rows made ready once, for every candidate that wants them in this style."""
+
+    preparer: Preparer
+    problem: Problem
+    emphasis: Array | None
+
+    @classmethod
+    def of(cls, data: Labelled, settings: Preparation, style: Style, seed: int) -> "Prepared":
+        chosen = choose_rows(data, settings)
+        with warnings.catch_warnings(action="ignore"):
+            preparer, x = prepare(chosen.data, settings, style, seed, population=data)
+        data = chosen.data
+        problem = Problem(
+            x,
+            data.labels,
+            chosen.weights,
+            data.units,
+            preparer.features,
+            data.objective,
+            data.classes,
+            seed,
+        )
+        return cls(preparer, problem, chosen.emphasis)
+
+    def fit(self, family: str, settings: Settings) -> Member:
+        # Learners warn of slow convergence and the like; validation is what judges a fit.
+        with warnings.catch_warnings(action="ignore"):
+            return Member(
+                family, self.preparer, FAMILIES[family].fit(self.problem, settings), self.emphasis
+            )

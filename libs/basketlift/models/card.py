@@ -1,0 +1,49 @@
+"""What is stored with a model, besides its numbers."""
+
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+
+class _Part(BaseModel):
+    """A key without a field is refused, since it would be lost on the way to the disk."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Snapshot(_Part):
+    """A version of a table."""
+
+    version: int
+    stamp: str
+
+
+class Bins(_Part):
+    """What `metrics.drift.Histogram` holds."""
+
+    edges: list[float] = []
+    levels: list[str] | None = None
+    counts: list[int] = []
+
+
+class HeldOutFigures(_Part):
+    metrics: dict[str, float | None]
+    intervals: dict[str, tuple[float | None, float | None]] | None = None
+    threshold: float | None = Field(None, validation_alias="cutoff", serialization_alias="cutoff")
+
+
+class Card(_Part):
+    """A new field needs a default, which is what the cards of earlier releases get."""
+
+    plan: dict[str, JsonValue]
+    """The feature plan, which `features` reads and migrates."""
+    as_of: date | None
+    examples: Snapshot
+    last_training: int | None
+    """The latest cutoff of a training example, in microseconds."""
+    metric: str
+    histograms: dict[str, Bins]
+    """Of the inputs and the score in the test, against which drift is measured."""
+    test: HeldOutFigures

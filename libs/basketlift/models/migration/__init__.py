@@ -1,0 +1,1 @@
+"""Opens the models of earlier formats. Nothing outside knows their names."""

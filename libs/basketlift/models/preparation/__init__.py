@@ -1,0 +1,1 @@
+"""The fitted steps that turn inputs into the matrix that a predictor reads."""

@@ -1,0 +1,29 @@
+"""What is made of a model's scores."""
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from basketlift.models.model import Model
+from basketlift.models.rows import Array, InputRows
+
+
+def score_columns(scores: Array, classes: tuple[str, ...]) -> dict[str, pa.Array]:
+    """For many classes, `score` is the probability of the `predicted` one."""
+    if not classes:
+        return {"score": pa.array(scores, pa.float64())}
+    offsets = np.arange(len(scores) + 1) * len(classes)
+    return {
+        "score": pa.array(scores.max(1)),
+        "predicted": pa.array(classes).take(scores.argmax(1)),
+        "probabilities": pa.ListArray.from_arrays(offsets, scores.ravel()),
+    }
+
+
+def watched(model: Model, rows: InputRows) -> InputRows:
+    """The values whose drift is measured: the score, each input, and each sparse group's size."""
+    scores = model.predict(rows)
+    sizes = {
+        name: np.diff(v.indptr).astype(float) for name, v in rows.items() if sparse.issparse(v)
+    }
+    return {"score": scores.max(1) if scores.ndim == 2 else scores} | rows | sizes
