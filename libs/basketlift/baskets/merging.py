@@ -1,8 +1,6 @@
 """Items that imply each other become one level."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,20 +11,15 @@ from basketlift.baskets.lines import gather
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import take_census
 from basketlift.engine.caching import cached
+from basketlift.learners.linkage import Pair, merged_groups
 from basketlift.project.baskets import Controls
 
 SWEEP = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _NAMES_SHOWN = 3
 
 
-class Pair(NamedTuple):
-    confidence: float  # the lower of the two directions
-    one: str
-    other: str
-
-
 def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> list[Pair]:
-    """The pairs among `item_lines` that are sure enough for any threshold, the surest first."""
+    """The pairs among `item_lines` that are sure enough for any threshold."""
     controls = Controls.model_validate({"min_count": min_count, "max_length": 2})
     with cached(gather(lines, basket)) as blocks:
         vocabulary = take_census(blocks, controls)
@@ -37,27 +30,12 @@ def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> lis
     confidence = weights["count"] / vocabulary.counts[items].max(axis=1, initial=1)
     sure = np.flatnonzero(confidence > SWEEP[0])
     names = vocabulary.decode(rows.take(sure)).to_pylist()
-    pairs = (Pair(float(c), *both) for c, both in zip(confidence[sure], names, strict=True))
-    return sorted(pairs, key=lambda pair: (-pair.confidence, pair.one, pair.other))
+    return [Pair(float(c), *both) for c, both in zip(confidence[sure], names, strict=True)]
 
 
-def merged_levels(pairs: Sequence[Pair], confidence: float) -> dict[str, str]:
-    """The level of each item that merges.
-
-    Two groups join only if every item of one passes with every item of the other (complete
-    linkage), so a chain of pairs cannot tie its unrelated ends together.
-    """
-    passing = [pair for pair in pairs if pair.confidence > confidence]
-    partners: dict[str, set[str]] = defaultdict(set)
-    for _, one, other in passing:
-        partners[one].add(other)
-        partners[other].add(one)
-    group_of = {item: frozenset([item]) for item in partners}
-    for _, one, other in passing:
-        if all(group_of[other] <= partners[item] for item in group_of[one]):
-            both = group_of[one] | group_of[other]
-            group_of |= dict.fromkeys(both, both)
-    return {item: _name(sorted(group)) for item, group in group_of.items() if len(group) > 1}
+def level_names(pairs: Sequence[Pair], confidence: float) -> dict[str, str]:
+    """The level of each item that merges."""
+    return {item: _name(group) for group in merged_groups(pairs, confidence) for item in group}
 
 
 def _name(items: list[str]) -> str:

@@ -75,9 +75,9 @@ def _merge(
     context: Context, lines: DataFrame, settings: Baskets, merge: Merge
 ) -> tuple[DataFrame, Merging]:
     pairs = merging.mutual_pairs(lines, settings.basket, merge.min_count)
-    levels = merging.merged_levels(pairs, merge.confidence)
+    levels = merging.level_names(pairs, merge.confidence)
     sweep = [
-        (confidence, merging.levels_saved(merging.merged_levels(pairs, confidence)))
+        (confidence, merging.levels_saved(merging.level_names(pairs, confidence)))
         for confidence in sorted({*merging.SWEEP, merge.confidence})
     ]
     table = context.spark.createDataFrame

@@ -1,13 +1,14 @@
 """Fits the reduction of a sparse group: levels pooled and merged, then selected or factored."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils.extmath import randomized_svd
 
 from basketlift.learners.labelled import Labelled
+from basketlift.learners.linkage import Pair, merged_groups
 from basketlift.learners.preparation.selection import informative, select
 from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import OTHER, Input
@@ -74,26 +75,26 @@ def _homes(present: Matrix, source: Input) -> Array:
     if has_rest:
         home[counts < source.reduction.min_examples] = 0
         common = common[common > 0]
-    if source.reduction.merge and len(common):
-        family = merged_levels(present[:, common], source.reduction.merge)
-        home[common] = common[np.unique(family, return_index=True)[1][family]]
+    if confidence := source.reduction.merge:
+        number_of = {source.levels[at]: at for at in common}
+        pairs = _mutual_pairs(present[:, list(number_of.values())], list(number_of), confidence)
+        for group in merged_groups(pairs, confidence):
+            members = [number_of[name] for name in group]
+            home[members] = min(members)
     return home
 
 
-def merged_levels(present: Matrix, confidence: float) -> Array:
-    """A family number for each column. Two are kin if each implies the other above `confidence`."""
+def _mutual_pairs(present: Matrix, names: list[str], confidence: float) -> Iterator[Pair]:
+    """The columns that each imply the other above `confidence`."""
     counts = np.diff(present.indptr)
     order = np.argsort(counts, kind="stable")
     ranked, sizes = present[:, order], counts[order]
-    pairs = []
     for start in range(0, len(order), _LEVELS_AT_A_TIME):
         stop = min(start + _LEVELS_AT_A_TIME, len(order))
         # A much commoner level cannot imply these.
         reach = np.searchsorted(sizes, sizes[stop - 1] / confidence, "right")
         both = (ranked[:, start:stop].T @ ranked[:, start:reach]).tocoo()
         first, second = both.row + start, both.col + start
-        mutual = both.data / np.maximum(sizes[first], sizes[second]) > confidence
-        pairs.append(np.stack([order[first[mutual]], order[second[mutual]]]))
-    links = np.hstack(pairs)
-    graph = sparse.coo_matrix((np.ones(links.shape[1]), links), shape=(len(order),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1])
+        lower = both.data / np.maximum(sizes[first], sizes[second])
+        for at in np.flatnonzero((lower > confidence) & (first < second)):
+            yield Pair(lower[at], names[order[first[at]]], names[order[second[at]]])
