@@ -27,7 +27,7 @@ events = st.lists(
 seeded = settings(max_examples=60, derandomize=True, deadline=None)
 
 
-def features(group, sales, examples, history_start=0):
+def features(group, sales, examples, history_start=0, meanings=2):
     kind = transpose.TransposeGroup if "transpose" in group else rollup.RollupGroup
     plan = kind(name="g", settings=group, history_start=history_start * DAY)
     entity, day, item, amount = zip(*sales, strict=True) if sales else [()] * 4
@@ -46,7 +46,9 @@ def features(group, sales, examples, history_start=0):
         "_bound_g_7d": ends - 7 * DAY,
         "_bound_g_all": [EARLIEST] * len(ends),
     }
-    history = History(plan, table, pa.table({"_entity": [who for who, _ in examples], **bounds}))
+    history = History(
+        plan, table, pa.table({"_entity": [who for who, _ in examples], **bounds}), meanings
+    )
     if "transpose" in group:
         rows = history.transposed(list(transpose.measures(plan.settings, True)), 1).to_pylist()
         return [dict(zip(row["indices"], row["values"], strict=True)) for row in rows]
@@ -156,3 +158,43 @@ def test_a_window_longer_than_the_history_does_not_tell_the_date():
     early, late = features(ROLLUP, steady, [("a", 4), ("a", 40)])
     for name in ("count_7d", "count_all", "amount_sum_7d", "amount_sum_all", "tenure", "recency"):
         assert early[name] == pytest.approx(late[name])
+
+
+@pytest.mark.parametrize("cutoff", [3, 7, 20, 30, 44, 100])
+def test_a_distinct_count_does_not_tell_the_date(cutoff):
+    """One buys the same two items every day, and the other a new one."""
+    sales = [("a", day, item, 1.0) for day in range(100) for item in (0, 1)]
+    sales += [("b", day, day, 1.0) for day in range(100)]
+    same, new = features(ROLLUP, sales, [("a", cutoff), ("b", cutoff)])
+    assert (same["item_distinct_7d"], same["item_distinct_all"]) == pytest.approx((2, 2))
+    assert (new["item_distinct_7d"], new["item_distinct_all"]) == pytest.approx((7, 30))
+
+
+def test_nor_does_it_for_random_shoppers():
+    random = np.random.default_rng(0)
+    days = [(str(who), day) for who in range(200) for day in range(200) if random.random() < 0.5]
+    sales = [(who, day, random.integers(8), 1.0) for who, day in days]
+    means = []
+    for cutoff in (20, 45, 200):
+        found = features(ROLLUP, sales, [(str(who), cutoff) for who in range(200)])
+        means.append(mean(row["item_distinct_all"] for row in found))
+    # Each of 8 items is bought on one day in 16.
+    assert means == pytest.approx([8 * (1 - (15 / 16) ** 30)] * 3, rel=0.06)
+
+
+def test_models_of_format_1_keep_their_scaled_distinct_counts():
+    sales = [("a", day, 1, 1.0) for day in range(60)]
+    early, late = features(ROLLUP, sales, [("a", 2), ("a", 60)], meanings=1)
+    assert (early["item_distinct_7d"], late["item_distinct_all"]) == (3.5, 0.5)
+
+
+def test_titles_are_plain_words():
+    settings = rollup.Rollup(
+        rollup="sales", values="net_amount", distinct="category_id", windows=["6mo", "all"]
+    )
+    titles = {each.name: each.title for each in rollup.statistics(settings, True)}
+    assert titles["count_6mo"] == "number of sales in the last 6 months"
+    assert titles["count_all"] == "number of sales per 30 days"
+    assert titles["recency"] == "days since last sale"
+    assert titles["category_id_distinct_6mo"] == "different categories in the last 6 months"
+    assert titles["net_amount_max_all"] == "highest net amount so far"

@@ -15,6 +15,7 @@ from basketlift.features.building import with_features
 from basketlift.features.kinds.contract import EXAMPLES, Group, Read, Use
 from basketlift.features.plan import FeaturePlan, group_for
 from basketlift.features.planning import Planner
+from basketlift.features.updating import updated_plan
 from basketlift.models.inputs import Input
 from basketlift.project.features import KINDS, GroupSettings
 from basketlift.project.loading import load_project
@@ -114,6 +115,7 @@ class Trained:
         timeline = splits.timeline_of(rows, plan, project.validation)
         self.planner = Planner(project, plan, self.tables.get, rows, timeline)
         self.planner.add_groups()
+        self.examples = found
         self.built = with_features(rows, plan, self.tables.get).localCheckpoint()
         self.rows = self.built.collect()
 
@@ -144,7 +146,8 @@ def test_the_future_changes_nothing(kind, trained, trained_on_another_future):
 
 @each_kind
 def test_the_plan_survives_json(kind, trained):
-    assert FeaturePlan.read(trained.plan.to_json()).groups[kind] == trained.plan.groups[kind]
+    group, read = trained.plan.groups[kind], FeaturePlan.read(trained.plan.to_json()).groups[kind]
+    assert (type(read), read.model_dump()) == (type(group), group.model_dump())
 
 
 @each_kind
@@ -189,11 +192,28 @@ def test_the_deep_check_names_the_setting(settings, message, project, trained):
     "sql", ["CAST(bought AS INT)", "avg(offer)", "try_sum(offer)", "explode(array(1))", "sent"]
 )
 def test_sql_sees_one_row_without_its_outcome(sql, project, trained):
-    plan = trained.plan.model_copy(update={"groups": {}})
+    group = group_for("g", type(project.features["sql"])(sql={"x": sql}))
+    plan = trained.plan.model_copy(update={"groups": {"g": group}})
     planner = Planner(project, plan, trained.tables.get, trained.built, trained.planner.timeline)
-    settings = type(project.features["sql"])(sql={"x": sql})
     with pytest.raises(ProjectError, match=r"features\.g\.sql\.x"):
-        group_for("g", settings).settle(planner)
+        group.settle(planner)
+
+
+def test_the_final_plan_learns_from_every_closed_example(project, trained_on_another_future):
+    run = trained_on_another_future
+    plan, changed = updated_plan(project, run.plan, run.tables.get, run.examples)
+    before, after = (each.groups["transpose"].inputs[0].levels for each in (run.plan, plan))
+    assert changed
+    assert after == (*before, "a new item")
+    assert plan.groups["segments"] != run.plan.groups["segments"]
+    assert [each.column for each in plan.inputs] == [each.column for each in run.plan.inputs]
+
+
+def test_groups_that_learn_nothing_need_no_data_to_be_final(project, trained):
+    fixed = {kind: trained.plan.groups[kind] for kind in ("columns", "lookup", "rollup", "sql")}
+    plan = trained.plan.model_copy(update={"groups": fixed})
+    unreadable = trained.examples.where(F.raise_error("read").isNull())
+    assert updated_plan(project, plan, {}.__getitem__, unreadable) == (plan, False)
 
 
 def test_a_new_kind_is_checked_and_documented(write_project):

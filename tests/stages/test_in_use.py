@@ -99,7 +99,7 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
 
     sales.loc[sales["at"] >= "2024-05-25", "amount"] *= 100
     sales.to_csv(tmp_path / "sales.csv", index=False)
-    with pytest.raises(Alarm, match="amount in 28d has drifted"):
+    with pytest.raises(Alarm, match="amount in the last 28 days has drifted"):
         run_project(PROJECT, as_of="2024-06-20")
     # A backfill neither raises an alarm of its own nor cancels the one that stands.
     backfill = run_project(PROJECT, "score", "monitor", as_of="2024-06-13")["monitor"]

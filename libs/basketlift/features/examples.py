@@ -12,6 +12,7 @@ from basketlift.features.column_targets import column_examples, find_task
 from basketlift.features.event_targets import event_examples
 from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
+from basketlift.project.labels import label_definition
 from basketlift.project.model import Project
 from basketlift.project.target import EventTarget
 from basketlift.tasks.binary import Binary
@@ -23,6 +24,7 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
     target, baskets = project.target, project.baskets
     assert target is not None
     plan = FeaturePlan(timezone=project.timezone, target=target, key=())
+    plan.label = label_definition(project)
     if baskets:
         plan.basket, plan.item_levels = baskets.basket, (baskets.item, *baskets.hierarchy)
     plan.time = project.tables[plan.table].time

@@ -47,28 +47,46 @@ def with_histories(
     sources = {group.table: tables(group.table) for group in groups}
     bounds = [_bounds(group, sources[group.table], plan.dated) for group in groups]
     reach = _reach(examples, bounds) if plan.dated else [(EARLIEST, LATEST)] * len(groups)
+    if plan.meanings > 1:
+        groups = [_on_the_history_at_hand(group, sources[group.table]) for group in groups]
     streams = []
     for position, (group, (start, end)) in enumerate(zip(groups, reach, strict=True)):
         earlier = group.wanted_events(sources[group.table], plan).where(F.col("_time") < end)
+        if plan.meanings > 1 and group.history_start is not None:
+            earlier = earlier.where(F.col("_time") >= group.history_start)
         # Only now, since a basket may have begun before the window and been completed in it.
         seen = group.narrow(earlier, plan).where(F.col("_time") >= start)
         streams.append(seen.withColumn("_group", F.lit(position)))
     events = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), streams)
     added = [field for group in groups for field in _fields(group)]
     examples = examples.drop(*(field.name for field in added))
-    kept, dated = examples.columns, plan.dated
+    kept, dated, meanings = examples.columns, plan.dated, plan.meanings
 
     def sweep(these: pa.Table, their_events: pa.Table) -> pa.Table:
         columns = {name: _in_utc(these[name]) for name in kept}
         for position, group in enumerate(groups):
             own = their_events.filter(pc.field("_group") == position)
-            columns |= group.compute(History(group, own, these), dated)
+            columns |= group.compute(History(group, own, these, meanings), dated)
         return pa.table(columns)
 
     bounded = examples.withColumns({c: at for own in bounds for c, at in own.items()})
     fields = [StructField(field.name, field.dataType) for field in examples.schema.fields]
     paired = _by_bucket(bounded).cogroup(_by_bucket(events))
     return paired.applyInArrow(sweep, StructType(fields + added))
+
+
+def _on_the_history_at_hand(group: EventGroup, table: DataFrame) -> EventGroup:
+    """Where the oldest events have been dropped since training, rates rest on those that remain."""
+    endless = group.settings.longest_window().endless
+    if group.is_fresh or group.history_start is None or not endless:
+        return group
+    start = max(group.history_start, history_start(table, str(group.time)) or EARLIEST)
+    return group.model_copy(update={"history_start": start})
+
+
+def history_start(table: DataFrame, time: str) -> int | None:
+    """The midnight before a table's first event, in microseconds."""
+    return table.agg(micros(F.min(named(time)).cast("date"))).collect()[0][0]
 
 
 def _reach(examples: DataFrame, bounds: list[dict[str, Column]]) -> list[tuple[int, int]]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, model_va
 from basketlift.errors import ProjectError
 from basketlift.features.kinds.contract import Group
 from basketlift.features.migration import from_format_1
+from basketlift.features.questions import Question
 from basketlift.models.inputs import Input
 from basketlift.project.features import GroupSettings, kind_among
 from basketlift.project.target import EventTarget, Target
@@ -41,8 +42,16 @@ def _of_its_kind(given: Any) -> Group:
 
 class FeaturePlan(BaseModel, serialize_by_alias=True):
     format: int = FORMAT
+    meanings: int = FORMAT
+    """The format in which it was trained, whose features it keeps.
+
+    In 1, distinct counts are scaled like sums, events older than the training's are seen, a
+    lookup's row is seen on its own day, and `current_date()` is the day of the run.
+    """
     timezone: str
     target: Target
+    label: str | None = None
+    """A fingerprint of how the label is worked out; format 1 had none."""
     key: tuple[str, ...]
     time: str | None = None
     """That of the target's events."""
@@ -106,10 +115,10 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
         return [name for name in columns if name not in inputs]
 
     @property
-    def question(self) -> object:
-        """Equal for two plans whose models predict the same thing."""
-        whom = {"cutoffs", "exclude", "table", "events", "active", "had", "had_not"}
-        return self.task_name, self.classes, self.key, self.target.model_dump(exclude=whom)
+    def question(self) -> Question:
+        whom = {"cutoffs", "exclude", "trust", "table", "events", "active", "had", "had_not"}
+        target = self.task_name, self.classes, self.key, self.target.model_dump(exclude=whom)
+        return Question.of(target, self.label)
 
     @property
     def event_tables(self) -> list[str]:

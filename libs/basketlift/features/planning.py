@@ -6,10 +6,11 @@ from functools import cache, cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named, require_columns
+from basketlift.engine.columns import require_columns
 from basketlift.errors import ProjectError
 from basketlift.features.building import with_features
 from basketlift.features.clock import micros
+from basketlift.features.histories import history_start
 from basketlift.features.kinds.columns import Columns
 from basketlift.features.kinds.contract import Step, Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, group_for
@@ -69,14 +70,20 @@ class Planner:
         return events.join(self.training, "_entity", "semi")
 
     def history_start(self, table: str) -> int | None:
-        """The midnight before a table's first event, in microseconds."""
         if table not in self._history_starts:
-            first = F.min(named(str(self.project.tables[table].time))).cast("date")
-            self._history_starts[table] = self.tables(table).agg(micros(first)).collect()[0][0]
+            time = str(self.project.tables[table].time)
+            self._history_starts[table] = history_start(self.tables(table), time)
         return self._history_starts[table]
 
-    def with_settled_features(self, examples: DataFrame) -> DataFrame:
-        return with_features(examples, self.plan, self.tables)
+    def with_features_before(self, group: str, examples: DataFrame) -> DataFrame:
+        """The examples with the inputs that are built before those of a group of the last step."""
+        names = list(self.plan.groups)
+        later = {name for name in names[names.index(group) :] if self._is_last(name)}
+        groups = {name: self.plan.groups[name] for name in names if name not in later}
+        return with_features(examples, self.plan.model_copy(update={"groups": groups}), self.tables)
+
+    def _is_last(self, group: str) -> bool:
+        return self.plan.groups[group].step == Step.FEATURES
 
     def used_names(self) -> set[str]:
         return {*RESERVED, *(each.column for each in self.plan.inputs)}

@@ -54,6 +54,70 @@ def distinct_counts(codes: Integers, low: Integers, high: Integers) -> Numbers:
 
 
 @compiled
+def values_yet_unseen(
+    codes: Integers, times: Integers, low: Integers, high: Integers, at: Integers, scales: Numbers
+) -> Numbers:
+    """How many more different values a history `scales` times as long would be expected to hold.
+
+    This is Chao's extrapolation, from the values that were seen on one day and on two.
+    """
+    size = codes.max() + 1 if len(codes) else 0
+    days, last_day = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    found = np.zeros(len(low))
+    for i in np.flatnonzero(scales > 1):
+        for event in range(low[i], high[i]):
+            code, day = codes[event], (at[i] - 1 - times[event]) // DAY
+            if code >= 0 and (days[code] == 0 or last_day[code] != day):
+                days[code], last_day[code] = days[code] + 1, day
+        once, twice = 0, 0
+        for code in codes[low[i] : high[i]]:
+            if code >= 0:
+                once, twice = once + (days[code] == 1), twice + (days[code] == 2)
+                days[code] = 0
+        found[i] = once * (scales[i] - 1)
+        if once and twice:
+            unseen = once * once / (2 * twice)
+            found[i] = unseen * (1 - np.exp(-found[i] / unseen))
+    return found
+
+
+@compiled
+def distinct_per_period(
+    codes: Integers,
+    times: Integers,
+    low: Integers,
+    high: Integers,
+    start: Integers,
+    at: Integers,
+    period: int,
+) -> Numbers:
+    """The mean number of different values in a period, counted back from `at` to `start`.
+
+    The oldest period is cut short. There a value counts by the share of its events that lie in
+    it, among those of one whole period from `start`.
+    """
+    size = codes.max() + 1 if len(codes) else 0
+    last_period, early = np.full(size, -1), np.zeros(size)
+    found = np.zeros(len(low))
+    for i in np.flatnonzero(at - start >= period):
+        whole_periods = (at[i] - start[i]) // period
+        for event in range(low[i], high[i]):
+            if codes[event] >= 0 and times[event] < start[i] + period:
+                early[codes[event]] += 1
+        for event in range(low[i], high[i]):
+            code, which = codes[event], (at[i] - 1 - times[event]) // period
+            if code >= 0 and which >= whole_periods:
+                found[i] += 1 / max(early[code], 1.0)
+            elif code >= 0 and last_period[code] != which:
+                found[i], last_period[code] = found[i] + 1, which
+        for code in codes[low[i] : high[i]]:
+            if code >= 0:
+                last_period[code], early[code] = -1, 0
+        found[i] *= period / (at[i] - start[i])
+    return found
+
+
+@compiled
 def transposed(
     levels: Integers,
     times: Integers,

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basketlift.features import sweeps
-from basketlift.features.kinds.events import RATE_DAYS, EventGroup, Measure
+from basketlift.features.kinds.events import EventGroup, Measure
 from basketlift.features.sweeps import DAY, Integers, Numbers
+from basketlift.features.wording import RATE_DAYS
 from basketlift.project.periods import Duration
 
 EARLIEST, LATEST = -(2**62), 2**62
@@ -32,7 +33,10 @@ class Window:
 class History:
     """The events of some entities, and the stretch of them that each example's windows hold."""
 
-    def __init__(self, group: EventGroup, events: pa.Table, examples: pa.Table) -> None:
+    def __init__(
+        self, group: EventGroup, events: pa.Table, examples: pa.Table, meanings: int
+    ) -> None:
+        self._has_a_start, self._meanings = group.history_start is not None, meanings
         entities = pc.unique(examples["_entity"])
         events = events.append_column("_owner", pc.index_in(events["_entity"], entities))
         # Sorting by the values too fixes the order in which they are added up.
@@ -67,7 +71,17 @@ class History:
     def distinct(self, window: Duration, position: int) -> Numbers:
         seen, hashes = self.windows[window], self.events[f"_distinct{position}"].combine_chunks()
         codes = np.array(pc.dictionary_encode(hashes).indices.fill_null(-1), np.int64)
-        return sweeps.distinct_counts(codes, seen.low, self.high) * seen.scale
+        counts = sweeps.distinct_counts(codes, seen.low, self.high)
+        if self._meanings == 1 or not self._has_a_start:
+            return counts * seen.scale
+        # Different values do not add up over time as events do: the same few may keep coming.
+        stretch = codes, self.times, seen.low, self.high
+        if (short := seen.scale > 1).any():
+            counts += sweeps.values_yet_unseen(*stretch, self.at, np.where(short, seen.scale, 1.0))
+        if window.endless:
+            rates = sweeps.distinct_per_period(*stretch, seen.start, self.at, RATE_DAYS * DAY)
+            counts = np.where(short, counts, rates)
+        return np.where(np.isnan(seen.scale), np.nan, counts)
 
     def summary(self, window: Duration, position: int, name: str) -> Numbers:
         seen = self.windows[window]

@@ -21,12 +21,14 @@ def look_up(
     valid_from: str | None = None,
     at: Column | None = None,
     strictly_before: bool = False,
+    same_day: bool = False,
 ) -> DataFrame:
     """One row per row, with the other table's columns and `_matched`.
 
     With `valid_from`, the other table has several rows a key. The one taken is the latest that
     had begun `at` the row's time, or the latest of all where rows have no time. Binary columns,
-    such as photos, stay where they are.
+    such as photos, stay where they are. A row dated by day may be from late that day, so it is
+    `strictly_before` no moment of it, unless `same_day`.
     """
     brought = [
         c for c, kind in other.dtypes if c not in (*key, "_file", "_row") and kind != "binary"
@@ -47,6 +49,9 @@ def look_up(
         helpers["_to"] = F.lead(named(valid_from)).over(
             Window.partitionBy(*right).orderBy(named(valid_from))
         )
+        by_day = dict(other.dtypes)[valid_from] == "date"
+        if at is not None and strictly_before and by_day and not same_day:
+            at = at.cast("date")
         conditions.append(_is_valid(at, strictly_before))
     side = other.select(
         *(named(column).alias(name) for column, name in names.items()),

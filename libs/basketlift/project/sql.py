@@ -6,7 +6,7 @@ and err on the side of reading too much.
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 
 import sqlglot
@@ -19,6 +19,24 @@ from basketlift.errors import ProjectError, suggest
 DIALECT = "spark"
 _OPENS_A_QUERY = {"select", "with", "from", "values", "table", "("}
 _WRITES = re.compile(r"\b(insert (into|overwrite)|merge (into|with)|delete from|update .* set)\b")
+_NOW, _TODAY = "CAST({0} AS TIMESTAMP)", "CAST({0} AS DATE)"
+_CLOCK_FUNCTIONS = {
+    "current_date": _TODAY,
+    "curdate": _TODAY,
+    "current_timestamp": _NOW,
+    "now": _NOW,
+    "localtimestamp": "CAST({0} AS TIMESTAMP_NTZ)",
+    "unix_timestamp": "unix_timestamp({0})",
+    "current_time": "to_time(date_format({0}, 'HH:mm:ss'))",
+}
+_CLOCK_KEYWORDS = {"current_date", "current_timestamp", "current_time"}
+_CLOCK_TEXTS = {
+    "'now'": _NOW,
+    "'today'": _TODAY,
+    "'yesterday'": "date_sub({0}, 1)",
+    "'tomorrow'": "date_add({0}, 1)",
+}
+_TIME_TYPES = {"date", "timestamp", "timestamp_ltz", "timestamp_ntz"}
 
 # sqlglot warns of each statement that it cannot parse, which here is no fault.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -85,6 +103,37 @@ def columns_read(expression: str) -> list[str]:
     else:
         names = [column.parts[0].name.lower() for column in tree.find_all(exp.Column)]
     return list(dict.fromkeys(names))
+
+
+def reads_the_clock(expression: str) -> bool:
+    return any(_clock_readings(expression))
+
+
+def with_clock_at(expression: str, moment: str) -> str:
+    """The expression, with a column's moment for `current_date()` and its kin.
+
+    Only those words are replaced, since SQL written out by sqlglot may mean something else.
+    """
+    for start, stop, replacement in reversed(list(_clock_readings(expression))):
+        expression = expression[:start] + replacement.format(moment) + expression[stop:]
+    return expression
+
+
+def _clock_readings(expression: str) -> Iterator[tuple[int, int, str]]:
+    """Where each starts and stops, and what stands for it."""
+    found, spelled = tokens(expression), ["", "", *words(expression.lower()), "", ""]
+    for at, token in enumerate(found):
+        caller, before, word, *after = spelled[at : at + 5]
+        if word in _CLOCK_FUNCTIONS and after == ["(", ")"]:
+            yield token.start, found[at + 2].end + 1, _CLOCK_FUNCTIONS[word]
+        elif word in _CLOCK_KEYWORDS and before != "." and after[0] != "(":
+            yield token.start, token.end + 1, _CLOCK_FUNCTIONS[word]
+        elif word in _CLOCK_TEXTS and before in _TIME_TYPES:
+            yield found[at - 1].start, token.end + 1, f"CAST({_CLOCK_TEXTS[word]} AS {before})"
+        elif word in _CLOCK_TEXTS:
+            is_cast = after[0] in ("as", "::") and after[1] in _TIME_TYPES
+            if is_cast or (before == "(" and caller.removeprefix("to_") in _TIME_TYPES):
+                yield token.start, token.end + 1, _CLOCK_TEXTS[word]
 
 
 def reads_other_rows(expression: str) -> bool:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from basketlift.errors import redact
 from basketlift.mart.extracts import Extract, delta_commits, find_extracts
+from basketlift.project.labels import label_definition
 from basketlift.project.references import identity_of
 from basketlift.stages.code import code_digest
 from basketlift.stages.context import Context
@@ -101,7 +102,7 @@ def _features(context: Context) -> object:
     validation = project.validation.model_dump(exclude={"metric", "repeats", "ladder"})
     shape = {name: (table.key, table.time) for name, table in project.tables.items()}
     sections = project.target, project.features, project.baskets, project.seed, project.max_lag
-    return sections, validation, shape
+    return sections, validation, shape, project.target and label_definition(project)
 
 
 def _train(context: Context) -> object:

@@ -11,6 +11,7 @@ from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import examples_of, resolve_as_of
 from basketlift.features.plan import FeaturePlan
+from basketlift.features.questions import Question
 from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
 from basketlift.reports.pages import figure
@@ -19,7 +20,6 @@ from basketlift.scoring.results import ScoreResult
 from basketlift.stages.context import Context, Outcome
 from basketlift.training.evaluation import with_scores
 from basketlift.workspace import registry
-from basketlift.workspace.manifest import digest
 from basketlift.workspace.names import SCORED_ROWS, SCORES
 from basketlift.workspace.tracking import champion_version, tracking
 
@@ -34,7 +34,7 @@ def run(context: Context) -> Outcome:
         version, saved = registry.load(client, project.name, version)
     plan = FeaturePlan.of(saved)
     threshold = _threshold(project.score.cutoff, saved, plan)
-    question = digest(plan.question)
+    question = str(plan.question)
     warnings = _set_aside_other_scores(context, question)
     with project_settings(context.spark, plan.timezone):
         as_of, scored = _write_open_examples(context, plan)
@@ -70,7 +70,8 @@ def _set_aside_other_scores(context: Context, question: str) -> list[str]:
     last = context.workspace.manifest.latest.get("score")
     if not last or not last.tables:
         return []
-    if (last.project, last.result(ScoreResult).question) == (context.project.name, question):
+    asked_before = Question.parse(last.result(ScoreResult).question)
+    if (last.project, asked_before) == (context.project.name, Question.parse(question)):
         return []
     context.workspace.begin()
     return [f"{SCORES} held scores for another question; they are now only in its history"]

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from basketlift.features.windows import History
     from basketlift.project.model import Project
 
-RATE_DAYS = 30
-
 
 class Measure(NamedTuple):
     """A number that a sparse input holds for each level."""
@@ -81,7 +79,9 @@ class EventGroup(Group):
     table: str = ""
     time: str | None = None
     history_start: int | None = None
-    """The midnight before the table's first event, in microseconds."""
+    """The midnight before the first event at training, in microseconds. Older ones stay unseen."""
+    is_fresh: bool = Field(False, exclude=True)
+    """Whether it was settled on the tables as they now are."""
 
     @abstractmethod
     def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
@@ -98,13 +98,16 @@ class EventGroup(Group):
     def check(self, project: Project, plan: FeaturePlan, tables: Mapping[str, DataFrame]) -> None:
         if (table := tables.get(self.settings.event_table(project))) is not None:
             self.wanted_events(table, plan)
+        self._refuse_the_clock(plan)
 
     def settle(self, planner: Planner) -> None:
+        self._refuse_the_clock(planner.plan)
         self.table = self.settings.event_table(planner.project)
         self.time = planner.project.tables[self.table].time
         events = self.wanted_events(planner.tables(self.table), planner.plan)
         if planner.plan.dated and self.time:
             self.history_start = planner.history_start(self.table)
+        self.is_fresh = True
         self.settle_inputs(planner, events)
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
@@ -130,6 +133,15 @@ class EventGroup(Group):
     @property
     def dated_events(self) -> str | None:
         return None if self.history_start is None else self.table
+
+    def _refuse_the_clock(self, plan: FeaturePlan) -> None:
+        from basketlift.project.sql import reads_the_clock
+
+        if plan.dated and reads_the_clock(self.settings.where or ""):
+            raise ProjectError(
+                f"features.{self.name}.where reads today's date, whatever the cutoff.",
+                "Use `windows`, which count back from the cutoff.",
+            )
 
     def entity_column(self, plan: FeaturePlan) -> str:
         return self.settings.entity or str(plan.target.entity)
@@ -172,12 +184,3 @@ def sparse_input(
         measures=tuple(measures),
         reduction=Reduction(**{key: getattr(settings, key) for key in Reduction.model_fields}),
     )
-
-
-def window_words(window: Duration, dated: bool) -> str:
-    return "" if not dated else " ever" if window.endless else f" in {window}"
-
-
-def total_words(window: Duration, dated: bool) -> str:
-    is_rate = dated and window.endless
-    return f" per {RATE_DAYS} days of history" if is_rate else window_words(window, dated)

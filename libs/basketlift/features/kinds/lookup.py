@@ -101,5 +101,6 @@ class LookupGroup(Group):
             valid_from=self.time and "_since",
             at=named("_at") if plan.dated else None,
             strictly_before=True,
+            same_day=plan.meanings == 1,
         )
         return joined.drop("_matched", "_since")

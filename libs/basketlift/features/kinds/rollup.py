@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, get_args
 
 from pydantic import Field
 
+from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
-from basketlift.features.kinds.events import EventGroup, FromEvents, total_words, window_words
+from basketlift.features.kinds.events import EventGroup, FromEvents
 from basketlift.models.inputs import Input
 from basketlift.project.fields import ColumnNames, Duration, Name, OneOrMore
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from basketlift.features.windows import History
 
 StatisticName = Literal["count", "sum", "mean", "min", "max", "recency", "tenure", "trend"]
-_SUMMARIES = {"sum": "total", "mean": "mean", "min": "least", "max": "greatest"}
+_SUMMARIES = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest"}
 
 
 class Rollup(FromEvents):
@@ -52,11 +53,12 @@ class RollupGroup(EventGroup):
     settings: Rollup
 
     def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
+        which = f" ({wording.words(self.name)})" if self.settings.where else ""
         self.inputs = [
             Input(
                 column=planner.free_name(f"{self.name}_{statistic.name}", self.name),
                 group=self.name,
-                title=statistic.title,
+                title=statistic.title + which,
                 point_in_time=planner.plan.dated,
             )
             for statistic in statistics(self.settings, planner.plan.dated)
@@ -91,31 +93,34 @@ class RollupGroup(EventGroup):
 
 def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
     """The group's features. Those about time need dated examples."""
-    wanted, events, longest = settings.statistics, settings.rollup, settings.longest_window()
+    wanted, longest = settings.statistics, settings.longest_window()
+    event = wording.event_of(settings.rollup)
     for window in settings.windows:
         yield from _in_window(settings, window, dated)
     if dated and "recency" in wanted:
-        title = f"days since last seen in {events}"
+        title = f"days since last {event}"
         yield Statistic("recency", title, methodcaller("recency", longest))
     if dated and "tenure" in wanted:
-        title = f"tenure in {events}, as a share of {'the history' if longest.endless else longest}"
+        title = f"time since first {event}, as a share of {wording.span(longest)}"
         yield Statistic("tenure", title, methodcaller("tenure", longest))
 
 
 def _in_window(settings: Rollup, window: Duration, dated: bool) -> Iterator[Statistic]:
-    wanted, events = settings.statistics, settings.rollup
-    during, in_total = window_words(window, dated), total_words(window, dated)
+    wanted, events = settings.statistics, wording.events_of(settings.rollup)
+    during, in_total = wording.during(window, dated), wording.in_total(window, dated)
     if "count" in wanted:
         title = f"number of {events}{in_total}"
         yield Statistic(f"count_{window}", title, methodcaller("count", window))
     for position, column in enumerate(settings.distinct):
-        title, compute = f"different {column}{in_total}", methodcaller("distinct", window, position)
+        title = f"different {wording.plural(column)}{in_total}"
+        compute = methodcaller("distinct", window, position)
         yield Statistic(f"{column}_distinct_{window}", title, compute, column)
     for position, column in enumerate(settings.values):
         for name in (name for name in _SUMMARIES if name in wanted):
-            title = f"{_SUMMARIES[name]} {column}{in_total if name == 'sum' else during}"
+            when = in_total if name == "sum" else during
+            title = f"{_SUMMARIES[name]} {wording.words(column)}{when}"
             compute = methodcaller("summary", window, position, name)
             yield Statistic(f"{column}_{name}_{window}", title, compute, column)
     if dated and "trend" in wanted:
-        title = f"trend of {events}{during}"
+        title = f"trend in {events} over {wording.span(window)} (-1 to 1)"
         yield Statistic(f"trend_{window}", title, methodcaller("trend", window))

@@ -7,14 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
-from basketlift.features.kinds.events import (
-    EventGroup,
-    FromEvents,
-    Measure,
-    sparse_input,
-    window_words,
-)
+from basketlift.features.kinds.events import EventGroup, FromEvents, Measure, sparse_input
 from basketlift.project.features import Reduction
 from basketlift.project.fields import Texts
 
@@ -100,7 +95,7 @@ class RulesGroup(EventGroup):
 
     def _measures(self, dated: bool) -> list[Measure]:
         return [
-            Measure(f"in one basket{window_words(window, dated)}", "held", position)
+            Measure(f"in one basket{wording.during(window, dated)}", "held", position)
             for position, window in enumerate(self.settings.windows)
         ]
 

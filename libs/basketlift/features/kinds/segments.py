@@ -49,7 +49,8 @@ class SegmentsGroup(Group):
         from basketlift.learners.segmenting import fit_segmenter
 
         inputs = planner.plan.inputs_before(self.name)
-        sample = sample_of(planner.with_settled_features(planner.early_examples), inputs)
+        built = planner.with_features_before(self.name, planner.early_examples)
+        sample = sample_of(built, inputs)
         self.segmenter = fit_segmenter(sample, inputs, self.settings.segments, planner.project.seed)
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from basketlift.errors import ProjectError
 from basketlift.features.kinds.contract import EXAMPLES, Group, Read, Step, Tables, Use
+from basketlift.features.wording import words
 from basketlift.models.inputs import Input
 from basketlift.project.features import GroupSettings
 from basketlift.project.fields import ColumnName, Text
@@ -34,17 +35,23 @@ class SqlGroup(Group):
     settings: Sql
 
     def check(self, project: Project, plan: FeaturePlan, tables: Mapping[str, DataFrame]) -> None:
-        from basketlift.project.sql import reads_other_rows
+        from basketlift.project.sql import reads_other_rows, reads_the_clock
 
         for column, sql in self.settings.sql.items():
             if reads_other_rows(sql):
                 raise self._sees_other_rows(column)
+            if reads_the_clock(sql) and not plan.dated:
+                raise ProjectError(
+                    f"{self._place(column)} reads today's date, so it would change with the day "
+                    "of the run.",
+                    "Give the target a `cutoff`, for which it then stands, or write a date.",
+                )
 
     def settle(self, planner: Planner) -> None:
         from basketlift.engine.columns import is_row_wise, with_lenient_sql
 
         self.check(planner.project, planner.plan, {})
-        rows = planner.with_settled_features(planner.training.limit(0))
+        rows = planner.with_features_before(self.name, planner.training.limit(0))
         visible = rows.drop(*_hidden(rows, planner.plan))
         for column, sql in self.settings.sql.items():
             if column in rows.columns or planner.free_name(column, "taken") != column:
@@ -53,7 +60,9 @@ class SqlGroup(Group):
                 raise self._sees_other_rows(column)
             visible = with_lenient_sql(visible, column, sql, self._place(column))
             kind = self._kind(visible, column)
-            self.inputs.append(Input(column=column, group=self.name, title=column, kind=kind))
+            self.inputs.append(
+                Input(column=column, group=self.name, title=words(column), kind=kind)
+            )
 
     def _kind(self, rows: DataFrame, column: str) -> str:
         from basketlift.features.suitability import kind_of
@@ -74,9 +83,12 @@ class SqlGroup(Group):
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         from basketlift.engine.columns import with_lenient_sql
+        from basketlift.project.sql import with_clock_at
 
         for each in self.inputs:
             sql = self.settings.sql[each.column]
+            if plan.meanings > 1:
+                sql = with_clock_at(sql, "_cutoff")
             examples = with_lenient_sql(examples, each.column, sql, self._place(each.column))
         return examples
 

@@ -8,15 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from basketlift.errors import ProjectError
+from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
-from basketlift.features.kinds.events import (
-    EventGroup,
-    FromEvents,
-    Measure,
-    sparse_input,
-    total_words,
-    window_words,
-)
+from basketlift.features.kinds.events import EventGroup, FromEvents, Measure, sparse_input
 from basketlift.models.inputs import OTHER
 from basketlift.project.features import Reduction
 from basketlift.project.fields import ColumnNames, Name, OneOrMore
@@ -114,18 +108,19 @@ class TransposeGroup(EventGroup):
 
 
 def measures(settings: Transpose, dated: bool) -> Iterator[Measure]:
-    wanted, values = settings.measures, list(enumerate(settings.values, 1))
+    wanted, events = settings.measures, wording.events_of(settings.transpose)
+    values = list(enumerate(map(wording.words, settings.values), 1))
     for position, window in enumerate(settings.windows):
-        during, in_total = window_words(window, dated), total_words(window, dated)
+        during, in_total = wording.during(window, dated), wording.in_total(window, dated)
         if "count" in wanted:
-            yield Measure(f"count{in_total}", "total", position)
+            yield Measure(f"number of {events}{in_total}", "total", position)
         if "sum" in wanted:
             for column, name in values:
-                yield Measure(f"{name}{in_total}", "total", position, column)
+                yield Measure(f"total {name}{in_total}", "total", position, column)
         if "share" in wanted and not values:
-            yield Measure(f"share{during}", "share", position)
+            yield Measure(f"share of {events}{during}", "share", position)
         if "share" in wanted:
             for column, name in values:
                 yield Measure(f"share of {name}{during}", "share", position, column)
         if "recency" in wanted and dated and window == settings.longest_window():
-            yield Measure("how recent", "recency", position)
+            yield Measure("how recent (1 is today, 0.5 a month ago)", "recency", position)

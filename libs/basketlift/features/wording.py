@@ -1,0 +1,52 @@
+"""Plain words for features, which people read in each row's reasons."""
+
+import re
+
+from basketlift.project.periods import Duration
+
+RATE_DAYS = 30
+_UNITS = {"d": "day", "w": "week", "mo": "month"}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def plural(column: str) -> str:
+    """What a column's values are, as in `basket_id`: baskets."""
+    thing = words(re.sub(r"(?<=.)_(id|key|number|no|nr|code|name)$", "", column))
+    if _is_plural(thing):
+        return thing
+    if re.search(r"[^aeiou]y$", thing):
+        return f"{thing[:-1]}ies"
+    return f"{thing}es" if re.search(r"(s|x|ch|sh)$", thing) else f"{thing}s"
+
+
+def events_of(table: str) -> str:
+    """What a table's rows are, as in `sales`, or `web log events`."""
+    return words(table) if _is_plural(table) else f"{words(table)} events"
+
+
+def event_of(table: str) -> str:
+    return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"ies$", "y", events_of(table)))
+
+
+def span(window: Duration) -> str:
+    if window.endless:
+        return "the whole history"
+    unit = _UNITS[window.unit]
+    return f"the last {unit}" if window.count == 1 else f"the last {window.count} {unit}s"
+
+
+def during(window: Duration, dated: bool) -> str:
+    """For means, extremes and shares."""
+    return "" if not dated else " so far" if window.endless else f" in {span(window)}"
+
+
+def in_total(window: Duration, dated: bool) -> str:
+    """For counts and sums, which over all of history are rates."""
+    return f" per {RATE_DAYS} days" if dated and window.endless else during(window, dated)
+
+
+def _is_plural(name: str) -> bool:
+    return re.search(r"[^siu]s$", name) is not None
