@@ -3,7 +3,10 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class BasketliftError(Exception):
@@ -38,6 +41,10 @@ class ServiceFailure(BasketliftError):
     status = 1
 
 
+class DiskFull(ServiceFailure):
+    """There was no room to write."""
+
+
 class Alarm(BasketliftError):
     """Monitoring has found that the model may no longer hold. Its results are published."""
 
@@ -55,7 +62,16 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 _SECRET_NAME = re.compile(r"password|passwd|secret|token|credential|_key$|_pwd$|_pass$", re.I)
-_PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]*(?=@)|([?&;](?:password|pwd)=)[^&;\s]*", re.I)
+# These do not rely on a URL being well formed: a mistake in one is when it gets quoted.
+_PASSWORDS = (
+    re.compile(r"((?:password|passwd|pwd|secret|token)=)(\{[^}]*\}|\S+?(?=[&;]\w+=|\s|$))", re.I),
+    re.compile(r"(//[^/\s:@]*:)(?!\d+/)(\S*)(?=@)"),
+    re.compile(r"(jdbc:oracle:\w+:[^/\s@]+/)(\S*)(?=@)", re.I),
+)
+
+
+def passwords_in(text: str) -> list[str]:
+    return [found[2] for pattern in _PASSWORDS for found in pattern.finditer(text)]
 
 
 def redact(text: str) -> str:
@@ -63,4 +79,41 @@ def redact(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= 4 and _SECRET_NAME.search(name):
             text = text.replace(value, "***")
-    return _PASSWORD_IN_URL.sub(lambda found: f"{found[1] or found[2]}***", text)
+    for pattern in _PASSWORDS:
+        text = pattern.sub(r"\1***", text)
+    return text
+
+
+# A database that is being read may lack room too, but that is no disk of ours.
+_NO_ROOM = re.compile(
+    r"^(?!.*SQLException).*(No space left on device|Disk quota exceeded|disk is full)", re.MULTILINE
+)
+_NEXT_TO_NOTHING = 64 << 10
+
+
+@contextmanager
+def naming_a_full_disk(*folders: str) -> Iterator[None]:
+    """Python, Java and SQLite each fail in their own way, not always with the cause."""
+    try:
+        yield
+    except DiskFull:
+        raise
+    except Exception as error:
+        written = [
+            place for place in (*folders, tempfile.gettempdir()) if os.access(place, os.W_OK)
+        ]
+        free, place = min((shutil.disk_usage(place).free, place) for place in written)
+        foreign = [str(each) for each in _chain(error) if not isinstance(each, BasketliftError)]
+        is_unexplained = not isinstance(error, ProjectError | DataRefused | Alarm)
+        if not (any(map(_NO_ROOM.search, foreign)) or (is_unexplained and free < _NEXT_TO_NOTHING)):
+            raise
+        raise DiskFull(
+            f"The disk is full: no space was left, and {place} now has {free / 1e6:,.1f} MB free.",
+            "Make room, and run again. What was published is whole.",
+        ) from None
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__context__

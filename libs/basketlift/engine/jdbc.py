@@ -1,10 +1,75 @@
-"""What a database can be asked only through the JVM."""
+"""A connection of the driver's own, for what Spark's reader cannot ask of a database."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import SparkSession
 
+# In java.sql.Types: BIGINT, TINYINT, NUMERIC to DOUBLE, DATE, and both TIMESTAMPs.
+_MEASURED = {-5, -6, *range(2, 9), 91, 93, 2014}
 
-def quoted_name(spark: SparkSession, url: str, column: str) -> str:
+
+@dataclass(frozen=True)
+class DatabaseColumn:
+    name: str
+    type: str
+    """As the database calls it."""
+    precision: int
+    is_measured: bool
+    """Whether it holds numbers, dates or timestamps, between which there are others."""
+
+
+class Connection:
+    """All its statements are one transaction, which is never committed."""
+
+    def __init__(self, connection: Any, dialect: Any) -> None:
+        self._connection, self._dialect = connection, dialect
+
+    def quoted(self, name: str) -> str:
+        return str(self._dialect.quoteIdentifier(name))
+
+    def columns(self, relation: str) -> list[DatabaseColumn]:
+        query = self._connection.prepareStatement(self._dialect.getSchemaQuery(relation))
+        about = query.executeQuery().getMetaData()
+        return [
+            DatabaseColumn(
+                about.getColumnLabel(at),
+                about.getColumnTypeName(at),
+                about.getPrecision(at),
+                about.getColumnType(at) in _MEASURED,
+            )
+            for at in range(1, about.getColumnCount() + 1)
+        ]
+
+    def begin(self, statement: str) -> None:
+        self._connection.setAutoCommit(False)
+        self._connection.createStatement().execute(statement)
+
+    def text(self, query: str) -> str:
+        """The first value of the first row."""
+        rows = self._connection.createStatement().executeQuery(query)
+        rows.next()
+        return str(rows.getString(1))
+
+    def roll_back(self) -> None:
+        self._connection.rollback()
+
+
+@contextmanager
+def connected(spark: SparkSession, options: Mapping[str, str]) -> Iterator[Connection]:
+    """Takes the options of Spark's reader. A bad URL fails here, before any task can log it."""
     jvm: Any = spark._jvm
-    return str(jvm.org.apache.spark.sql.jdbc.JdbcDialects.get(url).quoteIdentifier(column))
+    # Drivers quote a URL that they cannot parse, password and all, through Java's own logging.
+    for handler in jvm.java.util.logging.Logger.getLogger("").getHandlers():
+        handler.setLevel(jvm.java.util.logging.Level.OFF)
+    sql = jvm.org.apache.spark.sql
+    parsed = sql.execution.datasources.jdbc.JDBCOptions(jvm.PythonUtils.toScalaMap(dict(options)))
+    dialect = sql.jdbc.JdbcDialects.get(options["url"])
+    connection = dialect.createConnectionFactory(parsed).apply(-1)
+    try:
+        yield Connection(connection, dialect)
+    finally:
+        with suppress(Exception):  # The database may be what failed.
+            connection.close()

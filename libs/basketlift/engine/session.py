@@ -4,11 +4,13 @@ import os
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from multiprocessing import cpu_count
 from pathlib import Path
 from typing import Any
 
 from py4j.java_gateway import JavaGateway
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
@@ -55,6 +57,7 @@ def start_spark(
                 "The Spark session that is running lacks Delta.",
                 "Stop it, so that basketlift can start its own, or start it with Delta.",
             )
+        _adopt(running, log, packages)
         return running
     own = {key: str(value) for key, value in (settings or {}).items()}
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -65,12 +68,31 @@ def start_spark(
     conf.setIfMissing("spark.master", "local[*]").setAppName(f"basketlift {name}")
     local = conf.get("spark.master", "").startswith("local")
     if local:
-        _log_to_file(gateway, log)
+        _log_to_file(gateway.jvm, log)
         os.environ["PYSPARK_PYTHON"] = sys.executable
     _add_jars(gateway, conf, packages, ship=not local)
     for key, value in (_DELTA | (_one_machine() if local else {})).items():
         conf.setIfMissing(key, value)
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _adopt(running: SparkSession, log: Path, packages: Sequence[str]) -> None:
+    """A later project in one process has its own log, and perhaps drivers that the first lacked."""
+    jvm: Any = running._jvm
+    current = jvm.System.getProperty("basketlift.log")
+    if current and (current != str(log) or not log.exists()):
+        # Log4j would keep a deleted file open, if it were given the same name again.
+        _log_to_file(jvm, Path(os.devnull))
+        _log_to_file(jvm, log)
+    added = str(running._jsc.sc().listJars())
+    for jar in (jar for package in packages for jar in jars_of(package)):
+        if jar.name not in added:
+            with suppress(
+                Py4JError
+            ):  # A managed cluster's class path is closed, and its own affair.
+                loader = jvm.Thread.currentThread().getContextClassLoader()
+                loader.addURL(jvm.java.net.URL(jar.as_uri()))
+                running._jsc.addJar(jar.as_uri())
 
 
 def require_shared(spark: SparkSession, workspace: str) -> None:
@@ -133,8 +155,7 @@ def _add_jars(gateway: JavaGateway, conf: SparkConf, packages: Sequence[str], sh
         conf.set("spark.jars", ",".join(filter(None, [conf.get("spark.jars", ""), *jars])))
 
 
-def _log_to_file(gateway: JavaGateway, log: Path) -> None:
-    jvm: Any = gateway.jvm
+def _log_to_file(jvm: Any, log: Path) -> None:
     jvm.System.setProperty("basketlift.log", str(log))
     settings = Path(__file__).with_name("log4j2.properties").as_uri()
     jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(settings))

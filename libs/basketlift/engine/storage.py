@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from basketlift.errors import ProjectError
+
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
@@ -67,8 +69,11 @@ class LocalStorage:
         path = Path(location)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-        draft.write_bytes(content)
-        draft.replace(path)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def delete(self, location: str) -> None:
         if Path(location).is_dir():
@@ -85,8 +90,14 @@ class HadoopStorage:
         self._settings = spark._jsparkSession.sessionState().newHadoopConf()
 
     def _open(self, location: str) -> tuple[Any, Any]:
-        path = self._hadoop.Path(location)
-        return path.getFileSystem(self._settings), path
+        try:
+            path = self._hadoop.Path(location)
+            return path.getFileSystem(self._settings), path
+        except Exception as error:
+            raise ProjectError(
+                f"Spark cannot open an address that starts with {location.partition('://')[0]}://",
+                "Correct it, or add that store's JARs. A database's starts with `jdbc:`.",
+            ) from error
 
     def exists(self, location: str) -> bool:
         system, path = self._open(location)

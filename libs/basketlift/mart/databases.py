@@ -1,7 +1,6 @@
 """Sources that Spark reads itself: JDBC, Delta and catalog tables."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -9,15 +8,13 @@ from pyspark.sql import DataFrame, SparkSession
 from basketlift.engine import payloads
 from basketlift.engine.failures import SPARK_ERRORS, causes_of
 from basketlift.engine.frames import arrow_schema, spark_schema
-from basketlift.engine.jars import driver_class
-from basketlift.engine.jdbc import quoted_name
-from basketlift.errors import DataRefused, redact
+from basketlift.errors import DataRefused, passwords_in, redact
 from basketlift.mart.files import Arrival
+from basketlift.mart.jdbc import read_jdbc
 from basketlift.mart.schema import decide_schema
 from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.mart.values.typed import typed_cells
-from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 
 _BATCH_ROWS = 200_000
@@ -28,57 +25,20 @@ def read_database(
 ) -> DataFrame:
     """The source's rows, read once and held, so that both passes see the same ones."""
     try:
-        if table.catalog:
-            rows = spark.table(table.catalog)
-        elif table.is_jdbc:
-            rows = _read_jdbc(spark, name, table)
-        else:
-            rows = spark.read.format("delta").load(table.source[0])
+        if table.is_jdbc:
+            return read_jdbc(spark, name, table, limit)
+        reader = spark.read.format("delta")
+        rows = spark.table(table.catalog) if table.catalog else reader.load(table.source[0])
         return (rows.limit(limit) if limit else rows).localCheckpoint()
     except SPARK_ERRORS as error:
         cause = causes_of(error)
-        if table.jdbc.password:
-            cause = cause.replace(table.jdbc.password, "***")
+        url = table.source[0] if table.is_jdbc else ""
+        for secret in filter(None, [url, table.jdbc.password, *passwords_in(url)]):
+            cause = cause.replace(secret, "***")
         raise DataRefused(
             f"tables.{name}: the source cannot be read. {redact(cause)[:500].rstrip('.')}.",
             "Check its address, its name and the credentials.",
         ) from None
-
-
-def _read_jdbc(spark: SparkSession, name: str, table: Table) -> DataFrame:
-    settings = table.jdbc
-    relation = f"({settings.query}) source_rows" if settings.query else settings.table or name
-    given = {"url": table.source[0], "user": settings.user, "password": settings.password}
-    given["driver"] = settings.driver_class or (
-        table.jdbc_driver and driver_class(table.jdbc_driver)
-    )
-    options = {key: value for key, value in given.items() if value} | {"fetchsize": "10000"}
-
-    def read(relation: str, **more: str) -> DataFrame:
-        zoneless = {"preferTimestampNTZ": "true"}
-        return (
-            spark.read.format("jdbc")
-            .options(dbtable=relation, **options, **zoneless, **more)
-            .load()
-        )
-
-    rows = read(relation)
-    wanted = snake_case(settings.partition_by or next(iter(table.key), ""))
-    column = next((column for column in rows.columns if snake_case(column) == wanted), None)
-    if column is None or settings.partitions == 1:
-        return rows
-    quoted = quoted_name(spark, table.source[0], column)
-    bounds = f"(SELECT MIN({quoted}) AS low, MAX({quoted}) AS high FROM {relation}) bounds"
-    low, high = read(bounds).collect()[0]
-    if not isinstance(low, int | date):
-        return rows
-    return read(
-        relation,
-        partitionColumn=column,
-        lowerBound=str(low),
-        upperBound=str(high),
-        numPartitions=str(settings.partitions),
-    )
 
 
 def typed_table(

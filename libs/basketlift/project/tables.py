@@ -53,9 +53,12 @@ class Database(Section):
         None, repr=False, exclude=True, description="Such as ${DB_PASSWORD}."
     )
     partition_by: str | None = Field(
-        None, description="A number or date column that splits the read; default: the key."
+        None,
+        description="A number or date column that splits the read; in PostgreSQL, a table's key.",
     )
-    partitions: int = Field(4, ge=1, le=256, description="The most connections at a time.")
+    partitions: int = Field(
+        4, ge=1, le=256, description="The most connections that read at a time."
+    )
     driver: str | None = Field(None, description="Maven coordinates of the JDBC driver.")
     driver_class: str | None = Field(
         None, description="Its class, where Spark has the JAR already."

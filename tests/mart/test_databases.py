@@ -1,0 +1,130 @@
+"""PostgreSQL's special values, split reads, and passwords in mistyped URLs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+from servers import wait_until
+
+from basketlift.errors import BasketliftError, DataRefused
+from basketlift.mart.databases import read_database
+from basketlift.project.tables import Table
+
+pytestmark = pytest.mark.servers
+SPECIAL = """
+CREATE TABLE special (
+    id numeric(10, 0), day date, "Seen At" timestamp, sent timestamptz, price money,
+    amount numeric(8, 2), free numeric, ratio float8, opens time
+);
+INSERT INTO special VALUES
+    (1, '2024-01-01', '2024-01-01 12:00', '2024-01-01 12:00Z', 1234.5, 1.25, 2.5, 0.5, '09:30'),
+    (2, 'infinity', 'infinity', 'infinity', -3, 'NaN', 'NaN', 'NaN', NULL),
+    (3, '-infinity', '-infinity', '-infinity', NULL, NULL, 'Infinity', '-Infinity', NULL),
+    (4, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+    (5, '2024-01-03', '2024-07-01 12:00:00.5', '2024-07-01 12:00Z', 0, 9, 9, 9, NULL);
+"""
+
+
+@pytest.fixture(scope="module")
+def warehouse(postgres):
+    postgres.sql(SPECIAL)
+    return postgres
+
+
+def settings(server, **jdbc):
+    return {
+        "source": server.url,
+        "jdbc": {"user": server.user, "password": server.password, **jdbc},
+    }
+
+
+def test_special_values_are_missing_and_money_is_exact(warehouse, run_project, read_table):
+    table = settings(warehouse, partition_by="seen_at")
+    run_project(f"name: t\ntimezone: Europe/Berlin\ntables: {{special: {table}}}")
+    first, *others, _ = sorted(read_table("mart/special"), key=lambda row: row["id"])
+    assert first == {
+        "id": 1,
+        "day": date(2024, 1, 1),
+        "seen_at": datetime(2024, 1, 1, 11, tzinfo=UTC),
+        "sent": datetime(2024, 1, 1, 12, tzinfo=UTC),
+        "price": Decimal("1234.50"),
+        "amount": Decimal("1.25"),
+        "free": Decimal("2.5"),
+        "ratio": 0.5,
+        "opens": "09:30:00",
+    }
+    filled = [{c: value for c, value in row.items() if value is not None} for row in others]
+    assert filled == [{"id": 2, "price": -3}, {"id": 3}, {"id": 4}]
+
+
+@pytest.mark.parametrize("column", ["id", "day", "seen_at", "sent", "free", "ratio"])
+def test_any_split_gives_every_row_once(spark, driver, warehouse, column):
+    rows = read_database(spark, "special", Table(**settings(warehouse, partition_by=column)))
+    assert sorted(row.id for row in rows.collect()) == [1, 2, 3, 4, 5]
+    assert rows.rdd.getNumPartitions() > 1
+
+
+def test_rows_that_change_during_a_split_read_are_seen_once_as_they_were(spark, driver, warehouse):
+    """Reading a row's `gate` waits for the change, so later connections start only after it."""
+    warehouse.sql("""
+        CREATE TABLE accounts AS SELECT n AS id, n AS balance FROM generate_series(1, 400) n;
+        CREATE SEQUENCE changed;
+        CREATE FUNCTION gate() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN
+            WHILE NOT (SELECT is_called FROM changed) LOOP PERFORM pg_sleep(0.05); END LOOP;
+            RETURN 1;
+        END $$;
+        CREATE VIEW gated AS SELECT id, balance, gate() FROM accounts;
+    """)
+    table = Table(**settings(warehouse, partition_by="balance", partitions=8))
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+
+    def change():
+        try:
+            wait_until(lambda: warehouse.sql(waiting).strip(), 120)
+            warehouse.sql("UPDATE accounts SET balance = 401 - balance")
+        finally:
+            warehouse.sql("SELECT nextval('changed')")
+
+    with ThreadPoolExecutor(1) as thread:
+        changing = thread.submit(change)
+        rows = read_database(spark, "gated", table).collect()
+        changing.result()
+    assert sorted((row.id, row.balance) for row in rows) == [(n, n) for n in range(1, 401)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "jdbc:postgresql://{at}?password={secret}",
+        "jdbc:postgresql://{at}x/postgres?user=reader&password={secret}",
+        "jdbc:postgresql://{at}/postgres/more?PASSWORD={secret}",
+        "jdbc:postgresql://{at}/postgres?password={secret}%zz",
+        "jdbc:postgresql://{at};password={secret};user=reader",
+        "jdbc:postgresql://reader:{secret}@{at}",
+        "jdbc:postgres://{at}/postgres?password={secret}",
+        "postgresql://reader:{secret}@{at}/postgres",
+    ],
+)
+def test_a_mistyped_url_leaks_no_password(spark, tmp_path, warehouse, run_project, url):
+    secret = "hunter2-s3cret"
+    source = url.format(at=f"127.0.0.1:{warehouse.port}", secret=secret)
+    with pytest.raises(BasketliftError, match="cannot") as refusal:
+        run_project(f"name: t\ntables: {{t: {{source: '{source}'}}}}")
+    spark._jvm.org.slf4j.LoggerFactory.getLogger("driver").warn(f"Cannot parse {source}")
+    log = (tmp_path / "workspace/logs/spark.log").read_text()
+    assert "Cannot parse" in log
+    assert secret not in log + str(refusal.value)
+
+
+def test_a_table_that_is_not_there_is_named(spark, driver, warehouse):
+    with pytest.raises(DataRefused, match='"absent" does not exist'):
+        read_database(spark, "absent", Table(**settings(warehouse)))
+
+
+@pytest.fixture
+def driver(spark, tmp_path):
+    from basketlift.engine.session import start_spark
+    from basketlift.project.tables import POSTGRES_DRIVER
+
+    start_spark("tests", tmp_path / "spark.log", packages=[POSTGRES_DRIVER])
