@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 Job = TypeVar("Job")
 SCHEMA = "payload binary"
+_BATCH_BYTES = 64 << 20
 
 
 def wrap(content: object, **labels: object) -> pa.RecordBatch:
@@ -64,11 +65,11 @@ def fan_out(
 
 
 def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
-    """Spark's batches joined into ones of about `rows`, over which a set-up cost is spread."""
+    """Spark's batches joined into ones of up to about `rows`, to spread a set-up cost."""
     held: list[pa.RecordBatch] = []
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held)) >= rows:
+        if sum(map(len, held)) >= rows or sum(each.nbytes for each in held) >= _BATCH_BYTES:
             yield pa.concat_batches(held)
             held = []
     if held:

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_label, named, require_columns, users_sql
+from basketlift.engine.sizes import SAMPLE_BYTES, row_bytes
 from basketlift.exploring.oddities import oddities
 from basketlift.exploring.results import ColumnProfile, CrossTable, Shape, TableProfile
 from basketlift.project.operations import Pivot
 
 SAMPLE_ROWS = 100_000
+_LONG_TEXT = 200
 _BARS, _TOP_LEVELS, _PIVOT_ROWS, _PIVOT_COLUMNS = 20, 6, 50, 20
 _NESTED = ("array", "struct", "map", "binary")
 
@@ -19,34 +21,32 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TablePr
     kinds = {
         c: kind for c, kind in rows.dtypes if not c.startswith("_") and not kind.startswith(_NESTED)
     }
+    origin = ["_row"] if "_row" in rows.columns else []
+    shortened = [_shortened(named(c)).alias(c) if kinds[c] == "string" else named(c) for c in kinds]
+    rows = rows.select(*shortened, *origin)
     summaries = (
         F.count,
         lambda c: F.approx_count_distinct(c, 0.02),
         lambda c: F.min(c).cast("string"),
         lambda c: F.max(c).cast("string"),
     )
-    totals = rows.agg(
-        *(F.struct(*(summary(named(c)) for summary in summaries)) for c in kinds)
+    width, *totals = rows.agg(
+        F.avg(row_bytes(rows)),
+        *(F.struct(*(summary(named(c)) for summary in summaries)) for c in kinds),
     ).collect()[0]
-    drawn = (
-        F.pmod(
-            F.xxhash64(
-                *map(named, kinds), *(["_row"] if "_row" in rows.columns else []), F.lit(seed)
-            ),
-            F.lit(max(count, 1)),
-        )
-        < SAMPLE_ROWS
-    )
+    wanted = min(SAMPLE_ROWS, int(SAMPLE_BYTES / (width or 1)))
+    chance = F.xxhash64(*map(named, rows.columns), F.lit(seed))
+    drawn = F.pmod(chance, F.lit(max(count, 1))) < wanted
     shown = [
         named(c).cast("double").alias(c) if kind.startswith("decimal") else named(c)
         for c, kind in kinds.items()
     ]
-    sample = rows.where(drawn).select(*shown).limit(2 * SAMPLE_ROWS).toArrow().to_pandas()
+    sample = rows.where(drawn).select(*shown).limit(2 * wanted).toArrow().to_pandas()
     columns = []
     for (name, kind), (filled, distinct, least, greatest) in zip(
         kinds.items(), totals, strict=True
     ):
-        distinct = sample[name].nunique() if count <= SAMPLE_ROWS else min(distinct, filled)
+        distinct = sample[name].nunique() if count <= wanted else min(distinct, filled)
         column = ColumnProfile(
             name=name,
             type=kind,
@@ -60,6 +60,12 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TablePr
         columns.append(column)
     volume = _volume(rows, time) if time else []
     return TableProfile(rows=count, sampled=len(sample), columns=columns, volume=volume)
+
+
+def _shortened(text: Column) -> Column:
+    """Long text by its opening and a hash, so that different texts stay different."""
+    opening = F.concat(F.substring(text, 1, _LONG_TEXT), F.lit("… "), F.hex(F.xxhash64(text)))
+    return F.when(F.length(text) > _LONG_TEXT, opening).otherwise(text)
 
 
 def _shape(known: pd.Series) -> Shape:
@@ -95,9 +101,9 @@ def pivot(rows: DataFrame, name: str, settings: Pivot) -> CrossTable:
     """The commonest levels of each side."""
     sides = [side for side in (settings.rows, settings.columns) if side]
     require_columns(rows, sides, f"explore.pivots.{name}")
-    labels = [F.coalesce(as_label(rows, side), F.lit("(missing)")) for side in sides] + [
-        F.lit("all")
-    ]
+    labels = [
+        F.coalesce(_shortened(as_label(rows, side)), F.lit("(missing)")) for side in sides
+    ] + [F.lit("all")]
     rows = rows.withColumns({"_down": labels[0], "_across": labels[1]})
     down, across = (
         sorted(

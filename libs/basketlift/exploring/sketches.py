@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -17,10 +17,11 @@ from basketlift.mart.parts import parts_of
 from basketlift.mart.schema import BOOKKEEPING, decide_schema
 from basketlift.mart.source_stats import gather_stats
 from basketlift.mart.sources.text import TextPart
+from basketlift.mart.text.layout import Cells
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 
-_BATCHES = 4
+_OPENING_BYTES = 32 << 20
 _RAGGED = 0.2
 
 
@@ -59,10 +60,21 @@ def sketch_folder(folder: Path) -> list[Sketch]:
     return sketches
 
 
+def _opening(batches: Iterable[Cells]) -> tuple[list[Cells], bool]:
+    """The first batches, and whether others may follow."""
+    taken, size = [], 0
+    for batch in batches:
+        taken.append(batch)
+        size += sum(cells.nbytes for cells in batch.columns.values())
+        if size >= _OPENING_BYTES:
+            return taken, True
+    return taken, False
+
+
 def _read(sketch: Sketch, files: list[Extract]) -> None:
     table = Table(source=(str(sketch.source),), format="baskets" if sketch.is_baskets else None)
     first, *later = parts_of(files[0], 0, table)
-    batches = list(islice(first.cells(), _BATCHES))
+    batches, has_more = _opening(first.cells())
     found = gather_stats(batches, table)
     is_text = isinstance(first, TextPart)
     faults = sum(len(batch.faults) - batch.faults.null_count for batch in batches)
@@ -77,5 +89,5 @@ def _read(sketch: Sketch, files: list[Extract]) -> None:
     rows = pa.Table.from_batches(schema.rows(batches, 0, "", None), schema.arrow)
     rows = rows.filter(rows["_reason"].is_null())
     sketch.rows = rows.drop_columns(list(BOOKKEEPING)).to_pandas(types_mapper=pd.ArrowDtype)
-    sketch.is_whole = len(files) == 1 and not later and len(batches) < _BATCHES
+    sketch.is_whole = len(files) == 1 and not later and not has_more
     return None

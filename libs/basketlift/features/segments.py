@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import IntegerType, StructField, StructType
 
 from basketlift.engine.columns import named
+from basketlift.engine.sizes import first_rows
 from basketlift.learners.segmenting import SAMPLE_ROWS
 from basketlift.models.inputs import Input
 from basketlift.models.rows import InputRows, read_rows
@@ -15,8 +16,8 @@ from basketlift.models.segmenter import Segmenter
 
 def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> InputRows:
     """The first rows by the hash `_order`."""
-    some = rows.orderBy("_order").limit(SAMPLE_ROWS)
-    return read_rows(some.select(*(named(each.column) for each in inputs)).toArrow(), inputs)
+    columns = [named(each.column) for each in inputs]
+    return read_rows(first_rows(rows, "_order", columns, SAMPLE_ROWS), inputs)
 
 
 def with_segment(

@@ -134,6 +134,8 @@ def _vouched_type(inference: TypeInference, column: str, kinds: set[str]) -> str
     """The type of a column that every file gives one."""
     if inference.table.format == "baskets":
         return "string" if column == "item" else "integer"
+    if "binary" in kinds:
+        return "binary"
     if kinds == {"labelled"} and not is_identifier(column, inference.table):
         return "string"
     kinds = {"whole" if kind == "labelled" else kind for kind in kinds}

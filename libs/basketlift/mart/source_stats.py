@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.values.column_stats import ColumnStats, column_stats
 from basketlift.mart.values.numbers import DECIMAL
-from basketlift.mart.values.typed import are_whole, as_text, kind_of, labelled
+from basketlift.mart.values.typed import are_text, are_whole, as_text, kind_of, labelled
 from basketlift.project.tables import Table
 
 _TYPED_SAMPLE = 1000
@@ -50,7 +50,9 @@ def gather_stats(batches: Iterable[Cells], table: Table) -> SourceStats:
             is_wide = kind == "decimal" and cells.type != DECIMAL
             # Values that have a type and keep it need only show how they look as text.
             vouched = kind not in ("text", "string") and name not in table.columns and not is_wide
-            sample = cells.drop_null()[:_TYPED_SAMPLE] if vouched else cells
+            sample = (
+                cells.drop_null()[: 1 if kind == "binary" else _TYPED_SAMPLE] if vouched else cells
+            )
             found.columns[name] = column_stats(as_text(sample), declared)
             found.kinds[name] = {kind} if cells.null_count < rows or kind != "string" else set()
         whole.add(found)
@@ -61,4 +63,6 @@ def _kind(cells: pa.Array, labels: dict[str, str] | None) -> str:
     if labels and labelled(as_text(pc.unique(cells).drop_null()), labels).null_count == 0:
         return "labelled"
     kind = kind_of(cells)
+    if kind == "binary" and are_text(cells):
+        return "string"
     return "whole" if kind == "number" and are_whole(cells) else kind

@@ -2,6 +2,7 @@
 
 from pyspark.sql import functions as F
 
+from basketlift.engine.sizes import first_rows
 from basketlift.exploring.profiles import pivot, profile
 from basketlift.exploring.results import ExploreResult, RankedField
 from basketlift.features import examples, splits
@@ -64,7 +65,7 @@ def _ranking(context: Context) -> list[RankedField]:
     built = with_features(
         rows.where("_split = 'train'").orderBy("_order").limit(_RANKED_ROWS), plan, context.mart
     )
-    table = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, plan)).toArrow()
-    data = labelled(table, plan)
+    columns = [F.col("_label").alias("label"), F.col("_unit"), *as_inputs(built, plan)]
+    data = labelled(first_rows(built, "_order", columns, _RANKED_ROWS), plan)
     singles = single_inputs(data, entity_folds(data, Validation(), project.seed), plan.task)
     return [RankedField(**dict(each), metric=METRIC_TITLES[plan.task.merit]) for each in singles]

@@ -16,12 +16,15 @@ from pyspark.sql import functions as F
 from basketlift.engine import payloads
 from basketlift.engine.columns import condition, named
 from basketlift.engine.frames import arrow_schema
+from basketlift.engine.sizes import row_bytes
 from basketlift.errors import DataRefused, ProjectError
 
 SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767
 _EXACT_DIGITS = 15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+")
+# These start like formulas, but can call nothing: a number, a dash, and a phone number.
+_HARMLESS = re.compile(r"[+-]?[\d.,]+|-|\+[\d(][\d\s()./-]{5,}\d(?:\s?(?:x|ext\.?)\s?\d+)?")
+_PARTITION_BYTES = 32 << 20
 _ORDERS = {
     "results/scores": {"as_of": F.desc, "rank": F.asc},
     "results/rules": {"lift": F.desc, "count": F.desc},
@@ -39,10 +42,15 @@ def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
             f"{file.name}: the ending must say the format.", "Use .csv, .xlsx or .parquet."
         )
     rows = rows.where(condition(rows, where, "--where")) if where else rows
-    if order := _ORDERS.get(name, _AS_LOADED if "_row" in rows.columns else None):
-        rows = rows.orderBy(*(direction(column) for column, direction in order.items()))
+    count, size = rows.agg(F.count("*"), F.sum(row_bytes(rows))).collect()[0]
+    directions = _ORDERS.get(name, _AS_LOADED if "_row" in rows.columns else {})
+    order = [*(direction(column) for column, direction in directions.items()), F.asc("_stored")]
+    # A partition comes to the driver whole.
+    parts = 1 + (size or 0) // _PARTITION_BYTES
+    numbered = rows.withColumn("_stored", F.monotonically_increasing_id())
+    rows = numbered.repartitionByRange(parts, *order).sortWithinPartitions(*order)
     rows = rows.select(*(named(c) for c in rows.columns if c in _AS_LOADED or c[0] != "_"))
-    count, unfinished = rows.count(), file.with_name(f".{file.name}.unfinished")
+    unfinished = file.with_name(f".{file.name}.unfinished")
     if write is _write_xlsx and count > SHEET_ROWS:
         raise DataRefused(
             f"{name} has {count:,} rows, and a sheet holds {SHEET_ROWS:,}.",
@@ -76,13 +84,15 @@ def one_list(scores: DataFrame, where: str | None) -> tuple[DataFrame, str]:
 
 
 def _for_people(rows: DataFrame) -> DataFrame:
-    """Lists as text, and times as the project's clocks show them."""
+    """Lists and bytes as text, and times as the project's clocks show them."""
     changed = {}
     for column, kind in rows.dtypes:
         if kind == "array<string>":
             changed[column] = F.array_join(named(column), " | ")
         elif kind.startswith(("array", "struct", "map")):
             changed[column] = F.to_json(named(column))
+        elif kind == "binary":
+            changed[column] = F.hex(named(column))
         elif kind == "timestamp":
             changed[column] = named(column).cast("timestamp_ntz")
     return rows.withColumns(changed)
@@ -113,9 +123,7 @@ def _write_csv(file: Path, rows: DataFrame) -> None:
     def safe(cell: Any) -> Any:
         if isinstance(cell, Decimal):
             return f"{cell.normalize():f}"
-        is_risky = (
-            isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
-        )
+        is_risky = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
         return f"'{cell}" if is_risky else cell
 
     with file.open("w", encoding="utf-8", newline="") as text:

@@ -19,6 +19,7 @@ from basketlift.project.tables import Column
 _ARROW_TYPES = {
     "string": pa.string(),
     "category": pa.string(),
+    "binary": pa.binary(),
     "integer": pa.int64(),
     "number": pa.float64(),
     "boolean": pa.bool_(),

@@ -165,7 +165,7 @@ class TypeInference:
     def _formats(self, column: str, kind: str) -> list[str]:
         """The format of the column in each file."""
         declared = self.table.column(column).format
-        if declared or kind in (*TEXT_TYPES, "boolean"):
+        if declared or kind in (*TEXT_TYPES, "boolean", "binary"):
             return [declared or ""] * len(self.files)
         formats = _DATE_FORMATS if kind in ("date", "timestamp") else NUMBER_FORMATS
         options = [_best(file.columns.get(column, ColumnStats()), formats) for file in self.files]

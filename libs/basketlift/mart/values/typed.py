@@ -19,8 +19,10 @@ _KINDS = {
     "date": pa.types.is_date,
     "timestamp": pa.types.is_timestamp,
     "string": pa.types.is_string,
+    "binary": pa.types.is_binary,
 }
 _LARGEST_EXACT = 2**53
+_LONGEST_ID = 64
 
 
 def kind_of(cells: pa.Array) -> str:
@@ -44,10 +46,21 @@ def are_whole(cells: pa.Array) -> bool:
     return pc.all(exact).as_py() is not False
 
 
+def are_text(cells: pa.Array) -> bool:
+    """Whether bytes are ids, or text that an old writer did not mark, rather than photos."""
+    try:
+        cells.filter(pc.greater(pc.binary_length(cells), _LONGEST_ID)).cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Values as a text file would hold them."""
     if kind_of(cells) == "number" and are_whole(cells):
         cells = cells.cast(pa.int64())
+    if kind_of(cells) == "binary":
+        return pa.array(map(_written_out, cells.to_pylist()), pa.string())
     return cells.cast(pa.string())
 
 
@@ -78,8 +91,10 @@ def _simplified(cells: pa.Array) -> pa.Array:
             return cells.cast(DECIMAL)
         except pa.ArrowInvalid:
             return cells  # The first pass measures how much room its digits need.
-    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
+    if pa.types.is_nested(cells.type):
         return pa.array(map(_written_out, cells.to_pylist()), pa.string())
+    if "binary" in str(cells.type):
+        return cells.cast(pa.binary())
     return (
         cells.cast(pa.string()) if kind_of(cells) == "other" or cells.type == pa.uint64() else cells
     )
