@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from basketlift.errors import naming_a_full_disk
 from basketlift.pipeline import run_stages
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
@@ -76,5 +77,6 @@ def run(
         project = load_project(
             project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
         )
-    project = opened(project, claim=True)
+    with naming_a_full_disk(project.workspace):
+        project = opened(project, claim=True)
     return Results(project, run_stages(project, stages, if_due))

@@ -1,7 +1,7 @@
 """Runs stages in order: skips those that are up to date, and publishes each when it is whole."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from basketlift.errors import Alarm, ProjectError, suggest
@@ -11,6 +11,7 @@ from basketlift.reports.terminal import Terminal
 from basketlift.stages import STAGES
 from basketlift.stages.context import Context
 from basketlift.stages.freshness import fingerprint_of, is_up_to_date
+from basketlift.stages.recovery import mend_tracking, note_model
 from basketlift.workspace.lock import sole_writer
 from basketlift.workspace.manifest import Entry
 
@@ -24,10 +25,13 @@ def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> 
         context.stages = chosen
         for name in chosen:
             with terminal.stage(name):
-                ran = _run_stage(context, name, force=stages is not None and not if_due)
+                ran = _run_stage(
+                    context, name, terminal.warn, force=stages is not None and not if_due
+                )
             seconds = context.workspace.manifest.latest[name].seconds
             terminal.done(name, f"done in {seconds:.0f} s" if ran else "up to date")
             report = _write_report(context)
+        note_model(context)
         entries = {name: context.workspace.manifest.latest[name] for name in chosen}
     rows = [(name, entry.summary, entry.warnings) for name, entry in entries.items()]
     terminal.summary([*rows, ("report", [report], [])])
@@ -61,13 +65,18 @@ def _chosen(project: Project, stages: Sequence[str] | None) -> list[str]:
     return [name for name in STAGES if name in stages]
 
 
-def _run_stage(context: Context, name: str, force: bool) -> bool:
+def _run_stage(context: Context, name: str, warn: Callable[[str], None], force: bool) -> bool:
     """Returns whether there was work to do."""
     started = time.monotonic()
     project, workspace = context.project, context.workspace
     workspace.begin()
+    closed, lost = mend_tracking(context, name)
+    for note in closed:
+        warn(note)
+    for note in lost:
+        context.step(note)
     current = fingerprint_of(context, name)
-    if not force and is_up_to_date(context, name, current):
+    if not (force or lost) and is_up_to_date(context, name, current):
         return False
     from basketlift.stages.execution import execute
 
@@ -83,7 +92,7 @@ def _run_stage(context: Context, name: str, force: bool) -> bool:
             read=workspace.versions_read,
             tables=workspace.versions_written,
             summary=outcome.summary,
-            warnings=outcome.warnings,
+            warnings=lost + outcome.warnings,
             alarms=outcome.alarms,
             facts=outcome.result.model_dump(mode="json"),
         )

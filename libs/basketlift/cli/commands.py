@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from basketlift.engine.storage import is_local
-from basketlift.errors import ProjectError
+from basketlift.errors import ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.stages.context import Context
 from basketlift.workspace.names import SCORES
@@ -32,7 +32,7 @@ def export(project: Project, table: str, file: Path, where: str | None = None) -
                     f"{file} is, or would become, a source of table {name}.",
                     "Export to another place.",
                 )
-    with Context(project) as context:
+    with Context(project) as context, naming_a_full_disk(str(file.parent)):
         rows, which = context.workspace.read(table), ""
         if table == SCORES:
             rows, which = exporting.one_list(rows, where)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from basketlift import __version__
-from basketlift.errors import BasketliftError, ProjectError, redact
+from basketlift.errors import BasketliftError, ProjectError, naming_a_full_disk, redact
 from basketlift.stages import STAGES
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ Overrides = Annotated[
 def _exit_status() -> Iterator[None]:
     """Turns failures into a message and the documented exit status."""
     try:
-        yield
+        with naming_a_full_disk("."):
+            yield
     except BasketliftError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(error.status) from None

@@ -33,6 +33,9 @@ class Terminal:
         else:
             self._console.print(line)
 
+    def warn(self, text: str) -> None:
+        self._console.print(Text(redact(f"{self._stage}: {text}"), style="yellow"))
+
     def done(self, stage: str, remark: str) -> None:
         self._console.print(Text.assemble((f"{stage:<9}", "bold green"), (remark, "dim")))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from basketlift.engine.storage import Storage, is_local, storage_for
-from basketlift.errors import ProjectError
+from basketlift.errors import ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.workspace.manifest import Entry, Result, StageResult
 from basketlift.workspace.ownership import require_own
@@ -41,6 +41,7 @@ class Context(ExitStack):
         self.step = step
         self.stages: list[str] = []
         """Those of the run under way."""
+        self.enter_context(naming_a_full_disk(project.workspace))
 
     @cached_property
     def workspace(self) -> Workspace:

@@ -19,7 +19,7 @@ from basketlift.stages.context import Context, Outcome
 from basketlift.training import runs
 from basketlift.workspace import registry
 from basketlift.workspace.names import SCORED_ROWS, SCORES
-from basketlift.workspace.tracking import tracking
+from basketlift.workspace.tracking import model_run, tracking
 
 DRIFT, PERFORMANCE = "results/drift", "results/performance"
 _FIGURES = ("auc", "lift_top10", "log_loss", "rmse", "r2", "profit", "promised")
@@ -38,7 +38,9 @@ def run(context: Context) -> Outcome:
         model = cache(lambda number: registry.load(client, project.name, number)[1])
         with project_settings(context.spark, FeaturePlan.of(model(version)).timezone):
             drift = _drift(context, model(version), scoring) if scoring.scored else []
-            realised, charts = _realised(context, model, version, versions)
+            kept = {v for v in set(versions.values()) if model_run(client, project.name, v)}
+            judged = {day: v for day, v in versions.items() if v in kept}
+            realised, charts = _realised(context, model, version, judged)
         result = MonitorResult(
             version=version,
             scored_on=scoring.as_of,

@@ -9,7 +9,7 @@ from mlflow.exceptions import MlflowException
 from basketlift.errors import ProjectError
 from basketlift.models.saved import SavedModel
 from basketlift.workspace.pyfunc import write_pyfunc
-from basketlift.workspace.tracking import ABSENT, CHAMPION, PREVIOUS, champion_version
+from basketlift.workspace.tracking import CHAMPION, PREVIOUS, champion_version, model_run
 
 
 def register(client: MlflowClient, name: str, run_id: str, model: SavedModel) -> int:
@@ -42,14 +42,11 @@ def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, Save
             f"Model {name} has no champion.",
             "Use `basketlift train`, or `basketlift promote` with a version.",
         )
-    try:
-        run_id = str(client.get_model_version(name, str(number)).run_id)
-    except MlflowException as error:
-        if error.error_code not in ABSENT:
-            raise
+    if (run_id := model_run(client, name, number)) is None:
         raise ProjectError(
-            f"Model {name} has no version {number}.", "`basketlift ui` lists them."
-        ) from None
+            f"Model {name} has no version {number}, or its files are gone.",
+            "`basketlift ui` lists the versions, and `basketlift run` replaces a lost champion.",
+        )
     with tempfile.TemporaryDirectory() as folder:
         return number, SavedModel.read(
             Path(client.download_artifacts(run_id, "model/data/saved", folder))

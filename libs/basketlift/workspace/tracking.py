@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 CHAMPION, PREVIOUS = "champion", "previous"
-ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 _ARTIFACT_COLUMNS = {
     "experiments": ["artifact_location"],
@@ -34,6 +35,10 @@ def tracking_uri(project: Project) -> str:
             "A workspace that is not local cannot hold MLflow's database.",
             "Set `tracking` or MLFLOW_TRACKING_URI to a server.",
         )
+    return _own_store(project)
+
+
+def _own_store(project: Project) -> str:
     return f"sqlite:///{project.workspace}/mlflow.db"
 
 
@@ -42,15 +47,46 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
     """A client, and the id of the project's experiment."""
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import DatabaseError
 
     for name in ("mlflow", "alembic"):
         logging.getLogger(name).setLevel(logging.ERROR)
     uri = tracking_uri(project)
     try:
+        if uri == _own_store(project):
+            _create_if_missing(Path(project.workspace, "mlflow.db"))
         client = MlflowClient(uri, uri)
         yield client, _experiment(client, project, uri)
-    except MlflowException as error:
+    except (MlflowException, DatabaseError) as error:
         raise _unusable(uri, error) from None
+
+
+def _create_if_missing(database: Path) -> None:
+    """It appears whole: MLflow can neither finish a half-made database, nor make one twice."""
+    from mlflow import MlflowClient
+
+    if database.exists() and database.stat().st_size:
+        return
+    draft = database.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        MlflowClient(f"sqlite:///{draft}").search_experiments()
+        database.with_name(f"{database.name}-journal").unlink(missing_ok=True)
+        draft.replace(database)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def model_run(client: "MlflowClient", name: str, version: int) -> str | None:
+    """The run that holds a model's files, unless the version or they are gone."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        run_id = str(client.get_model_version(name, str(version)).run_id)
+        return run_id if client.list_artifacts(run_id, "model") else None
+    except MlflowException as error:
+        if error.error_code not in _ABSENT:
+            raise
+        return None
 
 
 def champion_version(client: "MlflowClient", name: str, alias: str = CHAMPION) -> int | None:
@@ -59,7 +95,7 @@ def champion_version(client: "MlflowClient", name: str, alias: str = CHAMPION) -
     try:
         return int(client.get_model_version_by_alias(name, alias).version)
     except MlflowException as error:
-        if error.error_code not in ABSENT:
+        if error.error_code not in _ABSENT:
             raise
         return None
 
@@ -69,7 +105,10 @@ def _is_server(uri: str) -> bool:
 
 
 def _unusable(uri: str, error: Exception) -> ServiceFailure:
-    cause = redact(f"MLflow at {uri} cannot be used: {str(error)[:300]}")
+    first_line = str(error).partition("\n")[0]
+    cause = redact(f"MLflow at {uri} cannot be used: {first_line[:300]}")
+    if uri.startswith("sqlite"):
+        return ServiceFailure(cause, "Restore that file, or delete it: the next run trains again.")
     return ServiceFailure(
         cause, "Check `tracking`, and that the server is running. Then run again."
     )
