@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -46,7 +46,7 @@ def identify(
     load: str,
     loaded: Mapping[str, FileAudit],
     workspace: str,
-    spark: Callable[[], SparkSession],
+    spark: SparkSession,
 ) -> list[KnownFile]:
     """Reads only the files that have been touched since they were loaded."""
     untouched = {
@@ -84,14 +84,12 @@ def _places(extract: Extract, workspace: str) -> tuple[str, str]:
     return digest(location)[:16], digest(near)[:16]
 
 
-def _read_all(extracts: list[Extract], spark: Callable[[], SparkSession]) -> list[tuple[str, bool]]:
+def _read_all(extracts: list[Extract], spark: SparkSession) -> list[tuple[str, bool]]:
     """Remote files are read by tasks, so that they do not all pass through the driver."""
     if all(is_local(extract.location) for extract in extracts):
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             return list(threads.map(_read, extracts))
-    return payloads.collect(
-        payloads.fan_out(spark(), extracts, lambda e: [payloads.wrap(_read(e))])
-    )
+    return payloads.collect(payloads.fan_out(spark, extracts, lambda e: [payloads.wrap(_read(e))]))
 
 
 def _read(extract: Extract) -> tuple[str, bool]:

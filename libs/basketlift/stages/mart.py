@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from pyspark.sql import SparkSession
+
 from basketlift.mart.audits import TableRecord
 from basketlift.mart.building import Build
 from basketlift.mart.derived import in_waves, tables_read
@@ -18,8 +20,8 @@ _AT_A_TIME = 3
 
 
 def run(context: Context) -> Outcome:
-
-    tables = context.project.tables
+    # Spark starts here, since a session belongs to the thread that starts it.
+    spark, tables = context.spark, context.project.tables
     needs = {
         name: sorted({*table.lookup, *tables_read(name, tables)}) for name, table in tables.items()
     }
@@ -27,7 +29,7 @@ def run(context: Context) -> Outcome:
     # A small table's time goes into planning and committing, which overlap well.
     with ThreadPoolExecutor(_AT_A_TIME) as threads:
         for wave in in_waves(needs):
-            built = threads.map(lambda name: _update(context, name, needs[name]), wave)
+            built = threads.map(lambda name: _update(context, spark, name, needs[name]), wave)
             records |= dict(zip(wave, built, strict=True))
     records = {name: records[name] for name in tables}
     return Outcome(
@@ -54,7 +56,7 @@ def _keep(context: Context, name: str) -> None:
     context.workspace.keep(f"mart/{name}", f"rejects/{name}")
 
 
-def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
+def _update(context: Context, spark: SparkSession, name: str, needs: list[str]) -> TableRecord:
     project, workspace = context.project, context.workspace
     table = project.tables[name]
     earlier = _earlier_records(context).get(name) if workspace.has(f"mart/{name}") else None
@@ -64,9 +66,7 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
     upstream = digest((stamps, project.as_of if hides else None))
     files = None
     if (extracts := extracts_of(context, name)) is not None:
-        files = identify(
-            extracts, table.load, before.files, workspace.location, lambda: context.spark
-        )
+        files = identify(extracts, table.load, before.files, workspace.location, spark)
     own = table_inputs(context, name, files and [(f.name, f.identity.digest) for f in files])
     record = TableRecord(
         fingerprint=None
@@ -87,7 +87,7 @@ def _update(context: Context, name: str, needs: list[str]) -> TableRecord:
         audits = refreshed(before.files, files or [])
         return before.model_copy(update={"files": audits, "origin": record.origin})
     context.step(f"loading {name}")
-    return Build(context.spark, project, workspace, context.mart, name, before, record, files).run()
+    return Build(spark, project, workspace, context.mart, name, before, record, files).run()
 
 
 def _summary(name: str, record: TableRecord) -> str:

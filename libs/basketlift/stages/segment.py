@@ -11,6 +11,7 @@ from basketlift.features.segments import sample_of, with_segment
 from basketlift.features.suitability import kind_of, suitable, unsuitable
 from basketlift.learners.segmenting import fit_segmenter
 from basketlift.models.inputs import Input
+from basketlift.models.rows import row_count
 from basketlift.stages.context import Context, Outcome
 from basketlift.workspace.names import EXAMPLES
 
@@ -42,7 +43,7 @@ def run(context: Context) -> Outcome:
     result = SegmentResult(
         segments=segments,
         entities=total,
-        sample=len(sample),
+        sample=row_count(sample),
         silhouettes=segmenter.silhouettes,
     )
     return Outcome(result, [f"{s.segment} ({s.size / total:.0%}): {s.words}" for s in segments])
