@@ -1,5 +1,7 @@
 """Ids of different types, and keys that match nothing."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
@@ -53,3 +55,30 @@ def test_keys_that_match_next_to_nothing_are_refused_and_sparse_ones_are_not(spa
         r".*visits has 1,000 in id, such as 'C\d+'",
     ):
         require_matches(pairs)
+
+
+def test_features_find_decimal_ids_and_refuse_unknown_ones(tmp_path, run_project, read_table):
+    ids = pa.array(range(200), pa.int32())
+    tables = {
+        "customers": {"id": ids, "y": [at % 2 for at in range(200)]},
+        "orders": {"id": ids[:3].cast(pa.decimal128(12, 2)), "code": ["C0", "C1", "C2"]},
+        "homes": {"id": ids.cast(pa.decimal128(10, 0)), "rooms": [at % 5 for at in range(200)]},
+    }
+    for name, columns in tables.items():
+        pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    text = """
+        name: t
+        tables:
+          customers: {source: customers.parquet, key: id}
+          orders: {source: orders.parquet}
+          homes: {source: homes.parquet, key: id}
+        target: {table: customers, column: y, entity: id}
+        features: {bought: {rollup: orders}, home: {lookup: homes}}
+    """
+    run_project(text, "mart", "features")
+    found = {
+        row["id"]: (row["bought_count_all"], row["rooms"]) for row in read_table("results/examples")
+    }
+    assert found == {at: (int(at < 3), at % 5) for at in range(200)}
+    with pytest.raises(DataRefused, match=r"features\.bought: .*'0'.*'C0'"):
+        run_project(text, "features", overrides={"features.bought.entity": "code"})

@@ -5,7 +5,7 @@ from datetime import date
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import as_label
+from basketlift.engine.columns import as_id
 from basketlift.errors import DataRefused
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
@@ -97,8 +97,8 @@ def examples_of(
         )
     else:
         rows = column_examples(tables(target.table), plan)
-    key = F.concat_ws("\x1f", *(as_label(rows, column) for column in plan.key))
-    entity = as_label(rows, target.entity) if target.entity else key
+    key = F.concat_ws("\x1f", *(as_id(rows, column) for column in plan.key))
+    entity = as_id(rows, target.entity) if target.entity else key
     rows = rows.withColumns(
         {
             "_entity": entity,

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, DoubleType, StructField, StructType
 
-from basketlift.engine.columns import as_label, named
+from basketlift.engine.columns import as_id, named
 from basketlift.engine.frames import partitioned_by_number
 from basketlift.engine.settings import shuffle_partitions
 from basketlift.features.clock import micros, shifted
@@ -27,7 +27,7 @@ _BUCKETS_PER_PARTITION = 4
 def as_events(table: DataFrame, entity: str, time: str | None) -> DataFrame:
     """The rows that have an entity and a time, which are put in `_entity` and `_time`."""
     moment = micros(named(time)) if time else F.lit(0).cast("long")
-    events = table.withColumns({"_entity": as_label(table, entity), "_time": moment})
+    events = table.withColumns({"_entity": as_id(table, entity), "_time": moment})
     return events.dropna(subset=["_entity", "_time"])
 
 

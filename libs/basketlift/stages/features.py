@@ -5,6 +5,7 @@ from basketlift.errors import DataRefused
 from basketlift.features import examples, splits
 from basketlift.features.building import with_features
 from basketlift.features.leaks import suspected_leaks
+from basketlift.features.matching import require_matching_keys
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
 from basketlift.features.results import FeaturesResult
@@ -27,6 +28,7 @@ def run(context: Context) -> Outcome:
         timeline = splits.timeline_of(rows, plan, project.validation)
         context.step("choosing levels and rules on the training side")
         Planner(project, plan, context.mart, rows, timeline).add_groups()
+        require_matching_keys(plan, context.mart)
         context.step("working out the features")
         rows = with_features(rows, plan, context.mart)
         if not plan.inputs:

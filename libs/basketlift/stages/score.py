@@ -10,6 +10,7 @@ from basketlift.engine.settings import project_settings
 from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import examples_of, resolve_as_of
+from basketlift.features.matching import require_matching_keys
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.questions import Question
 from basketlift.models.saved import SavedModel
@@ -86,6 +87,7 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> tuple[date, int
     examples = examples_of(plan, context.mart, known, project.seed, cutoffs)
     with cached(examples.where("_label IS NULL")) as rows:
         if count := rows.count():
+            require_matching_keys(plan, context.mart)
             built = with_features(rows, plan, context.mart)
             inputs = as_inputs(built, plan)
             context.workspace.write(SCORED_ROWS, built.select(*plan.identifying, *inputs))

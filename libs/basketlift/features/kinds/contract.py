@@ -46,6 +46,14 @@ class Read(NamedTuple):
     """The column of the input that it is read for, unless it is read for all."""
 
 
+class Join(NamedTuple):
+    """The examples' columns `on` name the rows of a table that have the same `key`."""
+
+    on: tuple[str, ...]
+    table: str
+    key: tuple[str, ...]
+
+
 class Group(BaseModel):
     """The plan of one group. A kind narrows `settings`, and adds whatever else it must remember."""
 
@@ -68,6 +76,10 @@ class Group(BaseModel):
     @abstractmethod
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         """Every column that building the group reads."""
+
+    def join(self, plan: FeaturePlan) -> Join | None:
+        """How it finds an example's rows in a table, if it does."""
+        return None
 
     @abstractmethod
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:

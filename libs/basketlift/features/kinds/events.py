@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field
 
 from basketlift.errors import ProjectError
-from basketlift.features.kinds.contract import Group, Read, Step, Tables, Use
+from basketlift.features.kinds.contract import Group, Join, Read, Step, Tables, Use
 from basketlift.models.inputs import Input
 from basketlift.project.features import GroupSettings, Reduction
 from basketlift.project.fields import ColumnName, Duration, OneOrMore
@@ -118,6 +118,9 @@ class EventGroup(Group):
 
             for column in columns_read(self.settings.where):
                 yield Read(self.table, column, Use.WORKED_FROM)
+
+    def join(self, plan: FeaturePlan) -> Join:
+        return Join((str(plan.target.entity),), self.table, (self.entity_column(plan),))
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         return self.build_step([self], examples, plan, tables)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from basketlift.errors import ProjectError
-from basketlift.features.kinds.contract import Group, Read, Tables, Use
+from basketlift.features.kinds.contract import Group, Join, Read, Tables, Use
 from basketlift.project.features import GroupSettings
 from basketlift.project.fields import ColumnNames, Name
 from basketlift.project.references import lacks, lookup_key
@@ -82,6 +82,9 @@ class LookupGroup(Group):
         yield from (Read(table, column, Use.MATCHED) for column in (*self.key, self.time) if column)
         for each in self.inputs:
             yield Read(table, self.sources[each.column], Use.SHOWN, each.column)
+
+    def join(self, plan: FeaturePlan) -> Join:
+        return Join(self.on, self.settings.lookup, self.key)
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         from basketlift.engine.columns import named, require_columns
