@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -54,6 +55,12 @@ def test_a_name_that_does_not_say_date_leaves_numbers(column, name):
 def test_integer_dates_and_their_placeholders(column, name):
     found = column(name, [20240115, 0, 99991231, "00000000"])
     assert found == [date(2024, 1, 15), None, None, None]
+
+
+@pytest.mark.parametrize(("name", "number"), [("last_seen", 45123), ("batch", 20240115)])
+def test_numbers_that_may_be_dates_are_pointed_out(column, name, number):
+    assert column(name, [number], plan).schema.notes[0].endswith(f"columns.{name}: date.")
+    assert isinstance(column(name, [number], columns={name: "date"})[0], date)
 
 
 def test_a_file_of_open_ends_alone_does_not_spoil_the_column(file):
@@ -182,6 +189,14 @@ def test_typed_text_is_not_cleaned(parquet):
     rows = read(parquet(surname=words, version_code=words, sort=["01-02-03"] * 8))
     assert [row["surname"] for row in rows] == [row["version_code"] for row in rows] == words
     assert rows[0]["sort"] == "01-02-03"
+
+
+def test_photos_stay_bytes_and_ids_become_text(parquet):
+    key = UUID("f81d4fae-7dec-11d0-a765-00a0c91e6bf6")
+    path = parquet(
+        photo=[b"\xff\0" * 50], city=["Köln".encode()], id=pa.array([key.bytes], pa.uuid())
+    )
+    assert read(path) == [{"photo": b"\xff\0" * 50, "city": "Köln", "id": str(key)}]
 
 
 def test_typed_text_still_takes_settings_and_plain_dates(parquet):

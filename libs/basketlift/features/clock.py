@@ -1,12 +1,18 @@
 """Dates and durations as Spark columns, in the session's time zone."""
 
 from datetime import date, timedelta
+from itertools import pairwise
+from statistics import median_low
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
 from basketlift.project.periods import Duration
+
+_DAYS_SEEN = 5000
+_OPEN_END_YEAR = 9000
+_STRAY_SHARE = 0.001
 
 
 def micros(moment: Column) -> Column:
@@ -26,10 +32,35 @@ def complete_before(events: DataFrame, time: str) -> tuple[date, date] | None:
     """The day of the newest event, and the end of the last day that is known to be complete.
 
     A day with times of day may have been cut short; a table of whole days has all of its last.
+    Stray rows far ahead of the others do not count.
     """
     moment = named(time).cast("timestamp")
-    found = events.agg(
-        F.max(moment).cast("date"), F.bool_and(moment == F.date_trunc("day", moment))
+    days = (
+        events.where(F.year(moment).between(1, _OPEN_END_YEAR))
+        .groupBy(moment.cast("date").alias("day"))
+        .agg(F.count("*").alias("rows"), F.bool_and(moment == F.date_trunc("day", moment)))
     )
-    newest, whole_days = found.collect()[0]
-    return newest and (newest, newest + timedelta(days=int(whole_days)))
+    found = days.orderBy(F.desc("day")).limit(_DAYS_SEEN).collect()
+    if not found:
+        return None
+    newest = newest_real_day({day: rows for day, rows, _ in found}, date.today())
+    whole_days = all(at_midnight for day, _, at_midnight in found if day <= newest)
+    return newest, newest + timedelta(days=int(whole_days))
+
+
+def newest_real_day(rows: dict[date, int], today: date) -> date:
+    """The last day with rows, before any long silence after which come only mistakes.
+
+    Those are rows that are dated after today, or a mere handful that are over a year later.
+    """
+    days, total = sorted(rows), sum(rows.values())
+    gaps = [(later - day).days for day, later in pairwise(days)]
+    unusual = 10 * median_low(gaps or [0])
+    left = total
+    for (day, later), gap in zip(pairwise(days), gaps, strict=True):
+        left -= rows[day]
+        is_ahead = day <= today < later and gap > min(unusual, 366)
+        is_handful = left <= max(1, _STRAY_SHARE * total) and gap > max(unusual, 366)
+        if is_ahead or is_handful:
+            return day
+    return days[-1]

@@ -81,7 +81,7 @@ def _has_its_type(cells: pa.Array, reading: Reading) -> bool:
 
 
 def _joined(batch: Cells) -> pa.Array:
-    texts = [as_text(cells) for cells in batch.columns.values()]
+    texts = [as_text(cells) for cells in batch.columns.values() if kind_of(cells) != "binary"]
     return pc.binary_join_element_wise(*texts, ",", null_handling="replace")
 
 
@@ -111,7 +111,11 @@ def decide_schema(
             settled[column] = Settled(
                 last.type, last.format, last.na_is_missing, last.scales_percent, last.digits
             )
-        if column in standing and not table.column(column).type and last.type != "string":
+        if (
+            column in standing
+            and not table.column(column).type
+            and last.type not in ("string", "binary")
+        ):
             now = known or inference.infer(column)
             if now != last.type and inference.stats(column).values:
                 retyped.append(

@@ -10,7 +10,7 @@ from basketlift.mart.text.layout import Cells
 from basketlift.mart.values.column_stats import ColumnStats, column_stats
 from basketlift.mart.values.numbers import DECIMAL
 from basketlift.mart.values.typed import are_text, are_whole, as_text, kind_of, labelled
-from basketlift.project.tables import Table
+from basketlift.project.tables import Column, Table
 
 _TYPED_SAMPLE = 1000
 _LINES_SHOWN = 3
@@ -46,17 +46,20 @@ def gather_stats(batches: Iterable[Cells], table: Table) -> SourceStats:
         found.last_fault = batch.faults[-1].as_py() if rows else None
         for name, cells in batch.columns.items():
             kind = _kind(cells, batch.labels.get(name)) if name in batch.typed else "text"
-            declared = table.column(name)
-            is_wide = kind == "decimal" and cells.type != DECIMAL
-            # Values that have a type and keep it need only show how they look as text.
-            vouched = kind not in ("text", "string") and name not in table.columns and not is_wide
-            sample = (
-                cells.drop_null()[: 1 if kind == "binary" else _TYPED_SAMPLE] if vouched else cells
-            )
-            found.columns[name] = column_stats(as_text(sample), declared)
+            found.columns[name] = _column_stats(cells, kind, table.columns.get(name))
             found.kinds[name] = {kind} if cells.null_count < rows or kind != "string" else set()
         whole.add(found)
     return whole
+
+
+def _column_stats(cells: pa.Array, kind: str, declared: Column | None) -> ColumnStats:
+    if kind == "decimal" and cells.type != DECIMAL:
+        declared = declared or Column(type="decimal")
+    if declared or kind in ("text", "string"):
+        return column_stats(as_text(cells), declared or Column())
+    # Values that have a type and keep it need only show how they look as text.
+    sample = cells.drop_null()[: 1 if kind == "binary" else _TYPED_SAMPLE]
+    return column_stats(as_text(sample), Column())
 
 
 def _kind(cells: pa.Array, labels: dict[str, str] | None) -> str:

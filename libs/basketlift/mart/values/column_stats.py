@@ -15,10 +15,10 @@ from basketlift.project.tables import Column
 TRUE_OR_FALSE = "true/false"
 
 _DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\d \d\d:|\pL.*\d\d"
+_TOO_LONG_FOR_A_DOUBLE = r"-?\d{15,30}\.\d*[1-9]\d*|-?\d{19,30}(?:\.0*)?"
 _TRAITS = {
     # Reading these as numbers would drop a zero, the plus of a telephone number, or digits.
     "code": r"0\d+|\+\d{8,}|\d{19,}",
-    "long": r"\D{0,4}(?:[,'’ ]?\d){15,30}[.,]\d*[1-9]\d*\D*|-\d{19,30}",
     "cents": r".*[.,]00\D*",
 }
 
@@ -43,7 +43,7 @@ class ColumnStats:
     placeholders: int = 0
     """Values such as 0 and 99991231, which among dates mean none."""
     digits: tuple[int, int] = (0, 0)
-    """The most digits before and after the point, if a number has more than is usual."""
+    """The most digits before and after the point, where the column may be a decimal."""
     example: str = ""
 
     def __add__(self, other: "ColumnStats") -> "ColumnStats":
@@ -81,13 +81,13 @@ def column_stats(cells: pa.Array, column: Column) -> ColumnStats:
     _note(stats, "no region code", texts, pc.invert(matches(texts, "[A-Z]{2,5}")))
     if column.type in ("string", "category"):
         return stats
-    _count_numbers(stats, texts, counts)
+    _count_numbers(stats, texts, counts, column)
     _count_dates(stats, texts, counts, column)
     _count(stats, TRUE_OR_FALSE, texts, counts, matches(texts, "(?i)true|false"))
     return stats
 
 
-def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> None:
+def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column: Column) -> None:
     if pc.all(matches(texts, r"0|-?[1-9]\d{0,17}")).as_py():
         stats.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, stats.values))
         _note(stats, "plain above 1", texts, pc.invert(among(texts, ("-1", "0", "1"))))
@@ -104,13 +104,14 @@ def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array) -> Non
     _note(stats, "two readings", texts, pc.not_equal(point, comma))
     either = pc.coalesce(point, comma)
     texts, either = texts.filter(either.is_valid()), either.drop_null()
-    is_percent = pc.match_substring(texts, "%")
-    above_one = pc.greater(pc.abs(either.cast(pa.float64())), 1)
+    size = pc.abs(either.cast(pa.float64()))
+    is_percent, above_one = pc.match_substring(texts, "%"), pc.greater(size, 1)
     _note(stats, "plain above 1", texts, pc.and_not(above_one, is_percent))
     _note(stats, "over 100%", texts, pc.and_(above_one, is_percent))
-    unusual = either.filter(pc.match_substring_regex(either, r"\d{20}|\.\d{9}|[eE]"))
-    if len(unusual):
-        before, after = (pc.max(digits).as_py() for digits in numbers.digits_of(unusual))
+    large = either.filter(pc.greater_equal(size, 1e14))
+    _note(stats, "long", large, matches(large, _TOO_LONG_FOR_A_DOUBLE))
+    if len(either) and (column.type == "decimal" or "long" in stats.traits):
+        before, after = (pc.max(digits).as_py() for digits in numbers.digits_of(either))
         stats.digits = before, after
     stats.units = numbers.units(texts)
     for trait, pattern in _TRAITS.items():

@@ -75,6 +75,9 @@ def convert(
         if name not in cells:
             typed[name] = pa.nulls(rows, reading.arrow)
             continue
+        if reading.type == "binary":
+            typed[name] = cells[name].cast(pa.binary())
+            continue
         texts, positions = distinct(cells[name])
         is_verbatim = reading.is_typed and reading.type in TEXT_TYPES
         texts = clean(texts, reading.column, is_typed=is_verbatim)

@@ -37,7 +37,7 @@ class Settled:
     scales_percent: bool = False
     """Whether 5% is 0.05. In a column that was first loaded in format 1, it is 5."""
     digits: tuple[int, int] = (0, 0)
-    """The room that a decimal needs before and after its point, where that is unusual."""
+    """The room that a decimal needs before and after its point."""
 
 
 @dataclass
@@ -95,6 +95,7 @@ class TypeInference:
         if dates_only:
             return "string"
         if declared or self._fitting(column, NUMBER_FORMATS) >= enough:
+            self._note_possible_dates(column, stats)
             return self._kind_of_number(column, stats)
         if stats.fits[TRUE_OR_FALSE] >= enough:
             return "boolean"
@@ -146,6 +147,16 @@ class TypeInference:
             and not reading.scales_percent
         ):
             self.notes.append(f"{column} reads 5% as 5, as its first load did.")
+
+    def _note_possible_dates(self, column: str, stats: ColumnStats) -> None:
+        formats = dates.NUMERIC_FORMATS if allows_date(column) else dates.DIGIT_FORMATS
+        is_open = column not in self.settled and not is_identifier(column, self.table)
+        could_be = 0 < self._fitting(column, formats) == stats.values - stats.placeholders
+        if is_open and could_be:
+            self.notes.append(
+                f"{column} is read as numbers. If values such as {stats.example} are dates, set "
+                f"{self._place(column)}: date."
+            )
 
     def _note_mixture(self, column: str, stats: ColumnStats) -> None:
         for spelling, fits in stats.fits.most_common(1):

@@ -18,6 +18,15 @@ _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|B
 _UNIT = rf"(?:US|[RAC])?\p{{Sc}}|%|(?:{_CURRENCY_CODES}) | (?:{_CURRENCY_CODES}|kr\.?|zł|Kč)"
 _PLAIN = r"-?(?:\d+\.?\d*|\.\d+)"
 _DIGITS = r"^-?0*(?P<whole>\d*)\.?(?P<fraction>\d*?)0*(?:[eE]\+?(?P<exponent>-?\d+))?$"
+_TO_BARE = (
+    ("[\u2212\u2013\u2014]", "-"),
+    (rf"^([-+(]?)(?:{_UNIT}) *", r"\1"),
+    (rf" *(?:{_UNIT})([-)]?)$", r"\1"),
+    # Accountants write a dash for zero, as in "$ -", and for no cents, as in "12,-".
+    ("^-$", "0"),
+    (r"(\d)[.,]--?$", r"\1"),
+    (r"^(?:\( *(.+?) *\)|(.+?) ?-)$", r"-\1\2"),
+)
 
 
 def _pattern(thousands: str, point: str) -> str:
@@ -54,13 +63,10 @@ def plain_numbers(texts: pa.Array, number_format: str, *, scale_percent: bool = 
 
 def _bare(texts: pa.Array) -> pa.Array:
     """The texts without their unit, and with any kind of minus as a leading hyphen."""
-    texts = pc.replace_substring_regex(texts, "[\u2212\u2013\u2014]", "-")
-    texts = pc.replace_substring_regex(texts, rf"^([-+(]?)(?:{_UNIT}) *", r"\1")
-    texts = pc.replace_substring_regex(texts, rf" *(?:{_UNIT})([-)]?)$", r"\1")
-    # Accountants write a dash for zero, as in "$ -", and for no cents, as in "12,-".
-    texts = pc.if_else(pc.equal(texts, "-"), "0", texts)
-    texts = pc.replace_substring_regex(texts, r"(\d)[.,]--?$", r"\1")
-    return pc.replace_substring_regex(texts, r"^(?:\( *(.+?) *\)|(.+?) ?-)$", r"-\1\2")
+    for pattern, replacement in _TO_BARE:
+        if pc.any(pc.match_substring_regex(texts, pattern)).as_py():  # Far quicker than replacing.
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
 def units(texts: pa.Array) -> set[str]:
@@ -96,9 +102,8 @@ def digits_of(plain: pa.Array) -> tuple[pa.Array, pa.Array]:
     shift = pc.if_else(pc.equal(exponent, ""), "0", exponent).cast(pa.int32())
     before, after = pc.binary_length(whole), pc.binary_length(fraction)
     is_zero = pc.equal(pc.add(before, after), 0)
-    return pc.if_else(is_zero, 0, pc.add(before, shift)), pc.if_else(
-        is_zero, 0, pc.subtract(after, shift)
-    )
+    before, after = pc.add(before, shift), pc.subtract(after, shift)
+    return pc.if_else(is_zero, 0, before), pc.if_else(is_zero, 0, after)
 
 
 def decimal_type(before: int, after: int) -> pa.DataType:

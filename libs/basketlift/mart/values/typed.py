@@ -82,6 +82,8 @@ def as_stored(cells: pa.Array, stored: pa.DataType, timezone: str) -> pa.Array:
 def _simplified(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if isinstance(cells, pa.ExtensionArray):
+        cells = _unwrapped(cells)
     if cells.type == pa.float32():  # So that 0.1 stays 0.1.
         cells = cells.cast(pa.string()).cast(pa.float64())
     if kind_of(cells) == "number":
@@ -98,6 +100,12 @@ def _simplified(cells: pa.Array) -> pa.Array:
     return (
         cells.cast(pa.string()) if kind_of(cells) == "other" or cells.type == pa.uint64() else cells
     )
+
+
+def _unwrapped(cells: pa.ExtensionArray) -> pa.Array:
+    if cells.type == pa.uuid():
+        return pa.array([value and str(value) for value in cells.to_pylist()], pa.string())
+    return cells.storage
 
 
 def _written_out(value: object) -> str | None:
