@@ -145,7 +145,8 @@ def _count_dates(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column: 
 def _date_formats_in_sight(texts: pa.Array) -> list[str]:
     """The formats that some of a spread of the texts look like: only those are worth a pass."""
     spread = texts[:: len(texts) // 200 + 1]
-    shaped = spread.filter(pc.match_substring_regex(spread, _DATE_SHAPE)).to_pylist()
+    shapes = pc.unique(pc.replace_substring_regex(spread, r"\d", "1"))
+    shaped = shapes.filter(pc.match_substring_regex(shapes, _DATE_SHAPE)).to_pylist()
     written = [
         name
         for name in dates.WRITTEN_FORMATS
