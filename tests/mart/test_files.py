@@ -134,6 +134,7 @@ def test_an_ambiguous_date_names_the_setting_that_settles_it(file):
         (b"", "a.csv", "empty"),
         (b"a,b\n", "a.csv", "empty"),
         (b"a,b,c\n1,2,3\n4,5,6\n7,8", "a.csv", "truncated"),
+        ("a,b\n1,é".encode()[:-1], "a.csv", "truncated"),
         (b'a,b\n1,x\n2,"open\n3,y\n', "a.csv", "never closed"),
         (gzip.compress(CLEAN.encode() * 50, mtime=0)[:-30], "a.csv.gz", "truncated"),
         (b"PAR1 and no more", "a.parquet", "truncated"),

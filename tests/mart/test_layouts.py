@@ -99,6 +99,16 @@ def test_a_line_that_breaks_the_columns_is_rejected(file, tool, name):
     assert reasons == [None, "does not line up with the header", None]
 
 
+def test_a_value_of_several_lines_makes_no_further_row(file):
+    table = read_all(file(" a | b\n---+---\n 1 | x+\n   | y\n 2 | A+\n 3 | z\n(3 rows)\n"))
+    assert table.filter(table["_reason"].is_null())["b"].to_pylist() == ["A+", "z"]
+
+
+def test_rows_that_resemble_a_title_or_a_footer_stay(file):
+    path = file("2024\nITEM      N\n--------- -\n3 rows of 1\n22\nAnn       2\n")
+    assert [row["item"] for row in read(path)] == ["3 rows of", "22", "Ann"]
+
+
 def test_a_wrapped_list_is_refused(file):
     with pytest.raises(DataRefused, match="LINESIZE"):
         read(file("ID  NAME\n--- -----\nCITY\n------\n  1 Ann\nParis\n"))

@@ -85,6 +85,13 @@ def test_missing_codes_and_value_labels(tmp_path):
     assert read_all(tmp_path / "t.sav", columns={"sex": "integer"})["sex"][1].as_py() == 2
 
 
+def test_ids_keep_their_codes(tmp_path):
+    frame = pd.DataFrame({"store_id": [1], "region_code": ["N"]})
+    labels = {"store_id": {1: "Bonn"}, "region_code": {"N": "North"}}
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels=labels)
+    assert read(tmp_path / "t.sav") == [{"store_id": 1, "region_code": "N"}]
+
+
 def test_special_missing_values_and_floats_of_stata(tmp_path):
     frame = pd.DataFrame({"x": pd.Series([1.5, "a"], dtype=object)})
     pyreadstat.write_dta(frame, tmp_path / "a.dta", missing_user_values={"x": ["a"]})

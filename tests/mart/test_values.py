@@ -63,6 +63,14 @@ def test_numbers_that_may_be_dates_are_pointed_out(column, name, number):
     assert isinstance(column(name, [number], columns={name: "date"})[0], date)
 
 
+def test_integer_dates_as_pandas_writes_them(column):
+    assert column("end_date", [20240115.0, 0.0, 99991231.0]) == [date(2024, 1, 15), None, None]
+
+
+def test_a_dash_without_a_currency_is_missing(column):
+    assert column("amount", ["-", "–", "1.5"]) == [None, None, 1.5]
+
+
 def test_a_file_of_open_ends_alone_does_not_spoil_the_column(file):
     file("id,end_date\n1,20240115\n", "t/a.csv")
     rows = read(file("id,end_date\n2,99991231\n3,0\n", "t/b.csv").parent)
@@ -106,6 +114,7 @@ def test_two_digit_years(column, name, texts, years):
         "Jan 15 2024 10:30:45:000PM",
         "1/15/2024 10:30:45 p.m.",
         "20240115223045",
+        "20240115T223045",
         "20240115 22:30:45",
     ],
 )

@@ -68,7 +68,7 @@ def _typed(batch: Cells, readings: dict[str, Reading]) -> tuple[dict[str, pa.Arr
     others = {name: reading for name, reading in readings.items() if name not in ready}
     texts = {name: as_text(cells) for name, cells in batch.columns.items() if name in others}
     for name, labels in batch.labels.items():
-        if name in texts and readings[name].type in TEXT_TYPES:
+        if name in texts and readings[name].type in TEXT_TYPES and not readings[name].is_identifier:
             texts[name] = pc.coalesce(labelled(texts[name], labels), texts[name])
     converted, faults = convert(texts, others, len(batch.faults))
     return {name: (ready | converted)[name] for name in readings}, faults
@@ -101,7 +101,8 @@ def decide_schema(
     by_column, settled, retyped = {}, {}, []
     for column in names:
         kinds = set().union(*(found.kinds.get(column, ()) for found in gathered))
-        known = _vouched_type(inference, column, kinds)
+        keeps_values = is_identifier(column, table) or any(column in f.unlabelled for f in gathered)
+        known = _vouched_type(inference, column, kinds) if keeps_values else "string"
         by_column[column] = [
             replace(reading, is_typed="text" not in found.kinds.get(column, ()))
             for reading, found in zip(inference.readings(column, known), gathered, strict=True)
@@ -140,9 +141,6 @@ def _vouched_type(inference: TypeInference, column: str, kinds: set[str]) -> str
         return "string" if column == "item" else "integer"
     if "binary" in kinds:
         return "binary"
-    if kinds == {"labelled"} and not is_identifier(column, inference.table):
-        return "string"
-    kinds = {"whole" if kind == "labelled" else kind for kind in kinds}
     if kinds == {"string"}:
         return inference.infer(column, dates_only=True)
     if kinds & {"text", "string"} or not kinds:

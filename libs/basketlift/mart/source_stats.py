@@ -21,8 +21,9 @@ class SourceStats:
     rows: int = 0
     columns: dict[str, ColumnStats] = field(default_factory=dict)
     kinds: dict[str, set[str]] = field(default_factory=dict)
-    """The types that the source gives each column: "text" if none, "whole" for 13085.0, and
-    "labelled" for codes that all have a label."""
+    """The types that the source gives each column: "text" if none, "whole" for 13085.0."""
+    unlabelled: set[str] = field(default_factory=set)
+    """The columns that have no value labels, or a value without one."""
     skipped: list[str] = field(default_factory=list)
     """The first of the lines that hold no data."""
     skipped_lines: int = 0
@@ -31,6 +32,7 @@ class SourceStats:
     def add(self, other: "SourceStats") -> None:
         self.rows += other.rows
         self.skipped = [line.strip()[:60] for line in (self.skipped + other.skipped)[:_LINES_SHOWN]]
+        self.unlabelled |= other.unlabelled
         self.skipped_lines += other.skipped_lines
         self.last_fault = other.last_fault if other.rows else self.last_fault
         for name, stats in other.columns.items():
@@ -45,9 +47,11 @@ def gather_stats(batches: Iterable[Cells], table: Table) -> SourceStats:
         found = SourceStats(rows, skipped=batch.skipped, skipped_lines=len(batch.skipped))
         found.last_fault = batch.faults[-1].as_py() if rows else None
         for name, cells in batch.columns.items():
-            kind = _kind(cells, batch.labels.get(name)) if name in batch.typed else "text"
+            kind = _kind(cells) if name in batch.typed else "text"
             found.columns[name] = _column_stats(cells, kind, table.columns.get(name))
             found.kinds[name] = {kind} if cells.null_count < rows or kind != "string" else set()
+            if not _all_labelled(cells, batch.labels.get(name, {})):
+                found.unlabelled.add(name)
         whole.add(found)
     return whole
 
@@ -62,9 +66,11 @@ def _column_stats(cells: pa.Array, kind: str, declared: Column | None) -> Column
     return column_stats(as_text(sample), Column())
 
 
-def _kind(cells: pa.Array, labels: dict[str, str] | None) -> str:
-    if labels and labelled(as_text(pc.unique(cells).drop_null()), labels).null_count == 0:
-        return "labelled"
+def _all_labelled(cells: pa.Array, labels: dict[str, str]) -> bool:
+    return bool(labels) and not labelled(as_text(pc.unique(cells).drop_null()), labels).null_count
+
+
+def _kind(cells: pa.Array) -> str:
     kind = kind_of(cells)
     if kind == "binary" and are_text(cells):
         return "string"

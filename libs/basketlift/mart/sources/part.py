@@ -56,6 +56,8 @@ def undecodable(extract: Extract, encoding: str, error: UnicodeError) -> DataRef
     """No code page is guessed: on names and amounts, detectors often choose other letters."""
     place = ""
     if isinstance(error, UnicodeDecodeError):
+        if error.reason in ("unexpected end of data", "truncated data"):
+            return unreadable(extract, "it stops inside a character.")
         around = error.object[max(0, error.start - 24) : error.start + 24]
         place = f", as at {around.decode(error.encoding, 'replace')!r}"
     return DataRefused(

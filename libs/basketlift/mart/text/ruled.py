@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,7 +37,17 @@ class BetweenBars:
         cells = bar.join(f"(?P<c{at}>[^{_BARS}]*)" for at in range(self.width))
         row = rf"^\s*{bar}{cells}{bar}\s*$" if self.has_edges else f"^{cells}$"
         found = pc.extract_regex(lines, row)
-        return found.flatten(), found.is_valid()
+        columns = found.flatten()
+        return columns, pc.and_not(found.is_valid(), _continued(lines, columns[0]))
+
+
+def _continued(lines: pa.Array, first_cells: pa.Array) -> pa.Array:
+    """The lines over which psql spreads a value with line breaks: all but the last end it in +."""
+    breaks = np.asarray(pc.match_substring_regex(lines, r"^ .*\+(\||\s*$)"))
+    is_blank = np.asarray(matches(first_cells, r"\s*").fill_null(False))
+    follows = np.roll(breaks, 1) & is_blank
+    follows[:1] = False
+    return pa.array(follows | np.roll(follows, -1))
 
 
 @dataclass(frozen=True)
@@ -69,19 +80,21 @@ class Ruled(Layout):
 
     def cells(self, records: pa.Array, *, first: int, final: bool) -> Cells:
         records = records.filter(pc.invert(matches(records, self.furniture)))
-        is_remark = matches(records, CLOSING_LINE)
-        if self.drop_totals:
-            is_remark = pc.or_(is_remark, matches(records, _SAP_TOTAL))
-        skipped = records.filter(is_remark).to_pylist()
-        records = records.filter(pc.invert(is_remark))
+        is_subtotal = pc.and_(matches(records, _SAP_TOTAL), self.drop_totals)
+        skipped = records.filter(is_subtotal).to_pylist()
+        records = records.filter(pc.invert(is_subtotal))
         cells, fits = self.columns.cut(records)
         end = len(records)
-        while final and self.drop_totals and end and cells[1:] and is_total(_row(cells, end - 1)):
+        while final and end and self._is_footer(records[end - 1].as_py(), _row(cells, end - 1)):
             end -= 1
         skipped += records[end:].to_pylist()
         columns = {name: column[:end] for name, column in zip(self.titles(), cells, strict=True)}
         faults = blank_out(pa.repeat("does not line up with the header", end), fits[:end])
         return Cells(columns, records[:end], faults, skipped)
+
+    def _is_footer(self, line: str, cells: list[str]) -> bool:
+        is_a_total = self.drop_totals and len(cells) > 1 and is_total(cells)
+        return is_a_total or bool(re.fullmatch(CLOSING_LINE, line))
 
 
 def _row(cells: list[pa.Array], at: int) -> list[str]:
@@ -101,7 +114,8 @@ def sniff_ruled(text: str, table: Table, name: str) -> Ruled | None:
     at, columns = found
     titles = [line for line in lines[:at] if not re.fullmatch(RULER, line)]
     # A page's title differs from the first only in its numbers.
-    repeated = [re.sub(r"\d+", r"\\d+", _however_spaced(title)) for title in titles]
+    worded = [title for title in titles if re.search(r"[^\W\d]", title)]
+    repeated = [re.sub(r"\d+", r"\\d+", _however_spaced(title)) for title in worded]
     furniture = "|".join([RULER, _however_spaced(lines[at]), *repeated])
     return Ruled(
         separator="|",

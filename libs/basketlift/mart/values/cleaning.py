@@ -14,7 +14,7 @@ NO_TEXT = pa.scalar(None, pa.string())
 _PADDING = " \t\r\n\x00\x1a\u00a0\u200b\u202f\u3000\ufeff"
 
 _ALWAYS_MISSING = (
-    *("", "null", "(null)", "<null>", "\\n", "n/a", "n.a.", "<na>", "-", "--", "?", "."),
+    *("", "null", "(null)", "<null>", "\\n", "n/a", "n.a.", "<na>", "-", "--", "–", "—", "?", "."),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
     *("0000-00-00", "0000-00-00 00:00:00"),
 )
@@ -23,7 +23,10 @@ _MISSING_AS_SPELLED = ("NaN", "nan", "NAN", "NaT")
 
 # Among numbers and dates these can only mean "no value". Among words they may be a level: NA is
 # Namibia, and "None" is an answer to "which pets?".
-_MISSING_UNLESS_TEXT = ("na", "none", "nil", "missing", "unknown", "inf", "-inf", "infinity")
+_MISSING_UNLESS_TEXT = (
+    *("na", "none", "nil", "missing", "unknown"),
+    *("inf", "-inf", "infinity", "-infinity"),
+)
 
 
 def distinct(cells: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -18,10 +18,11 @@ WRITTEN_FORMATS = (
     *("dd/MM/yyyy", "MM/dd/yyyy", "dd-MM-yyyy", "MM-dd-yyyy", "dd.MM.yyyy"),
     *("dd/MM/yy", "MM/dd/yy", "dd-MM-yy", "MM-dd-yy", "dd.MM.yy"),
     *("dd MMM yyyy", "dd-MMM-yyyy", "dd/MMM/yyyy", "ddMMMyyyy", "MMM dd yyyy", "MMM yyyy"),
-    *("dd MMM yy", "dd-MMM-yy", "dd/MMM/yy", "ddMMMyy", "yyyyMMdd HH:mm:ss"),
+    *("dd MMM yy", "dd-MMM-yy", "dd/MMM/yy", "ddMMMyy"),
+    *("yyyyMMdd HH:mm:ss", "yyyyMMdd'T'HHmmss"),
 )
 # Dates that look like numbers, each with the digits that it has between about 1927 and 2100.
-DIGIT_FORMATS = {"yyyyMMdd": r"(?:19|20)\d{6}", "yyyyMMddHHmmss": r"(?:19|20)\d{12}"}
+DIGIT_FORMATS = {"yyyyMMdd": r"(?:19|20)\d{6}(?:\.0)?", "yyyyMMddHHmmss": r"(?:19|20)\d{12}"}
 NUMERIC_FORMATS = {
     **DIGIT_FORMATS,
     "spreadsheet": r"[1-7]\d{4}(?:\.\d+)?",
@@ -31,7 +32,8 @@ NUMERIC_FORMATS = {
 # What systems without null write for "no date" and "no end".
 _PLACEHOLDERS = (
     *("0", "0.0", "-1", "000000", "00000000", "00000000000000", "00010101", "10101"),
-    *("99991231", "99999999", "99991231000000", "99991231235959", "2958465"),
+    *("99991231", "99991231.0", "99999999", "99991231000000", "99991231235959", "2958465"),
+    *("29991231", "47121231", "-1.0"),
     *("00.00.0000", "00/00/0000", "00-00-0000", "0000/00/00", "0000-00-00 00:00:00.000000"),
 )
 
@@ -74,7 +76,7 @@ def any_past_midnight(clock: pa.Array) -> bool:
 
 def has_time_of_day(texts: pa.Array, clock: pa.Array) -> bool:
     """Whether any of these dates is written with a time, be it midnight."""
-    written = pc.match_substring_regex(texts, r":|^\d+\.\d+$|^\d{9,}$|\d[ -]\d\d\.00\.00")
+    written = pc.match_substring_regex(texts, r":|^\d{9,}$|\d[ -]\d\d\.00\.00")
     return bool(pc.any(written).as_py()) or any_past_midnight(clock)
 
 
@@ -97,6 +99,8 @@ def read_clock(
             return texts.cast(CLOCK), pa.nulls(len(texts), pa.int64())
         except pa.ArrowInvalid:
             pass  # One of them is not in the calendar, and the general reading finds which.
+    if date_format in DIGIT_FORMATS:  # pandas writes 20240115.0 in a column with gaps.
+        texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
     found = pc.extract_regex(texts, date_pattern(date_format))
     parts = {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
     day, is_day = _day(parts, last_year)
