@@ -12,6 +12,7 @@ from mart.reading import plan, read, read_all
 from pydantic import TypeAdapter
 
 from basketlift.mart.values.inference import Settled
+from basketlift.workspace.exporting import export
 
 EVENING = datetime(2024, 1, 15, 22, 30, 45, tzinfo=UTC)
 
@@ -179,6 +180,14 @@ def test_long_decimals_keep_every_digit(column, parquet, tmp_path):
         book.add_worksheet().write_column(0, 0, ["x", *LONG])
     assert [row["x"] for row in read(tmp_path / "book.xlsx", columns={"x": "decimal"})] == exact
     assert [row["x"] for row in read(tmp_path / "book.xlsx")] == LONG
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_long_decimals_survive_an_export(spark, tmp_path, ending):
+    exact = [Decimal("1234567890123456789012345.123456789012"), Decimal(100), Decimal("-0.5")]
+    rows = spark.createDataFrame([(number,) for number in exact], "x decimal(38, 12)")
+    export(rows, "mart/t", tmp_path / f"t.{ending}", None)
+    assert [row["x"] for row in read(tmp_path / f"t.{ending}")] == exact
 
 
 def test_a_decimal_that_no_type_can_hold_is_rejected(column):

@@ -117,12 +117,17 @@ def _write_parquet(file: Path, rows: DataFrame) -> None:
             parquet.write_batch(batch.cast(parquet.schema))
 
 
+def _every_digit(number: Decimal | int) -> str:
+    text = f"{Decimal(number):f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
 def _write_csv(file: Path, rows: DataFrame) -> None:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
 
     def safe(cell: Any) -> Any:
         if isinstance(cell, Decimal):
-            return f"{cell.normalize():f}"
+            return _every_digit(cell)
         is_risky = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
         return f"'{cell}" if is_risky else cell
 
@@ -130,6 +135,10 @@ def _write_csv(file: Path, rows: DataFrame) -> None:
         writer = csv.writer(text)
         writer.writerow(rows.columns)
         writer.writerows(map(safe, record) for record in _records(rows))
+
+
+def _is_too_long_for_a_sheet(number: Decimal | int) -> bool:
+    return len(_every_digit(number).replace(".", "").lstrip("-0")) > _EXACT_DIGITS
 
 
 def _write_xlsx(file: Path, rows: DataFrame) -> None:
@@ -152,9 +161,9 @@ def _write_xlsx(file: Path, rows: DataFrame) -> None:
                     raise DataRefused(
                         f"A value of {names[column]} is too long for a cell.", "Export CSV."
                     )
-                if isinstance(cell, str) or (
-                    isinstance(cell, int) and abs(cell) >= 10**_EXACT_DIGITS
-                ):
-                    sheet.write_string(row, column, str(cell))
+                if isinstance(cell, str):
+                    sheet.write_string(row, column, cell)
+                elif isinstance(cell, int | Decimal) and _is_too_long_for_a_sheet(cell):
+                    sheet.write_string(row, column, _every_digit(cell))
                 else:
                     sheet.write(row, column, cell, clock if hasattr(cell, "hour") else None)
