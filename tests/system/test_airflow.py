@@ -1,17 +1,20 @@
-"""Days of The Complete Journey, replayed through the DAGs on the standalone cluster."""
+"""Days of The Complete Journey, replayed through the DAGs. The last is run on the cluster."""
 
 import json
 import os
 import sqlite3
-from contextlib import closing
+import time
+from contextlib import closing, redirect_stderr, redirect_stdout
 from importlib.util import find_spec
+from itertools import dropwhile
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from servers import ROOT, finished
+from servers import ROOT, finished, running
+from system.jobs import run_job
 
-pytestmark = pytest.mark.servers
+pytestmark = [pytest.mark.servers, pytest.mark.early]
 PROJECT = """
 name: journey
 tables:
@@ -30,24 +33,46 @@ models: {logistic: {penalty: 1}}
 retrain: 1mo
 promote: always
 """
+# Leaves its arguments for the test, which runs the job and leaves its output and status.
+RELAYING_SUBMIT = """#!/bin/sh
+cd "$(dirname "$0")"
+printf '%s\\n' "$@" > draft && mv draft call
+until [ -e status ]; do sleep 0.1; done
+cat output
+read -r status < status
+rm status
+exit "$status"
+"""
+# The real spark-submit, which is killed after a few seconds the first time.
 CRASHING_SUBMIT = """#!/bin/sh
-# The real spark-submit, which is killed once after a few seconds if the file `crash` is there.
-rm "$(dirname "$0")/crash" 2>/dev/null && exec timeout -s KILL 6 "$SPARK_HOME/bin/spark-submit" "$@"
+mkdir "$0.crashed" 2>/dev/null && exec timeout -s KILL 3 "$SPARK_HOME/bin/spark-submit" "$@"
 exec "$SPARK_HOME/bin/spark-submit" "$@"
 """
 
 
+def answer_a_call(folder):
+    """Runs a relayed job in the tests' own session, which spares a driver and two executors."""
+    if not (folder / "call").exists():
+        return
+    arguments = (folder / "call").read_text().splitlines()
+    (folder / "call").unlink()
+    job = dropwhile(lambda argument: not argument.endswith(".py"), arguments)
+    with (folder / "output").open("w") as output, redirect_stdout(output), redirect_stderr(output):
+        status = run_job(*job)
+    (folder / "draft").write_text(f"{status}\n")
+    (folder / "draft").rename(folder / "status")
+
+
 @pytest.fixture
-def airflow(tmp_path, cluster, write_project):
+def airflow(tmp_path, spark, cluster, write_project, mlflow_database):
     if not (program := os.environ.get("BASKETLIFT_AIRFLOW")):
         pytest.skip(
             "BASKETLIFT_AIRFLOW does not name the airflow program of an environment of its own"
         )
     host, port = cluster.url.rsplit(":", 1)
-    submit = tmp_path / "bin/spark-submit"
+    submit, log = tmp_path / "bin/spark-submit", tmp_path / "airflow.log"
     submit.parent.mkdir()
-    submit.write_text(CRASHING_SUBMIT)
-    submit.chmod(0o755)
+    submit.touch(0o755)
     env = cluster.env | {
         "PATH": f"{submit.parent}{os.pathsep}{cluster.env['PATH']}",
         "AIRFLOW_HOME": str(tmp_path / "airflow"),
@@ -59,11 +84,20 @@ def airflow(tmp_path, cluster, write_project):
         "BASKETLIFT_PROJECTS": str(write_project(PROJECT)),
         "BASKETLIFT_RETRY_SECONDS": "1",
     }
+    mlflow_database(tmp_path / "workspace/mlflow.db")
     for command in (["db", "migrate"], ["dags", "reserialize"]):
         finished(program, *command, env=env)
-    return lambda *arguments, status=0: finished(
-        program, "dags", "test", *arguments, status=status, env=env
-    )
+
+    def run_dag(*arguments, status=0, through=RELAYING_SUBMIT):
+        submit.write_text(through)
+        with running([program, "dags", "test", *arguments], log, env=env) as process:
+            while process.poll() is None:
+                answer_a_call(submit.parent)
+                time.sleep(0.1)
+        assert process.returncode == status, log.read_text()[-5000:]
+        return log.read_text()
+
+    return run_dag
 
 
 def test_days_in_the_life_of_a_model(tmp_path, airflow, read_table):
@@ -124,8 +158,7 @@ def test_days_in_the_life_of_a_model(tmp_path, airflow, read_table):
 
     assert "model version 2 is the champion" in airflow("journey_weekly", "--conf", conf)
 
-    (tmp_path / "bin/crash").touch()
-    assert "compacted" in airflow("journey_maintenance", "2017-06-12")
+    assert "compacted" in airflow("journey_maintenance", "2017-06-12", through=CRASHING_SUBMIT)
     assert query("SELECT state, try_number FROM task_instance WHERE task_id = 'maintain'") == [
         ("success", 2)
     ]

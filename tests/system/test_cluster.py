@@ -1,116 +1,160 @@
 """The jobs under spark-submit, on a standalone cluster, with the workspace in HDFS."""
 
+import json
 import os
-from contextlib import suppress
+import re
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import psutil
 import pytest
 import shop
 from servers import ROOT, SPARK_HOME, finished, free_port, mlflow_server, running, wait_until
+from system import jobs
+from system.tables import all_tables, in_order, manifest_entries
 
 from basketlift.engine.jars import jars_of
 
-pytestmark = pytest.mark.servers
-PROJECT = (
-    shop.PROJECT
-    + shop.QUESTION
-    + "segments: {count: 2}\nforecast: {table: sales, value: amount, horizon: 7}\n"
+pytestmark = [pytest.mark.servers, pytest.mark.early]
+MORE = """
+segments: {count: 2}
+forecast: {table: sales, value: amount, horizon: 7}
+monitor: {max_psi: 2}
+"""
+STAGES = (
+    *("mart", "explore", "mine", "features", "train", "score"),
+    *("monitor", "segment", "forecast", "maintain"),
 )
+JOBS = (*STAGES, "stream")
+# What the driver prints when these jobs are about to give the executors work.
+BUSY = {"mine": "mine: mining", "train": "cross-validating"}
 SUBMIT = SPARK_HOME / "bin/spark-submit"
 
 
-@pytest.fixture
-def hdfs(tmp_path):
+@contextmanager
+def hdfs(folder):
     port = free_port()
-    jars = [
-        f"{SPARK_HOME}/jars/*",
-        *map(str, jars_of("org.apache.hadoop:hadoop-client-minicluster:3.5.0")),
-    ]
+    jars = [f"{SPARK_HOME}/jars/*", *jars_of("org.apache.hadoop:hadoop-client-minicluster:3.5.0")]
     settings = {
         "fs.defaultFS": f"hdfs://127.0.0.1:{port}",
-        "hadoop.tmp.dir": tmp_path / "hdfs",
+        "hadoop.tmp.dir": folder / "hdfs",
         "dfs.namenode.http-address": "127.0.0.1:0",
         "dfs.datanode.hostname": "127.0.0.1",
         **{f"dfs.datanode.{name}address": "127.0.0.1:0" for name in ("", "ipc.", "http.")},
     }
 
-    def daemon(name, *more):
-        main = f"org.apache.hadoop.hdfs.server.{name.lower()}.{name}"
-        return [
-            "java",
-            "-Xmx300m",
-            "-cp",
-            os.pathsep.join(jars),
-            main,
-            *(f"-D{key}={value}" for key, value in settings.items()),
-            *more,
-        ]
+    def hadoop(main, *more):
+        java = ["java", "-Xmx300m", "-cp", os.pathsep.join(map(str, jars))]
+        options = [f"-D{key}={value}" for key, value in settings.items()]
+        return [*java, f"org.apache.hadoop.{main}", *options, *more]
 
-    finished(*daemon("NameNode", "-format"))
+    finished(*hadoop("hdfs.server.namenode.NameNode", "-format"))
     with (
-        running(daemon("NameNode"), tmp_path / "name.log", port),
-        running(daemon("DataNode"), tmp_path / "data.log"),
+        running(hadoop("hdfs.server.namenode.NameNode"), folder / "name.log", port),
+        running(hadoop("hdfs.server.datanode.DataNode"), folder / "data.log"),
     ):
-        yield f"hdfs://127.0.0.1:{port}"
+        yield SimpleNamespace(
+            url=settings["fs.defaultFS"],
+            fetch=lambda source, target: finished(*hadoop("fs.FsShell", "-get", source, target)),
+        )
 
 
-def kill_an_executor(cluster):
+def kill_an_executor(worker):
     def executors():
         with suppress(psutil.Error):
-            return [
-                child
-                for child in psutil.Process(cluster.workers[0].pid).children()
-                if "CoarseGrainedExecutorBackend" in str(child.cmdline())
-            ]
+            children = psutil.Process(worker.pid).children()
+            return [each for each in children if "ExecutorBackend" in str(each.cmdline())]
 
     wait_until(executors)[0].kill()
 
 
-def test_every_job_survives_the_cluster(tmp_path, cluster, hdfs, write_project, run_project):
-    shop.sales().to_csv(tmp_path / "sales.csv", index=False)
-    local, port = run_project(PROJECT), free_port()
-    arguments = [
-        write_project(PROJECT),
-        "--set",
-        f"workspace={hdfs}/shop",
-        "--set",
-        f"tracking=http://127.0.0.1:{port}",
-    ]
-    busy = {"mine": "mine: mining", "train": "cross-validating"}
-    with mlflow_server(tmp_path, port):
-        for stage in (
-            "mart",
-            "explore",
-            "mine",
-            "features",
-            "train",
-            "score",
-            "monitor",
-            "segment",
-            "forecast",
-            "maintain",
-        ):
-            log = tmp_path / f"{stage}.log"
-            with running(
-                [SUBMIT, ROOT / f"jobs/{stage}.py", *arguments], log, env=cluster.env, cwd=tmp_path
-            ) as process:
-                if stage in busy:
-                    wait_until(lambda: busy[stage] in log.read_text() or process.poll() is not None)  # noqa: B023
-                    kill_an_executor(cluster)
-                assert process.wait() in ((0, 4) if stage == "monitor" else (0,)), log.read_text()[
-                    -4000:
-                ]
-            assert all(
-                line in log.read_text() for line in (local[stage].summary if stage in local else [])
-            )
-        source = f"{hdfs}/shop/results/scoring_rows"
-        finished(
-            SUBMIT,
-            ROOT / "jobs/stream.py",
-            *arguments,
-            source,
-            "--once",
-            env=cluster.env,
-            cwd=tmp_path,
-        )
-    assert "Lost executor" in (tmp_path / "train.log").read_text()
+def job_list(file, workspace, *options):
+    more = {"stream": [f"{workspace}/results/scoring_rows", "--once"]}
+    common = [str(file), "--set", f"workspace={workspace}", *options]
+    return {name: [f"{ROOT}/jobs/{name}.py", *common, *more.get(name, [])] for name in JOBS}
+
+
+def submit_and_disturb(cluster, listed, log):
+    """Each job's output and status, from a driver that loses an executor in each busy job."""
+    command = [SUBMIT, jobs.__file__, json.dumps(list(listed.values()))]
+    with running(command, log, env=cluster.env, cwd=log.parent) as driver:
+        for text, worker in zip(BUSY.values(), cluster.workers, strict=True):
+            wait_until(lambda text=text: text in log.read_text() or driver.poll() is not None)
+            assert driver.poll() is None, log.read_text()[-4000:]
+            kill_an_executor(worker)
+        assert driver.wait() == 0, log.read_text()[-4000:]
+    parts = re.split(r"The job ended with status (\d+)", log.read_text())
+    outputs, statuses = parts[:-1:2], map(int, parts[1::2])
+    return dict(zip(JOBS, zip(outputs, statuses, strict=True), strict=True))
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory, spark, cluster, mlflow_database):
+    """The same jobs on one machine and on the cluster, whose workspace is then fetched."""
+    folder, port = tmp_path_factory.mktemp("jobs"), free_port()
+    file, local, fetched = folder / "project.yaml", folder / "local", folder / "fetched"
+    file.write_text(shop.PROJECT + shop.QUESTION + MORE)
+    shop.sales(customers=250).to_csv(folder / "sales.csv", index=False)
+    mlflow_database(local / "mlflow.db")
+    for job in job_list(file, local).values():
+        assert jobs.run_job(*job) == 0, job
+    mlflow_database(folder / "server.db")
+    with hdfs(folder) as store, mlflow_server(folder, port):
+        listed = job_list(file, f"{store.url}/shop", "--set", f"tracking=http://127.0.0.1:{port}")
+        ends = submit_and_disturb(cluster, listed, folder / "driver.log")
+        store.fetch("/shop", fetched)
+        yield SimpleNamespace(local=local, fetched=fetched, ends=ends, jobs=listed)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_every_job_succeeds(runs, job):
+    output, status = runs.ends[job]
+    assert status == 0, output[-4000:]
+
+
+@pytest.mark.parametrize("job", BUSY)
+def test_an_executor_was_lost(runs, job):
+    assert "Lost executor" in runs.ends[job][0]
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_each_stage_says_what_it_says_on_one_machine(runs, stage):
+    def said(workspace, location):
+        (entry,) = manifest_entries(workspace, stage)
+        lines = [*entry["summary"], *entry["warnings"], *entry["alarms"]]
+        return [re.sub(location, "WORKSPACE", line) for line in lines], set(entry["tables"])
+
+    lines, tables = said(runs.local, re.escape(str(runs.local)))
+    assert lines
+    assert said(runs.fetched, r"hdfs://[\d.:]+/shop") == (lines, tables)
+
+
+def rounded(value):
+    """Sums taken in another order differ in their last digits."""
+    if isinstance(value, dict):
+        return {key: rounded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(rounded, value))
+    return f"{value:.7g}" if isinstance(value, float) else value
+
+
+def test_every_table_is_as_on_one_machine(runs):
+    expected, found = all_tables(runs.local), all_tables(runs.fetched)
+    assert set(found) == set(expected)
+    for name in (
+        "rules",
+        "predictions",
+        "scores",
+        "drift",
+        "segments",
+        "forecast",
+        "stream_scores",
+    ):
+        assert expected[f"results/{name}"], name
+    for name, rows in expected.items():
+        assert in_order(rounded(found[name])) == in_order(rounded(rows)), name
+
+
+def test_an_alarm_is_the_status_of_spark_submit(runs, cluster, tmp_path):
+    strict = [*runs.jobs["monitor"], "--set", "monitor.max_psi=0.0001"]
+    assert "has drifted" in finished(SUBMIT, *strict, status=4, env=cluster.env, cwd=tmp_path)
