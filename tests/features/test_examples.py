@@ -1,5 +1,7 @@
 """The features stage on generated sales, against pandas."""
 
+from unittest.mock import ANY
+
 import pandas as pd
 import pytest
 import shop
@@ -161,8 +163,12 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
         "bought": "the target",
         "remark": "near-unique text",
         "serial": "a running number",
+        "lifetime_orders": ANY,
     }
-    assert "suspected leak: group columns takes lifetime_orders" in entry.warnings[0]
+    assert not entry.warnings
+    assert "left out spent, refund: used to work out the target" in entry.summary
+    report = (tmp_path / "workspace/reports/index.html").read_text()
+    assert "<code>lifetime_orders</code></td><td>follows the whole history" in report
     run_project(text + "    features: {status: {lookup: tiers}}", "features")
     tiers = {row["offer"]: row["tier"] for row in read_table("results/examples")}
     assert [tiers[offer] for offer in (0, 30, 1, 31, 2)] == [

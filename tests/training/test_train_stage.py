@@ -168,9 +168,9 @@ def test_data_larger_than_a_task_is_refitted_on_all_rows(run_people, read_table,
             assert scores == pytest.approx(whole_scores, abs=0.01)
 
 
-def test_a_leak_is_named_and_one_class_is_refused(run_people):
+def test_a_leak_is_left_out_and_one_class_is_refused(run_people):
     text = PROJECT % ("bought", "[plan]", "[tree]")
-    assert "suspected leak: spend alone" in run_people(text)["train"].warnings[0]
+    assert "gives the outcome away" in run_people(text)["features"].facts["left_out"]["spend"]
     with pytest.raises(DataRefused, match="0 are positive"):
         run_people(text, overrides={"validation.test": {"where": "bought = 'yes'"}})
 

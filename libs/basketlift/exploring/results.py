@@ -49,6 +49,7 @@ class ExploreResult(StageResult):
     tables: dict[str, TableProfile]
     pivots: list[CrossTable]
     ranking: list[RankedField]
+    left_out: dict[str, str] = {}
 
 
 class Segment(SegmentDescription, frozen=True):

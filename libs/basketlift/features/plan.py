@@ -65,6 +65,8 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     """Where the table has no key, the columns by which a person would know a row."""
     left_out: dict[str, str] = {}
     """Columns that are no inputs, with the reason."""
+    barred: dict[str, dict[str, str]] = {}
+    """Those that the guard left out, by their tables. No model's list may rest on them."""
 
     @classmethod
     def read(cls, stored: str | Mapping[str, Any]) -> Self:

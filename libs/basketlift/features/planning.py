@@ -10,6 +10,8 @@ from basketlift.engine.columns import require_columns
 from basketlift.errors import ProjectError
 from basketlift.features.building import with_features
 from basketlift.features.clock import micros
+from basketlift.features.guard.guard import Guard
+from basketlift.features.guard.sources import EXCLUDED
 from basketlift.features.histories import history_start
 from basketlift.features.kinds.columns import Columns
 from basketlift.features.kinds.contract import Step, Tables
@@ -17,7 +19,6 @@ from basketlift.features.plan import RESERVED, FeaturePlan, group_for
 from basketlift.features.results import Timeline
 from basketlift.features.suitability import NAMING, kind_of, suitable, unsuitable
 from basketlift.models.inputs import Input
-from basketlift.project.lineage import Lineage
 from basketlift.project.model import Project
 from basketlift.project.target import ColumnTarget
 
@@ -32,12 +33,17 @@ class Planner:
         tables: Tables,
         examples: DataFrame,
         timeline: Timeline,
+        stored: Tables | None = None,
     ) -> None:
+        """`stored` gives the tables with their rows from `as_of` on."""
         self.project, self.plan, self.timeline = project, plan, timeline
         self.tables = cache(tables)
+        self.stored = cache(stored) if stored and project.as_of else self.tables
+        self.examples = examples
         self.training = examples.where("_split = 'train'")
         self._taken = {*RESERVED, *examples.columns}
         self._history_starts: dict[str, int | None] = {}
+        self.guard = Guard(self)
 
     def add_groups(self) -> None:
         plan, wanted = self.plan, self.project.features or {"columns": Columns(columns=())}
@@ -45,8 +51,22 @@ class Planner:
             reasons = self._unsuitable_own.items()
             plan.naming = [c for c, why in reasons if why in NAMING and c not in RESERVED]
         plan.groups = {name: group_for(name, settings) for name, settings in wanted.items()}
-        for group in sorted(plan.groups.values(), key=lambda group: group.step == Step.FEATURES):
-            group.settle(self)
+        for name, group in plan.groups.items():
+            if not self._is_last(name):
+                group.settle(self)
+        self.screen_groups()
+
+    def screen_groups(self) -> None:
+        """Has the guard take out what it objects to, and settles the last step on what is left."""
+        groups = self.plan.groups
+        last = [name for name in groups if self._is_last(name)]
+        groups |= {name: group_for(name, groups[name].settings) for name in last}
+        self.guard.screen([group for group in groups.values() if group.inputs])
+        taken = set(self._taken)
+        for name in last:
+            groups[name].settle(self)
+            self.guard.screen([groups[name]])
+        self._taken = taken
 
     @property
     def early_examples(self) -> DataFrame:
@@ -113,7 +133,7 @@ class Planner:
         require_columns(rows, columns, f"features.{group}.columns")
         for column in columns:
             wrong_type = kind_of(rows, column) is None and "neither number nor text"
-            if reason := self._forbidden.get(column) or wrong_type:
+            if reason := self._the_target.get(column) or wrong_type:
                 raise ProjectError(
                     f"features.{group}.columns: {column} is {reason}.",
                     "Remove it, or derive an input from it with `sql`.",
@@ -122,30 +142,33 @@ class Planner:
 
     def own_columns(self) -> list[str]:
         """Those of the target's table that suit as inputs."""
-        require_columns(self.training, self.plan.target.exclude, "target.exclude")
+        unknown = set(self.plan.target.exclude) - set(self.training.columns)
+        for table in self.project.tables if unknown else ():
+            unknown -= set(self.tables(table).columns)
+        require_columns(self.training, sorted(unknown), "target.exclude")
         self.plan.left_out |= self._unsuitable_own
         return suitable(self.training, self._unsuitable_own)
 
     def suitable_columns(self, table: str) -> list[str]:
         """Those of another table that suit as inputs."""
-        rows, keys = self.tables(table), dict.fromkeys(self.project.tables[table].key, "a key")
-        reasons = unsuitable(rows, keys | self._forbidden)
+        reasons = self._unsuitable(self.tables(table), self.project.tables[table].key)
         self.plan.left_out |= reasons
-        return suitable(rows, reasons)
+        return suitable(self.tables(table), reasons)
 
-    @cached_property
-    def _forbidden(self) -> dict[str, str]:
-        """Columns that may be no inputs even if a group names them."""
+    @property
+    def _the_target(self) -> dict[str, str]:
         target = self.plan.target
-        reasons = dict.fromkeys(target.exclude, "excluded in the project file")
-        return reasons | ({target.column: "the target"} if isinstance(target, ColumnTarget) else {})
+        return {target.column: "the target"} if isinstance(target, ColumnTarget) else {}
 
     @cached_property
     def _unsuitable_own(self) -> dict[str, str]:
+        return self._unsuitable(self.training, (*self.plan.key, self.plan.target.entity or ""))
+
+    def _unsuitable(self, rows: DataFrame, keys: tuple[str, ...]) -> dict[str, str]:
         target = self.plan.target
-        assert isinstance(target, ColumnTarget)
-        label = Lineage(self.project.tables).of(target.table, target.column)
-        sources = [source.column for source in label.columns]
-        barred = dict.fromkeys(sources, "used to work out the target")
-        barred |= dict.fromkeys((*self.plan.key, target.entity or ""), "a key") | self._forbidden
-        return unsuitable(self.training, barred)
+        known = dict.fromkeys(keys, "a key") | dict.fromkeys(target.exclude, EXCLUDED)
+        return {
+            column: reason
+            for column, reason in unsuitable(rows, known | self._the_target).items()
+            if column not in target.trust or reason not in NAMING
+        }

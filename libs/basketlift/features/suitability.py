@@ -25,6 +25,10 @@ def kind_of(rows: DataFrame, column: str) -> str | None:
     return "number" if isinstance(kind, NumericType | BooleanType) else None
 
 
+def is_identifier(column: str) -> bool:
+    return _IDENTIFIER.search(column) is not None
+
+
 def suitable(rows: DataFrame, reasons: Mapping[str, str]) -> list[str]:
     return [c for c in rows.columns if not c.startswith("_") and c not in reasons]
 
@@ -38,7 +42,7 @@ def unsuitable(rows: DataFrame, barred: Mapping[str, str]) -> dict[str, str]:
             reasons.setdefault(
                 column, "a raw date" if kind.startswith(("date", "time")) else f"of type {kind}"
             )
-        elif _IDENTIFIER.search(column):
+        elif is_identifier(column):
             reasons.setdefault(column, "an identifier")
     return reasons | _near_unique(rows, suitable(rows, reasons))
 

@@ -48,6 +48,10 @@ class Lineage:
         found = [self._named(table).find(word) for word in spelled if word.isidentifier()]
         return combined(filter(None, found), " ".join(spelled))
 
+    def columns(self, table: str) -> frozenset[str]:
+        """Empty if they are not known."""
+        return self._named(table).known
+
     def relation(self, name: str) -> Relation:
         return self._named(name)
 
@@ -68,7 +72,7 @@ class _MartTable:
         return self.columns_of(self.name) if self.table else None
 
     @cached_property
-    def _known(self) -> frozenset[str]:
+    def known(self) -> frozenset[str]:
         return frozenset(self.names or ())
 
     @cached_property
@@ -97,7 +101,7 @@ class _MartTable:
     def find(self, name: str) -> Origin | None:
         if name not in self._found:
             self._found[name] = None
-            if self.names is None or name in self._known:
+            if self.names is None or name in self.known:
                 self._found[name] = self._traced(name)
         return self._found[name]
 
@@ -138,7 +142,7 @@ class _MartTable:
             if column.startswith(f"{other}_"):
                 found.append(self.lineage.relation(other).find(column.removeprefix(f"{other}_")))
             is_key = theirs is not None and column in theirs.key and column != theirs.time
-            if not is_key and f"{other}_{column}" not in self._known:
+            if not is_key and f"{other}_{column}" not in self.known:
                 found.append(self.lineage.relation(other).find(column))
         return [origin for origin in found if origin]
 

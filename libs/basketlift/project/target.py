@@ -32,13 +32,21 @@ def _with_an_end(duration: Duration) -> Duration:
     return duration
 
 
-def _duration_or_column(written: Any) -> Duration | str:
+def _duration_or_column(written: Any) -> Duration | str | None:
+    if written is None:
+        return None
     if isinstance(written, Duration) or str(written)[:1].isdigit():
         return _with_an_end(Duration.parse(str(written)))
     return snake_case(str(written))
 
 
 Span = Annotated[Duration, AfterValidator(_with_an_end)]
+Excluded = Annotated[
+    ColumnNames, Field(description="Columns that are no inputs, nor is anything made from them.")
+]
+Trusted = Annotated[
+    ColumnNames, Field(description="Columns to let in, though they look like leaks or personal.")
+]
 
 
 class ColumnTarget(Section):
@@ -54,7 +62,8 @@ class ColumnTarget(Section):
     ] = Field(
         None, description="When the outcome is known: a column, or a duration after the cutoff."
     )
-    exclude: ColumnNames = Field((), description="Columns that are no inputs.")
+    exclude: Excluded = ()
+    trust: Trusted = ()
 
     @model_validator(mode="after")
     def _dated_rows_are_complete(self) -> Self:
@@ -93,7 +102,8 @@ class EventTarget(Section):
     none: str | None = Field(None, description="The label is 1 if no event meets this condition.")
     sum: str | None = Field(None, description="The label is the total of this expression.")
     rule: Texts | None = Field(None, description="The label is 1 if one basket holds these items.")
-    exclude: ColumnNames = Field((), description="Columns that are no inputs.")
+    exclude: Excluded = ()
+    trust: Trusted = ()
 
     @model_validator(mode="before")
     @classmethod

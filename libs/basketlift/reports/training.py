@@ -50,8 +50,8 @@ def summary(result: TrainResult) -> list[str]:
 def warnings(result: TrainResult) -> list[str]:
     merit = METRIC_TITLES[TASKS[result.task].merit]
     leaks = [
-        f"suspected leak: {single.title} alone reaches {merit} {single.merit:.3f}; exclude "
-        "it if it is an id, or known only after the outcome"
+        f"suspected leak: {single.title} alone reaches {merit} {single.merit:.3f}; check "
+        "that its events are dated by when they became known"
         for single in result.singles
         if single.suspect
     ]

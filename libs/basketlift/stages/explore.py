@@ -1,16 +1,22 @@
 """Writes the data dictionary and the profile of every table."""
 
-from pyspark.sql import functions as F
+from contextlib import ExitStack
 
+from pyspark.sql import DataFrame
+
+from basketlift.engine.caching import cached
+from basketlift.engine.columns import named
 from basketlift.engine.sizes import first_rows
 from basketlift.exploring.profiles import pivot, profile
 from basketlift.exploring.results import ExploreResult, RankedField
 from basketlift.features import examples, splits
-from basketlift.features.building import as_inputs, with_features
+from basketlift.features.finishing import finished_examples
+from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
 from basketlift.mart.results import MartResult
 from basketlift.project.references import event_tables
 from basketlift.project.target import Validation
+from basketlift.reports.features import left_out_lines
 from basketlift.reports.pages import METRIC_TITLES, render
 from basketlift.stages.context import Context, Outcome
 from basketlift.training.folds import entity_folds
@@ -29,13 +35,15 @@ def run(context: Context) -> Outcome:
         tables[name] = profile(rows, rows.count(), table.time, project.seed)
     wanted = project.explore.pivots if project.explore else {}
     pivots = [pivot(context.mart(each.table), name, each) for name, each in wanted.items()]
-    result = ExploreResult(tables=tables, pivots=pivots, ranking=_ranking(context))
+    plan, ranking = _ranking(context) if project.target else (None, [])
+    left_out = plan.left_out if plan else {}
+    result = ExploreResult(tables=tables, pivots=pivots, ranking=ranking, left_out=left_out)
     page = render(
         "explore.html", project=project.name, facts=result, records=records, settings=project.tables
     )
-    return Outcome(
-        result, [*_oddities(result), context.workspace.write_report("explore.html", page)]
-    )
+    location = context.workspace.write_report("explore.html", page)
+    barred = left_out_lines(plan.barred) if plan else []
+    return Outcome(result, [*_oddities(result), *barred, location])
 
 
 def _oddities(result: ExploreResult) -> list[str]:
@@ -49,23 +57,26 @@ def _oddities(result: ExploreResult) -> list[str]:
     return [*shown, f"and {len(more)} more columns with oddities"] if more else shown
 
 
-def _ranking(context: Context) -> list[RankedField]:
+def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
     """How well each field predicts the target on its own, on training rows only."""
     project = context.project
-    if project.target is None:
-        return []
     context.step("relating fields to the target")
     plan = examples.plan_target(project, context.mart)
     as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
-    found = examples.examples_of(plan, context.mart, as_of, project.seed)
-    rows, _ = splits.with_split(found, plan, project.validation, as_of)
-    Planner(
-        project, plan, context.mart, rows, splits.timeline_of(rows, plan, project.validation)
-    ).add_groups()
-    built = with_features(
-        rows.where("_split = 'train'").orderBy("_order").limit(_RANKED_ROWS), plan, context.mart
-    )
-    columns = [F.col("_label").alias("label"), F.col("_unit"), *as_inputs(built, plan)]
-    data = labelled(first_rows(built, "_order", columns, _RANKED_ROWS), plan)
+    with ExitStack() as held:
+
+        def keep(rows: DataFrame) -> DataFrame:
+            return held.enter_context(cached(rows))
+
+        found = keep(examples.examples_of(plan, context.mart, as_of, project.seed))
+        rows, _ = splits.with_split(found, plan, project.validation, as_of)
+        timeline = splits.timeline_of(rows, plan, project.validation)
+        planner = Planner(project, plan, context.mart, rows, timeline, context.stored)
+        planner.add_groups()
+        built, _ = finished_examples(planner, splits.count_splits(rows, plan), keep)
+        columns = [named(name) for name in ("label", "_unit", *(e.column for e in plan.inputs))]
+        table = first_rows(built.where("split = 'train'"), "_order", columns, _RANKED_ROWS)
+    data = labelled(table, plan)
     singles = single_inputs(data, entity_folds(data, Validation(), project.seed), plan.task)
-    return [RankedField(**dict(each), metric=METRIC_TITLES[plan.task.merit]) for each in singles]
+    metric = METRIC_TITLES[plan.task.merit]
+    return plan, [RankedField(**dict(each), metric=metric) for each in singles]

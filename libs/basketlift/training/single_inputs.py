@@ -17,8 +17,8 @@ from basketlift.training.folds import Fold
 from basketlift.training.results import Single
 
 _RANGES, _PRIOR_EXAMPLES, _MAX_ROWS = 20, 2, 50_000
-# Features of past events cannot see the future, so only near-perfection is suspect in them.
-_SUSPECT, _SUSPECT_POINT_IN_TIME = 0.9, 0.98
+# The guard has judged the other inputs. Past events leak only if they are dated too early.
+_SUSPECT = 0.98
 
 
 def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]:
@@ -29,14 +29,13 @@ def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]
     for each in data.inputs:
         results = [_on_fold(each, data, fold, task) for fold in folds]
         merit = mean_of([merit for _, merit in results])
-        limit = _SUSPECT_POINT_IN_TIME if each.point_in_time else _SUSPECT
         found.append(
             Single(
                 title=results[-1][0],
                 column=each.column,
                 group=each.group,
                 merit=merit,
-                suspect=merit >= limit,
+                suspect=each.point_in_time and merit >= _SUSPECT,
             )
         )
     return sorted(found, key=lambda single: -(single.merit or 0))

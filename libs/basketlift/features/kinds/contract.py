@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
@@ -76,6 +76,11 @@ class Group(BaseModel):
     @abstractmethod
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         """Every column that building the group reads."""
+
+    def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
+        """Does without these inputs and these reads, which the guard objects to."""
+        gone = {*inputs, *(read.input for read in reads)}
+        self.inputs = [] if None in gone else [e for e in self.inputs if e.column not in gone]
 
     def join(self, plan: FeaturePlan) -> Join | None:
         """How it finds an example's rows in a table, if it does."""

@@ -113,11 +113,12 @@ class EventGroup(Group):
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         matched = (self.entity_column(plan), plan.dated and self.time)
         yield from (Read(self.table, column, Use.MATCHED) for column in matched if column)
-        if self.settings.where:
-            from basketlift.project.sql import columns_read
+        yield from (Read(self.table, column, Use.WORKED_FROM) for column in self.where_columns())
 
-            for column in columns_read(self.settings.where):
-                yield Read(self.table, column, Use.WORKED_FROM)
+    def where_columns(self) -> list[str]:
+        from basketlift.project.sql import columns_read
+
+        return columns_read(self.settings.where) if self.settings.where else []
 
     def join(self, plan: FeaturePlan) -> Join:
         return Join((str(plan.target.entity),), self.table, (self.entity_column(plan),))

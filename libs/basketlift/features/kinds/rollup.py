@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, get_args
 
@@ -51,6 +51,8 @@ class Statistic(NamedTuple):
 
 class RollupGroup(EventGroup):
     settings: Rollup
+    omitted: list[str] = []
+    """The statistics that the guard left out."""
 
     def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
         which = f" ({wording.words(self.name)})" if self.settings.where else ""
@@ -70,6 +72,18 @@ class RollupGroup(EventGroup):
             if statistic.column:
                 yield Read(self.table, statistic.column, Use.WORKED_FROM, column)
 
+    def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
+        dated = planner.plan.dated
+        before = self._statistics(dated)
+        super().leave_out(inputs, reads, planner)
+        kept = {before[each.column].name: before[each.column].column for each in self.inputs}
+        narrowed = {
+            setting: tuple(column for column in columns if column in kept.values())
+            for setting, columns in self.settings.columns_named().items()
+        }
+        self.settings = self.settings.model_copy(update=narrowed)
+        self.omitted = [s.name for s in statistics(self.settings, dated) if s.name not in kept]
+
     def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
         from basketlift.features.histories import distinct_columns, value_columns
 
@@ -88,7 +102,8 @@ class RollupGroup(EventGroup):
 
     def _statistics(self, dated: bool) -> dict[str, Statistic]:
         columns = [each.column for each in self.inputs]
-        return dict(zip(columns, statistics(self.settings, dated), strict=True))
+        wanted = [s for s in statistics(self.settings, dated) if s.name not in self.omitted]
+        return dict(zip(columns, wanted, strict=True))
 
 
 def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:

@@ -39,6 +39,8 @@ class SegmentsGroup(Group):
     """A `Segmenter`, whose module is too slow to import for checking a project file."""
 
     def settle(self, planner: Planner) -> None:
+        if not planner.plan.inputs_before(self.name):
+            return
         self.update(planner)
         column = planner.free_name(self.name, "segment")
         self.inputs = [Input(column=column, group=self.name, title=self.name, kind="category")]

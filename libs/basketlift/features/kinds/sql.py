@@ -49,6 +49,7 @@ class SqlGroup(Group):
 
     def settle(self, planner: Planner) -> None:
         from basketlift.engine.columns import is_row_wise, with_lenient_sql
+        from basketlift.project.sql import columns_read
 
         self.check(planner.project, planner.plan, {})
         rows = planner.with_features_before(self.name, planner.training.limit(0))
@@ -56,6 +57,8 @@ class SqlGroup(Group):
         for column, sql in self.settings.sql.items():
             if column in rows.columns or planner.free_name(column, "taken") != column:
                 raise ProjectError(f"{self._place(column)}: that name is taken.", "Choose another.")
+            if not planner.guard.allows(column, columns_read(sql)):
+                continue
             if not is_row_wise(visible, sql, self._place(column)):
                 raise self._sees_other_rows(column)
             visible = with_lenient_sql(visible, column, sql, self._place(column))

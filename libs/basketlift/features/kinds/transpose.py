@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -65,6 +65,22 @@ class TransposeGroup(EventGroup):
         yield from super().reads(plan)
         yield from (Read(self.table, column, Use.SHOWN) for column in self.settings.by)
         yield from (Read(self.table, column, Use.WORKED_FROM) for column in self.settings.values)
+
+    def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
+        """The other columns of `by` and `values` stay."""
+        before, barred = self.settings, set(reads)
+        by = tuple(c for c in before.by if Read(self.table, c, Use.SHOWN) not in barred)
+        numbers = {read.column for read in barred if read.use is Use.WORKED_FROM}
+        values = tuple(column for column in before.values if column not in numbers)
+        narrowed = before.model_copy(update={"by": by, "values": values})
+        titles = tuple(measure.title for measure in measures(narrowed, planner.plan.dated))
+        if inputs or not by or not titles or numbers.intersection(self.where_columns()):
+            self.inputs = []
+            return
+        self.settings = narrowed
+        self.inputs = [self.inputs[0].model_copy(update={"measures": titles})]
+        if by != before.by:
+            self.update(planner)
 
     def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
         from pyspark.sql import functions as F

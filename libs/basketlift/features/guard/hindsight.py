@@ -1,0 +1,131 @@
+"""Whether a column knows what its entity did after the cutoffs. Nothing here needs Spark.
+
+An honest attribute, such as income, goes with early and late events alike, and with neither
+exactly. A lifetime count equals a summary of all events, and today's status goes with late ones.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+from basketlift.models.rows import Array
+
+PERIODS = ("before", "recent", "early", "late", "whole")
+"""The events before an entity's first cutoff, and the late ones among them; then the first and the
+second half of all events, and both."""
+LAST = "time of the last event"
+
+_FEWEST_ENTITIES, _FEW_VALUES, _SUMMARIES_TRIED = 20, 8, 8
+_ACTS = "order|purchase|visit|transaction|txn|sale|login|activity|payment|booking|response|seen"
+_AMOUNTS = "value|spend|spent|revenue|amount|total|count|profit|margin|points"
+_SURELY = re.compile(
+    rf"(^|_)(ltv|clv|cltv|(life_?time|all_time|ytd)_\w*({_ACTS}|{_AMOUNTS})s?|"
+    rf"({_ACTS}|{_AMOUNTS})s?_(to_date|ytd|life_?time)|days_since_last|"
+    rf"(last|latest|most_recent)_({_ACTS}))(_|$)"
+)
+_PERHAPS = re.compile(
+    rf"(^|_)(({_ACTS})s|({_ACTS})_count|spend|spent|revenue|points|balance|recency|frequency|"
+    r"monetary|rfm|(in)?active|churn(ed)?|lapsed|closed|cancell?ed|dormant)(_|$)"
+    r"|^((current|customer|account|member|membership|subscription|lifecycle)_)?status$"
+)
+
+
+@dataclass
+class Summaries:
+    """What some entities did in one table of events, with a row for each entity."""
+
+    table: str
+    titles: list[str]
+    periods: Mapping[str, Array]
+    """A column for each title; NaN where an entity had no event."""
+
+    @property
+    def newest(self) -> float:
+        return float(np.nan_to_num(self.periods["whole"][:, self.titles.index(LAST)]).max())
+
+    @cached_property
+    def ranks(self) -> dict[str, Array]:
+        return {period: _ranks(values) for period, values in self.periods.items()}
+
+
+def named_in_hindsight(name: str) -> bool:
+    return _SURELY.search(name) is not None
+
+
+def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | None:
+    """`values` are a column's numbers, dates or codes of levels, for the summaries' entities."""
+    levels = len(np.unique(values))
+    if len(values) < _FEWEST_ENTITIES or levels < 2:
+        return None
+    is_few = levels <= _FEW_VALUES
+    if values.dtype.kind == "i" and not is_few:
+        # The codes of many levels have no order, so the commonest stand for all.
+        commonest = np.argsort(-np.bincount(values), kind="stable")[: _FEW_VALUES - 1]
+        values, is_few = np.where(np.isin(values, commonest), values, -1), True
+    fits = {period: _best_fit(values, events.ranks[period], is_few) for period in PERIODS}
+    before, recent, early, late, whole = (fits[period][0] for period in PERIODS)
+    past, now = max(before, recent, early), max(late, whole)
+    left = (1 - now) / max(1 - past, 1e-9)
+    if is_few:
+        is_a_summary = whole >= 0.97 and left <= 0.1 and whole >= past + 0.05
+    else:
+        is_a_summary = whole >= 0.85 and left <= 0.25 and whole >= past + 0.003
+    is_a_status = now >= 0.6 and left <= 0.6 and late >= early + 0.3
+    is_likely = _PERHAPS.search(name) and now >= 0.2 and left <= 0.85 and now >= past + 0.05
+    if not (is_a_summary or is_a_status or is_likely):
+        return None
+    title = events.titles[fits["whole" if whole >= late else "late"][1]]
+    return (
+        f"the {title} in {events.table}, with later events, explains {now:.0%} of it, and earlier "
+        f"events only {past:.0%}"
+    )
+
+
+def _ranks(values: Array) -> Array:
+    """Centred, of length 1, with missing values lowest."""
+    ranks = stats.rankdata(np.nan_to_num(values, nan=-np.inf), axis=0)
+    return _standardised(ranks)
+
+
+def _standardised(columns: Array) -> Array:
+    centred = columns - columns.mean(0)
+    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9))
+
+
+def _best_fit(values: Array, summaries: Array, is_few: bool) -> tuple[float, int]:
+    """The most of a column's variance that one summary explains, and which summary that is."""
+    if not is_few:
+        fits = (_ranks(values) @ summaries) ** 2
+        return float(fits.max()), int(fits.argmax())
+    codes = np.unique(values, return_inverse=True)[1]
+    flags = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
+    linear = ((_standardised(flags).T @ summaries) ** 2).max(0)
+    if linear.max() < 0.02:
+        return float(linear.max()), int(linear.argmax())
+    tried = np.argsort(-linear, kind="stable")[:_SUMMARIES_TRIED].tolist()
+    return max((_explained_by_ranges(flags, summaries[:, at]), at) for at in tried)
+
+
+def _explained_by_ranges(flags: Array, summary: Array) -> float:
+    """How much of the flags' variance goes when the summary is cut into a range for each."""
+    order = np.argsort(summary, kind="stable")
+    sums = np.vstack([np.zeros(flags.shape[1]), np.cumsum(flags[order] - flags.mean(0), axis=0)])
+    possible = np.flatnonzero(np.diff(summary[order])) + 1
+    cuts, explained = np.array([0, len(summary)]), 0.0
+
+    def between(first: Array, stop: Array) -> Array:
+        return np.asarray(((sums[stop] - sums[first]) ** 2).sum(1) / (stop - first))
+
+    for _ in range(flags.shape[1] - 1):
+        if not len(possible := np.setdiff1d(possible, cuts)):
+            break
+        after = np.searchsorted(cuts, possible)
+        first, stop = cuts[after - 1], cuts[after]
+        gains = between(first, possible) + between(possible, stop) - between(first, stop)
+        explained += gains.max()
+        cuts = np.sort(np.append(cuts, possible[gains.argmax()]))
+    return float(explained / (flags.var(0).sum() * len(flags)))
