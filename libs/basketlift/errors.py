@@ -35,6 +35,10 @@ class DataRefused(BasketliftError):
     status = 3
 
 
+class NoList(DataRefused):
+    """No model may make a list. The stages that need none still run."""
+
+
 class ServiceFailure(BasketliftError):
     """Something that the run relies on is out of reach. Like a crash, it is worth a retry."""
 
@@ -49,6 +53,10 @@ class Alarm(BasketliftError):
     """Monitoring has found that the model may no longer hold. Its results are published."""
 
     status = 4
+
+
+RETRAIN = "Check the extracts. If they are right, retrain with `basketlift run`."
+"""The remedy for an alarm."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -4,42 +4,49 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
-from basketlift.errors import Alarm, ProjectError, suggest
+from basketlift.errors import RETRAIN, Alarm, NoList, ProjectError, suggest
 from basketlift.project.model import Project
-from basketlift.reports.index import Section, render_index
+from basketlift.reports.index import render_latest
 from basketlift.reports.terminal import Terminal
 from basketlift.stages import STAGES
-from basketlift.stages.context import Context
+from basketlift.stages.context import Context, Outcome
 from basketlift.stages.freshness import fingerprint_of, is_up_to_date
 from basketlift.stages.recovery import mend_tracking, note_model
 from basketlift.workspace.lock import sole_writer
 from basketlift.workspace.manifest import Entry
 
+_NEED_A_MODEL = ("score", "monitor")
+
 
 def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> dict[str, Entry]:
     """Returns what each stage has published."""
     chosen = _chosen(project, stages)
-    terminal = Terminal()
+    terminal, force = Terminal(), stages is not None and not if_due
     with Context(project, terminal.step) as context:
         context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))
         context.stages = chosen
+        refusal: NoList | None = None
+        entries: dict[str, Entry] = {}
         for name in chosen:
-            with terminal.stage(name):
-                ran = _run_stage(
-                    context, name, terminal.warn, force=stages is not None and not if_due
-                )
-            seconds = context.workspace.manifest.latest[name].seconds
-            terminal.done(name, f"done in {seconds:.0f} s" if ran else "up to date")
-            report = _write_report(context)
+            if refusal and name in _NEED_A_MODEL:
+                continue
+            try:
+                with terminal.stage(name):
+                    outcome = _run_stage(context, name, terminal.warn, force)
+            except NoList as error:
+                refusal = error
+            else:
+                entries[name] = entry = context.workspace.manifest.latest[name]
+                terminal.done(name, f"done in {entry.seconds:.0f} s" if outcome else "up to date")
+                refusal = refusal or (outcome.refusal if outcome else None)
+            report = _write_report(context, refusal)
         note_model(context)
-        entries = {name: context.workspace.manifest.latest[name] for name in chosen}
     rows = [(name, entry.summary, entry.warnings) for name, entry in entries.items()]
     terminal.summary([*rows, ("report", [report], [])])
+    if refusal:
+        raise refusal
     if alarms := [alarm for entry in entries.values() for alarm in entry.alarms]:
-        raise Alarm(
-            f"Alarm: {'; '.join(alarms)}.",
-            "Check the extracts. If they are right, retrain with `basketlift run`.",
-        )
+        raise Alarm(f"Alarm: {'; '.join(alarms)}.", RETRAIN)
     return entries
 
 
@@ -65,8 +72,10 @@ def _chosen(project: Project, stages: Sequence[str] | None) -> list[str]:
     return [name for name in STAGES if name in stages]
 
 
-def _run_stage(context: Context, name: str, warn: Callable[[str], None], force: bool) -> bool:
-    """Returns whether there was work to do."""
+def _run_stage(
+    context: Context, name: str, warn: Callable[[str], None], force: bool
+) -> Outcome | None:
+    """None if it is up to date."""
     started = time.monotonic()
     project, workspace = context.project, context.workspace
     workspace.begin()
@@ -77,7 +86,7 @@ def _run_stage(context: Context, name: str, warn: Callable[[str], None], force: 
         context.step(note)
     current = fingerprint_of(context, name)
     if not (force or lost) and is_up_to_date(context, name, current):
-        return False
+        return None
     from basketlift.stages.execution import execute
 
     outcome = execute(context, name)
@@ -97,15 +106,16 @@ def _run_stage(context: Context, name: str, warn: Callable[[str], None], force: 
             facts=outcome.result.model_dump(mode="json"),
         )
     )
-    return True
+    return outcome
 
 
-def _write_report(context: Context) -> str:
+def _write_report(context: Context, refusal: NoList | None) -> str:
     """Returns the report's location."""
     project, workspace = context.project, context.workspace
-    sections = {
-        name: Section.of(entry)
+    entries = {
+        name: entry
         for name in _configured(project)
         if (entry := workspace.manifest.latest.get(name))
     }
-    return workspace.write_report("index.html", render_index(project.name, sections))
+    page = render_latest(project.name, entries, workspace.manifest, refusal)
+    return workspace.write_report("index.html", page)

@@ -21,7 +21,7 @@ def test_forward_folds_never_train_on_an_outcome_that_was_still_open(drawn, fold
     rows = [
         (day, day + wait, label) for day, wait, yes, no in drawn for label in [1] * yes + [0] * no
     ]
-    assert len(starts) in (0, *range(2, folds + 1))
+    assert len(starts) <= folds
     if starts:
         cutoffs, untils, labels = np.array(rows).T
         for train, check in forward_folds(cutoffs, untils, starts):
@@ -38,5 +38,12 @@ def test_even_cohorts_give_even_blocks():
     ]
 
 
-def test_two_cutoffs_are_too_few():
-    assert fold_starts([Cohort(day, day + 1, 100, 20) for day in range(2)], 5, binary=True) == []
+def test_two_cutoffs_give_one_fold_unless_the_first_is_still_open():
+    for wait, starts in ((1, [1]), (2, [])):
+        cohorts = [Cohort(day, day + wait, 100, 20) for day in range(2)]
+        assert fold_starts(cohorts, 5, binary=True) == starts
+
+
+def test_responses_that_come_late_still_give_a_forward_fold():
+    cohorts = [Cohort(day, day + 2, 3000, yes) for day, yes in enumerate([0, 10, 40, 600, 1500])]
+    assert fold_starts(cohorts, 5, binary=True) == [4]

@@ -115,6 +115,7 @@ def test_the_threshold_is_chosen_in_validation_and_only_measured_in_the_test():
     test = outcomes([1, 0, 1, 1], [0.9, 0.7, 0.5, 0.2])
     profit = Profit(contact_cost=2, response_value=10)
     found = Binary().evidence(test, chosen_threshold(validation, profit), profit, 0)
+    found = Binary().with_earnings(found, test, profit, 0)
     assert found.threshold == 0.6
     assert (found.profit.profit, found.profit.everyone, found.profit.roi) == (6, 22, 1.5)
 

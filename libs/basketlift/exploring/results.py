@@ -1,5 +1,6 @@
 """What the explore and segment stages find."""
 
+from datetime import date
 from typing import ClassVar
 
 from basketlift.metrics.records import Figure, Record
@@ -59,6 +60,7 @@ class Segment(SegmentDescription, frozen=True):
 class SegmentResult(StageResult):
     stage: ClassVar[str] = "segment"
 
+    as_of: date | None = None
     segments: list[Segment]
     entities: int
     sample: int

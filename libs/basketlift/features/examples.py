@@ -9,6 +9,7 @@ from basketlift.engine.columns import as_id
 from basketlift.errors import DataRefused
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
+from basketlift.features.continuity import late_extract
 from basketlift.features.event_targets import event_examples
 from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
@@ -62,12 +63,7 @@ def resolve_as_of(
         and project.as_of > project.max_lag.after(newest)
         and not project.max_lag.endless
     ):
-        raise DataRefused(
-            f"as_of is {project.as_of}, but the newest event in {plan.table} is of {newest}. "
-            "The days between would read as days on which nobody did anything.",
-            "Load the late extract, or choose an earlier as_of. If those days were truly quiet, "
-            f"raise max_lag, now {project.max_lag}.",
-        )
+        raise late_extract(plan.table, newest, f"as_of is {project.as_of}", project.max_lag)
     return project.as_of or complete
 
 

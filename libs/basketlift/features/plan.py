@@ -110,6 +110,11 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
         return self.target.events if isinstance(self.target, EventTarget) else self.target.table
 
     @property
+    def is_keyless(self) -> bool:
+        """Whether rows are known only by their place in a file, which a new export may change."""
+        return self.key == ("_file", "_row")
+
+    @property
     def identifying(self) -> list[str]:
         """What tells rows apart, less any column that is an input as well."""
         columns = dict.fromkeys((*self.key, *filter(None, [self.target.entity]), *self.naming))

@@ -47,7 +47,7 @@ class Planner:
 
     def add_groups(self) -> None:
         plan, wanted = self.plan, self.project.features or {"columns": Columns(columns=())}
-        if plan.key == ("_file", "_row"):
+        if plan.is_keyless:
             reasons = self._unsuitable_own.items()
             plan.naming = [c for c, why in reasons if why in NAMING and c not in RESERVED]
         plan.groups = {name: group_for(name, settings) for name, settings in wanted.items()}

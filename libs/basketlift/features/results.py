@@ -28,6 +28,8 @@ class FeaturesResult(StageResult):
 
     plan: str
     """The feature plan, as JSON."""
+    final_plan: str | None = None
+    """The same brought up to date on every closed example, if that changes anything."""
     as_of: date | None
     task: str
     splits: dict[str, SplitCount]

@@ -114,7 +114,7 @@ def require_enough(counts: dict[str, SplitCount], test_rule: str) -> None:
         least = _FEWEST_OF_A_CLASS[split]
         if positives is not None and min(positives, examples - positives) < least:
             raise DataRefused(
-                f"Of the {examples:,} examples to {split} on, {positives:,} are positive; "
-                f"each class needs at least {least}.",
+                f"There are too few responses to tell: of the {examples:,} examples to {split} on, "
+                f"{positives:,} are positive, and each class needs at least {least}.",
                 _REMEDY,
             )

@@ -20,7 +20,7 @@ class Cohort(NamedTuple):
 
 
 def fold_starts(cohorts: Sequence[Cohort], folds: int, *, binary: bool) -> list[int]:
-    """The first day of each validation block, or none if there are too few cutoffs for two.
+    """The first day of each validation block, or none if no block can follow known outcomes.
 
     Blocks are whole days, and hold about equally many examples of the rarer class.
     """
@@ -45,8 +45,21 @@ def fold_starts(cohorts: Sequence[Cohort], folds: int, *, binary: bool) -> list[
         known += closing[first]
         if known >= needed:
             starts = _balanced([day for day in sorted(common) if day >= first], rare, common, folds)
-            return starts if len(starts) >= 2 else []
-    return []
+            if len(starts) >= 2:
+                return starts
+            break
+    return _single_start(rare, common, closing)
+
+
+def _single_start(rare: Counter[int], common: Counter[int], closing: Counter[int]) -> list[int]:
+    """The day that leaves the most of the rarer class both before it and from it on."""
+    rare_left, common_left, known, best = rare.total(), common.total(), 0, (0, 0)
+    for day in sorted({*common, *closing}):
+        known += closing[day]
+        if day in common:
+            best = max(best, (min(known, rare_left, common_left), day))
+        rare_left, common_left = rare_left - rare[day], common_left - common[day]
+    return [best[1]] if best[0] >= LEAST_TO_JUDGE else []
 
 
 def _balanced(days: list[int], rare: Counter[int], common: Counter[int], folds: int) -> list[int]:

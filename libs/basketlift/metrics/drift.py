@@ -1,41 +1,24 @@
 """Drift as the population stability index: an effect size, which more rows do not inflate."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel
+
+from basketlift.models.card import Bins
 
 _RANGES, _LEVELS = 10, 20
 
 
-class Histogram(BaseModel):
-    """Counts by range or level. The last two bins are for other levels, and for missing values."""
-
-    edges: list[float] = []
-    levels: list[str] | None = None
-    counts: list[int] = []
-
+class Histogram(Bins):
     @classmethod
-    def of(cls, values: Any) -> "Histogram":
+    def of(cls, values: Any) -> Self:
         if isinstance(values, pd.Categorical):
-            common = (
-                pd.Series(values)
-                .astype(object)
-                .value_counts()
-                .sort_index()
-                .sort_values(ascending=False, kind="stable")
-            )
-            shape = cls(levels=list(common.index[:_LEVELS]))
+            sizes = pd.Series(values).astype(object).value_counts().sort_index()
+            shape = cls(levels=list(sizes.nlargest(_LEVELS).index))
         else:
-            known = values[~np.isnan(values)]
-            shares = np.linspace(0, 1, _RANGES + 1)[1:-1]
-            shape = cls(
-                edges=np.unique(np.quantile(known, shares, method="lower")).tolist()
-                if len(known)
-                else []
-            )
+            shape = cls(edges=_edges(values[~np.isnan(values)]))
         return shape.model_copy(update={"counts": shape.count(values).tolist()})
 
     def count(self, values: Any) -> NDArray[np.int64]:
@@ -46,6 +29,36 @@ class Histogram(BaseModel):
             found = pd.Index(self.levels).get_indexer(np.asarray(values, object))
             bins, size = np.where(found < 0, len(self.levels), found), len(self.levels) + 2
         return np.bincount(np.where(pd.isna(values), size - 1, bins), minlength=size)
+
+    def change_to(self, counts: NDArray[np.int64]) -> str:
+        """The largest move between these counts and later ones, in words."""
+        shares = np.array([self.counts, counts]) / [[sum(self.counts)], [counts.sum()]]
+        if self.levels is not None:
+            names = [*(f"'{level}'" for level in self.levels), "other levels", "missing values"]
+            moves = list(zip(names, shares.T, strict=True))
+        else:
+            up_to = shares.cumsum(1).T
+            moves = [("missing values", shares[:, -1])]
+            for at, edge in enumerate(self.edges):
+                if np.nextafter(edge, np.inf) in self.edges:
+                    moves.append((f"values below {_plain(self.edges[at + 1])}", up_to[at]))
+                else:
+                    moves.append((f"values above {_plain(edge)}", up_to[-2] - up_to[at]))
+        what, (before, now) = max(moves, key=lambda move: round(abs(move[1][1] - move[1][0]), 9))
+        return f"{what} went from {before:.0%} to {now:.0%} of rows"
+
+
+def _edges(known: NDArray[np.float64]) -> list[float]:
+    """Deciles. A value that fills a range has one to itself, or a flag's 0s would join its 1s."""
+    if not len(known):
+        return []
+    deciles = np.unique(np.quantile(known, np.linspace(0, 1, _RANGES + 1)[1:-1], method="lower"))
+    common = deciles[(known[:, None] == deciles).mean(0) >= 1 / _RANGES]
+    return list(map(float, np.union1d(deciles, np.nextafter(common, -np.inf))))
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def stability_index(expected: Any, actual: Any) -> float:

@@ -28,6 +28,11 @@ class Outcomes:
     def has_many_classes(self) -> bool:
         return self.scores.ndim == 2
 
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
+        columns = zip(*((p.labels, p.scores, p.weights, p.units) for p in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
     def take(self, rows: NDArray[Any]) -> "Outcomes":
         return Outcomes(self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows])
 

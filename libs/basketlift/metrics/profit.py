@@ -5,6 +5,7 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
+from basketlift.metrics.intervals import widest, wilson
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable, ratio
 from basketlift.metrics.records import Figure, Interval, Record
@@ -21,6 +22,8 @@ class Earnings(Record):
     everyone: float
     """The profit of contacting them all."""
     roi: Figure
+    examples: float | None = None
+    """Those among whom the contacts were chosen."""
 
 
 def cost_matrix(profit: Profit, classes: Sequence[str] = ("0", "1")) -> Numbers:
@@ -45,20 +48,30 @@ def earnings(test: Outcomes, threshold: float, profit: Profit, seed: int) -> Ear
 
     confusion, made = table.confusion(threshold), profit_under(test.weights)
     contacts = confusion.true_positives + confusion.false_positives
+    others, responders = costs[:, 0] - costs[:, 1]
+    rates = np.array(wilson(confusion.true_positives, contacts))
+    low, high = np.sort(contacts * (rates * responders + (1 - rates) * others))
     return Earnings(
+        examples=table.taken[-1],
         contacts=contacts,
         responses=confusion.true_positives,
         profit=made,
-        interval=test.interval(profit_under, seed),
+        interval=widest(test.interval(profit_under, seed), (low, high)),
         everyone=earned(table.curve, costs)[-1],
         roi=ratio(made, contacts * (profit.contact_cost or 0)),
     )
 
 
 def best_threshold(table: ScoreTable, costs: Numbers | None) -> float:
-    """The one with the most profit or, without costs, the highest F1."""
+    """The one with the most profit or, without costs, the highest F1. 0 takes everyone."""
     merit = table.curve.rates()["f1"] if costs is None else earned(table.curve, costs)
-    return table.threshold_at(int(np.argmax(np.nan_to_num(merit))))
+    rows = int(np.argmax(np.nan_to_num(merit)))
+    return 0.0 if rows == len(table.scores) else table.threshold_at(rows)
+
+
+def loses_to_everyone(outcomes: Outcomes, threshold: float, profit: Profit) -> bool:
+    costs, (table,) = cost_matrix(profit), outcomes.tables()
+    return bool(earned(table.confusion(threshold), costs) < earned(table.curve, costs)[-1])
 
 
 def chosen_threshold(outcomes: Outcomes, profit: Profit | None) -> float:

@@ -21,17 +21,28 @@ class Snapshot(_Part):
 
 
 class Bins(_Part):
-    """What `metrics.drift.Histogram` holds."""
+    """Counts by range or level. The last two bins are for other levels, and for missing values."""
 
     edges: list[float] = []
+    """A range includes its upper edge."""
     levels: list[str] | None = None
     counts: list[int] = []
+
+
+class Familiar(_Part):
+    """The levels of an input in training."""
+
+    levels: list[str] | None = None
+    """None for a sparse group, whose plan has them."""
+    novel_share: float
+    """The share of rows that can be expected to have any other."""
 
 
 class HeldOutFigures(_Part):
     metrics: dict[str, float | None]
     intervals: dict[str, tuple[float | None, float | None]] | None = None
     threshold: float | None = Field(None, validation_alias="cutoff", serialization_alias="cutoff")
+    """The least score that this model marks for contact."""
 
 
 class Card(_Part):
@@ -47,3 +58,8 @@ class Card(_Part):
     histograms: dict[str, Bins]
     """Of the inputs and the score in the test, against which drift is measured."""
     test: HeldOutFigures
+    unseen_scores: Bins | None = None
+    """Of test examples, by a like model that had not learned from them."""
+    familiar: dict[str, Familiar] = {}
+    doubt: str | None = None
+    """Why the test did not show the model to be fit for a list."""

@@ -122,7 +122,7 @@ def _profit(charts: Charts, test: BinaryEvidence) -> None:
             with charts.draw(name, "Share contacted, best scores first", title, percent) as axes:
                 axes.axhline(0, linestyle="--", color=MUTED)
                 axes.plot(curves["share"], curves[name], linewidth=2.2)
-                contacted = test.profit.contacts / test.examples
+                contacted = test.profit.contacts / (test.profit.examples or test.examples)
                 axes.axvline(contacted, linestyle=":", color=MUTED, label="the threshold")
 
 

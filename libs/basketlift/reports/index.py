@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from basketlift.baskets.results import MineResult
+from basketlift.errors import RETRAIN, NoList
 from basketlift.exploring.results import ExploreResult, SegmentResult
 from basketlift.features.results import FeaturesResult
 from basketlift.forecasting.results import ForecastResult
@@ -12,7 +13,8 @@ from basketlift.reports.pages import render
 from basketlift.scoring.results import MonitorResult, ScoreResult
 from basketlift.tasks import TASKS
 from basketlift.training.results import TrainResult
-from basketlift.workspace.manifest import Entry, StageResult
+from basketlift.workspace.manifest import Entry, Manifest, StageResult
+from basketlift.workspace.names import EXAMPLES
 
 RESULTS: dict[str, type[StageResult]] = {
     kind.stage: kind
@@ -35,5 +37,44 @@ class Section(NamedTuple):
         )
 
 
-def render_index(project: str, sections: Mapping[str, Section]) -> str:
-    return render("index.html", project=project, sections=sections, TASKS=TASKS)
+def render_index(
+    project: str,
+    sections: Mapping[str, Section],
+    newer: Section | None = None,
+    refusal: NoList | None = None,
+) -> str:
+    """`newer` is the latest training, where the section on training is an earlier model's."""
+    calling = [sections.get(stage) for stage in ("score", "monitor", "train", "features")]
+    heeded = [section for section in (newer, *calling) if section]
+    actions = [str(refusal).rstrip(".")] if refusal else []
+    actions += [f"{alarm}. {RETRAIN.rstrip('.')}" for section in heeded for alarm in section.alarms]
+    actions += [warning for section in heeded for warning in section.warnings]
+    return render(
+        "index.html", project=project, sections=sections, newer=newer, actions=actions, TASKS=TASKS
+    )
+
+
+def render_latest(
+    project: str, entries: Mapping[str, Entry], manifest: Manifest, refusal: NoList | None
+) -> str:
+    """The report tells of the model that made the list, which need not be the newest."""
+    sections = {stage: Section.of(entry) for stage, entry in entries.items()}
+    if refusal:  # An earlier list must not pass for today's.
+        current = {stage: sections[stage] for stage in sections.keys() - {"score", "monitor"}}
+        return render_index(project, current, refusal=refusal)
+    if not {"train", "score"} <= set(entries) or (older := _behind_list(entries, manifest)) is None:
+        return render_index(project, sections)
+    return render_index(project, sections | older, newer=sections["train"])
+
+
+def _behind_list(entries: Mapping[str, Entry], manifest: Manifest) -> dict[str, Section] | None:
+    """The sections of the model that scored, unless the newest is or has replaced that model."""
+    scoring, newest = entries["score"].result(ScoreResult), entries["train"].result(TrainResult)
+    is_replaced = newest.promoted and entries["train"].finished > entries["score"].finished
+    if scoring.version in (None, newest.version) or is_replaced:
+        return None
+    for trained in reversed(manifest.history("train")):
+        if trained.result(TrainResult).version == scoring.version:
+            built = manifest.writer_of("features", EXAMPLES, trained.read[EXAMPLES])
+            return {each.stage: Section.of(each) for each in (trained, built) if each}
+    return None

@@ -39,6 +39,10 @@ def figure(value: float | None) -> str:
     return number(value) if value is None or abs(value) >= 1000 else f"{value:.4g}"
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def image(svg: str) -> str:
     return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
 
@@ -53,6 +57,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"number": number, "percent": percent, "figure": figure, "image": image}
+    templates.filters["sentence"] = sentence
     templates.filters["metric_title"] = lambda name: METRIC_TITLES.get(name, name.replace("_", " "))
     templates.globals["version"] = basketlift.__version__
     return templates

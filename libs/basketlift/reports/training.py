@@ -8,17 +8,30 @@ from basketlift.tasks import TASKS
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.training.results import TrainResult
 
+_FEW_OF_A_CLASS = 5
+
 
 def target_words(target: ColumnTarget | EventTarget) -> str:
     if isinstance(target, ColumnTarget):
-        return target.column + (f" is {' or '.join(target.positive)}" if target.positive else "")
-    if sql := target.any or target.none:
-        event = f"{'any' if target.any else 'none'} of {target.events} where {sql}"
-    elif target.sum:
-        event = f"total {target.sum}"
-    else:
-        event = f"a basket with {' + '.join(target.rule or ())}"
-    return f"{event.removesuffix(' where true')} within {target.horizon}"
+        values = " or ".join(target.positive)
+        return f"whether {target.column} is {values}" if values else target.column
+    within = f"in the next {target.horizon.words}"
+    if target.sum:
+        return f"the total of {target.sum} in {target.events} {within}"
+    if target.rule:
+        return f"whether one basket holds {' and '.join(target.rule)} {within}"
+    sql = target.any or target.none
+    where = "" if sql == "true" else f" where {sql}"
+    return f"whether there are {'any' if target.any else 'no'} {target.events}{where} {within}"
+
+
+def population_words(target: ColumnTarget | EventTarget) -> str:
+    if isinstance(target, ColumnTarget):
+        return f"each row of {target.table} whose outcome is not yet known"
+    when = "so far" if target.active.endless else f"in the last {target.active.words}"
+    had = f" where {target.had}" if target.had else ""
+    had_not = f", and none where {target.had_not}" if target.had_not else ""
+    return f"each {target.entity} with {target.events}{had} {when}{had_not}"
 
 
 def summary(result: TrainResult) -> list[str]:
@@ -27,51 +40,59 @@ def summary(result: TrainResult) -> list[str]:
     def figures(metrics: Mapping[str, float | None]) -> str:
         return ", ".join(f"{n} {metrics[n]:.3f}" for n in names if metrics[n] is not None)
 
-    lines = [
-        f"winner of {len(result.candidates)} on {result.validation}: {winner.name}, "
-        f"{figures(winner.cv)}",
-        f"test: {figures(test.metrics)}",
-    ]
+    role = "the champion" if result.promoted else "not the champion"
+    chosen = f"winner of {len(result.candidates)} on {result.validation}: {winner.name}"
+    closing = f"model version {result.version} is {role}: {result.promotion}"
+    if result.doubt and result.doubt.kind == "too_few":
+        return [chosen, closing]
+    lines = [f"{chosen}, {figures(winner.cv)}", f"test: {figures(test.metrics)}"]
     if result.search_rows < result.training_rows:
         lines.append(
             f"searched on {result.search_rows:,} of {result.training_rows:,} rows; the winner "
             f"was fitted on {'all' if result.refitted else 'the same'}"
         )
-    if isinstance(test, BinaryEvidence) and test.profit:
-        lines.append(
-            f"contacting {test.profit.contacts:,.0f} with a score from {figure(test.threshold)} "
-            f"earns {test.profit.profit:,.0f} in the test"
-        )
-    lines += [row.verdict for row in result.ladder.groups] if result.ladder else []
-    role = "the champion" if result.promoted else "not the champion"
-    return [*lines, f"model version {result.version} is {role}: {result.promotion}"]
+    if not result.doubt:
+        lines += _earnings(test) if isinstance(test, BinaryEvidence) else []
+        lines += [row.verdict for row in result.ladder.groups] if result.ladder else []
+    if result.final:
+        lines.append(f"the final model learned from all {result.final.examples:,} closed examples")
+    return [*lines, closing]
+
+
+def _earnings(test: BinaryEvidence) -> list[str]:
+    if not (made := test.profit):
+        return []
+    if made.profit < made.everyone:
+        return [
+            f"in one test campaign, contacting everyone earned {made.everyone:,.0f}, and the "
+            f"threshold from validation only {made.profit:,.0f}; the list does not use it"
+        ]
+    return [
+        f"in one test campaign, contacting {made.contacts:,.0f} with a score from "
+        f"{figure(test.threshold)} earned {made.profit:,.0f}, and everyone {made.everyone:,.0f}"
+    ]
 
 
 def warnings(result: TrainResult) -> list[str]:
+    """Each ends in what to do."""
+    found = []
+    if doubt := result.doubt:
+        found.append(f"model version {result.version}: {doubt.reason}. {doubt.remedy.rstrip('.')}")
     merit = METRIC_TITLES[TASKS[result.task].merit]
-    leaks = [
-        f"suspected leak: {single.title} alone reaches {merit} {single.merit:.3f}; check "
-        "that its events are dated by when they became known"
+    found += [
+        f"suspected leak: {single.title} alone reaches {merit} {single.merit:.3f}. Check that its "
+        "events are dated by when they became known"
         for single in result.singles
         if single.suspect
     ]
-    rare = [
-        f"class '{name}' has only {size} training examples; if it is a misspelling, `map` it"
+    found += [
+        f"class '{name}' has only {size} training examples. If it is a misspelling, `map` it"
         for name, size in result.class_sizes.items()
-        if size < 5
+        if size < _FEW_OF_A_CLASS
     ]
-    failed = [f"{c.name} was left out: {c.failure}" for c in result.candidates if c.failure]
-    shifted = _shifted_rate(result.test) if isinstance(result.test, BinaryEvidence) else []
-    return leaks + rare + failed + shifted
-
-
-def _shifted_rate(test: BinaryEvidence) -> list[str]:
-    """A ranking can hold while the rate moves, but a threshold chosen for profit then does not."""
-    seen, expected = test.mean or 0, test.mean_score or 0
-    by_chance = 3 * (expected * (1 - expected) / test.examples) ** 0.5
-    if abs(seen - expected) <= max(by_chance, expected / 4):
-        return []
-    return [
-        f"{seen:.1%} responded in the test where the scores expected {expected:.1%}; the ranking "
-        "is unaffected, but treat the probabilities and the threshold with care"
+    return found + [
+        f"{each.name} was left out: {each.failure.rstrip('.')}. Change its settings, or remove it "
+        "from `models`"
+        for each in result.candidates
+        if each.failure
     ]

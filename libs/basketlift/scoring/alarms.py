@@ -30,7 +30,7 @@ def judge(
 
 def _drifted(drift: list[Drift], settings: Monitor) -> list[str]:
     return [
-        f"{row.title} has drifted (PSI {row.psi:.2f})"
+        f"{row.title} has drifted (PSI {row.psi:.2f}): {row.change}"
         for row in drift
         if row.psi > settings.max_psi and row.name not in settings.ignore
     ][:_DRIFTS_NAMED]
@@ -52,11 +52,14 @@ def _remarks(drift: list[Drift], realised: list[Realised], settings: Monitor) ->
     """What deserves a look, though retraining may not mend it."""
     names = [row.name for row in drift]
     found = [
-        f"monitor.ignore: the model has no input '{name}'"
+        f"monitor.ignore: the model has no input '{name}'. Remove it"
         for name in settings.ignore
         if names and name not in names
     ]
     for row in realised[-1:]:
         if row.profit is not None and row.everyone is not None and row.profit < row.everyone:
-            found.append(f"on {row.as_of}, contacting everyone would have earned more")
+            found.append(
+                f"on {row.as_of}, contacting everyone would have earned more. Retrain, so that the "
+                "threshold follows the latest outcomes"
+            )
     return found

@@ -30,27 +30,32 @@ _DAYS_JUDGED = 12
 
 def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
     """The PSI of the score and of each input, the largest first, from one scan."""
-    histograms = {name: Histogram(**dict(found)) for name, found in saved.card.histograms.items()}
-    sent, inputs = (
-        broadcast(examples.sparkSession, saved.model),
-        FeaturePlan.of(saved).inputs,
-    )
+    card, inputs = saved.card, saved.inputs
+    baselines = [
+        *card.histograms.items(),
+        *[("score", card.unseen_scores)] * bool(card.unseen_scores),
+    ]
+    histograms = [
+        (name, Histogram.model_validate(bins, from_attributes=True)) for name, bins in baselines
+    ]
+    sent = broadcast(examples.sparkSession, saved.model)
 
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in payloads.rebatched(batches, 50_000):
             columns = watched(sent.value, read_rows(batch, inputs))
-            yield payloads.wrap(
-                {name: histograms[name].count(values) for name, values in columns.items()}
-            )
+            yield payloads.wrap([known.count(columns[name]) for name, known in histograms])
 
     parts = payloads.collect(examples.mapInArrow(count, payloads.SCHEMA))
     titles = {each.column: each.title for each in inputs} | {"score": "the score"}
-    indices = {
-        name: stability_index(known.counts, np.sum([part[name] for part in parts], 0))
-        for name, known in histograms.items()
-    }
-    largest_first = sorted(indices, key=lambda name: -indices[name])
-    return [Drift(name=name, title=titles[name], psi=indices[name]) for name in largest_first]
+    found = []
+    for (name, known), *counted in zip(histograms, *parts, strict=True):
+        counts = np.sum(counted, 0)
+        psi, change = stability_index(known.counts, counts), known.change_to(counts)
+        found.append(Drift(name=name, title=titles[name], psi=psi, change=change))
+    # The score has two baselines. The final model's own scores of rows that it learned from are
+    # too sure of themselves, and a like model's fall on other steps. A true shift leaves both.
+    least = {each.name: each for each in sorted(found, key=lambda each: -each.psi)}
+    return sorted(least.values(), key=lambda each: -each.psi)
 
 
 def closed_days(days: list[date], plan: FeaturePlan, as_of: date | None) -> list[date]:
@@ -78,9 +83,11 @@ def outcomes_by_day(
     start = [micros(F.col("_cutoff")).alias("_start")] if plan.dated else []
     known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", *start)
     joined = scores.where(F.col("as_of").isin(*models)).join(known, list(plan.key))
-    if plan.dated:
-        pairs = [F.lit(part) for day, m in models.items() for part in (day, m.card.last_training)]
-        joined = joined.where(F.col("_start") > F.create_map(*pairs)[F.col("as_of")])
+    # A model with a date is not judged on days before it. For one without, its examples tell.
+    for day, model in models.items():
+        if plan.dated and model.card.as_of is None:
+            is_later = F.col("_start") > F.lit(model.card.last_training)
+            joined = joined.where((F.col("as_of") != day) | is_later)
     with cached(joined) as rows:
         outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
     days = np.array(beside["as_of"].to_pylist())

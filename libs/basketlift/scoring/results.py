@@ -6,7 +6,17 @@ from typing import ClassVar
 from pydantic import ConfigDict, Field
 
 from basketlift.metrics.records import Figure, Record
+from basketlift.project.training import Profit
 from basketlift.workspace.manifest import StageResult
+
+
+class Outlook(Record):
+    """What contacting the list is expected to bring, by its scores."""
+
+    responses: float
+    settings: Profit | None
+    cost: float | None
+    profit: float | None
 
 
 class ScoreResult(StageResult):
@@ -19,12 +29,19 @@ class ScoreResult(StageResult):
     version: int | None = None
     threshold: float | None = Field(None, alias="cutoff")
     contacts: int = 0
+    entity: str | None = None
+    entities: int | None = None
+    contacted_entities: int | None = None
+    """An entity with several open rows counts once in these."""
+    outlook: Outlook | None = None
 
 
 class Drift(Record):
     name: str
     title: str
     psi: float
+    change: str = ""
+    """What moved, from what to what."""
 
 
 class Realised(Record):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from basketlift.engine.storage import Storage, is_local, storage_for
-from basketlift.errors import ProjectError, naming_a_full_disk
+from basketlift.errors import NoList, ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.workspace.manifest import Entry, Result, StageResult
 from basketlift.workspace.ownership import require_own
@@ -30,6 +30,8 @@ class Outcome:
     """A few lines for the terminal."""
     warnings: list[str] = field(default_factory=list)
     alarms: list[str] = field(default_factory=list)
+    refusal: NoList | None = None
+    """What the run ends with, though the result is published."""
 
 
 class Context(ExitStack):

@@ -1,17 +1,24 @@
 """Builds the examples, splits them and gives them their features."""
 
+from datetime import date
+
 from pyspark.sql import DataFrame
 
 from basketlift.engine.caching import cached
 from basketlift.features import examples, splits
+from basketlift.features.building import with_features
+from basketlift.features.continuity import current_days
 from basketlift.features.finishing import finished_examples
 from basketlift.features.matching import require_matching_keys
+from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
-from basketlift.features.results import FeaturesResult
+from basketlift.features.results import FeaturesResult, SplitCount
+from basketlift.features.stored import as_stored
+from basketlift.features.updating import updated_plan
 from basketlift.project.references import event_tables
 from basketlift.reports.features import left_out_lines
 from basketlift.stages.context import Context, Outcome
-from basketlift.workspace.names import EXAMPLES
+from basketlift.workspace.names import EXAMPLES, FINAL_EXAMPLES
 
 
 def run(context: Context) -> Outcome:
@@ -33,10 +40,13 @@ def run(context: Context) -> Outcome:
         planner = Planner(project, plan, context.mart, rows, timeline, context.stored)
         planner.add_groups()
         require_matching_keys(plan, context.mart)
+        _require_current_events(context, plan, counts, as_of)
         context.step("working out the features")
         _, warnings = finished_examples(planner, counts, write)
+        final_plan = _write_final_examples(context, plan, rows)
     result = FeaturesResult(
         plan=plan.to_json(),
+        final_plan=final_plan and final_plan.to_json(),
         as_of=as_of,
         task=plan.task.name,
         splits=counts,
@@ -45,8 +55,37 @@ def run(context: Context) -> Outcome:
         groups={name: sum(each.width for each in g.inputs) for name, g in plan.groups.items()},
         left_out=plan.left_out,
     )
-    warnings += [f"group {name} has no features" for name, n in result.groups.items() if not n]
+    warnings += [
+        f"group {name} has no features. Remove it, or give it other columns"
+        for name, width in result.groups.items()
+        if not width
+    ]
     return Outcome(result, _summary(result) + left_out_lines(plan.barred), warnings)
+
+
+def _require_current_events(
+    context: Context, plan: FeaturePlan, counts: dict[str, SplitCount], as_of: date | None
+) -> None:
+    """Up to the last cutoff. The target's own events were checked up to `as_of`."""
+    last = max((count.last for count in counts.values() if count.last), default=None)
+    if last is None:
+        return
+    for table in sorted(set(plan.event_tables) - {plan.table}):
+        current_days(context.project, table, context.stored(table), min(last, as_of or last))
+
+
+def _write_final_examples(
+    context: Context, plan: FeaturePlan, rows: DataFrame
+) -> FeaturePlan | None:
+    """The closed examples with levels and rules from them all, and their plan, if those differ."""
+    final_plan, has_changed = updated_plan(context.project, plan, context.mart, rows)
+    if not has_changed:
+        return None
+    context.step("bringing them up to date for the final model")
+    built = with_features(rows.where("_split != 'open'"), final_plan, context.mart)
+    stored = as_stored(built, final_plan, context.project.validation.by)
+    context.workspace.write(FINAL_EXAMPLES, stored)
+    return final_plan
 
 
 def _summary(result: FeaturesResult) -> list[str]:

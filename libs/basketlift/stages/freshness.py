@@ -115,11 +115,20 @@ def _train(context: Context) -> object:
 def _score(context: Context) -> object:
     project = context.project
     with tracking(project) as (client, _):
-        return project.score, project.score.model_version or champion_version(client, project.name)
+        champion = champion_version(client, project.name)
+    # A new exclusion, finding or question can bar the model that scored before.
+    latest = [context.workspace.manifest.latest.get(stage) for stage in _MODELLING]
+    runs = [entry and entry.finished for entry in latest]
+    return project.score, project.profit, project.target, project.max_lag, champion, runs
 
 
 def _monitor(context: Context) -> object:
     return context.project.monitor, context.project.profit, context.entry("score").facts
+
+
+def _segment(context: Context) -> object:
+    project, features = context.project, context.workspace.manifest.latest.get("features")
+    return project.segments, project.seed, features and features.finished
 
 
 _INPUTS: dict[str, Callable[[Context], object]] = {
@@ -130,7 +139,7 @@ _INPUTS: dict[str, Callable[[Context], object]] = {
     "train": _train,
     "score": _score,
     "monitor": _monitor,
-    "segment": lambda context: (context.project.segments, context.project.seed),
+    "segment": _segment,
     "forecast": lambda context: (context.project.forecast, context.project.max_lag),
     "maintain": lambda context: None,
 }

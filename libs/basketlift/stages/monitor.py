@@ -22,6 +22,10 @@ from basketlift.workspace.names import SCORED_ROWS, SCORES
 from basketlift.workspace.tracking import model_run, tracking
 
 DRIFT, PERFORMANCE = "results/drift", "results/performance"
+_NEEDS_A_KEY = (
+    "scores are not compared with their outcomes, since a row's place in a file may have changed. "
+    "To have that, give table {} a `key`"
+)
 _FIGURES = ("auc", "lift_top10", "log_loss", "rmse", "r2", "profit", "promised")
 
 
@@ -36,7 +40,8 @@ def run(context: Context) -> Outcome:
     version = scoring.version or versions[max(versions)]
     with tracking(project) as (client, experiment):
         model = cache(lambda number: registry.load(client, project.name, number)[1])
-        with project_settings(context.spark, FeaturePlan.of(model(version)).timezone):
+        plan = FeaturePlan.of(model(version))
+        with project_settings(context.spark, plan.timezone):
             drift = _drift(context, model(version), scoring) if scoring.scored else []
             kept = {v for v in set(versions.values()) if model_run(client, project.name, v)}
             judged = {day: v for day, v in versions.items() if v in kept}
@@ -52,6 +57,7 @@ def run(context: Context) -> Outcome:
         # Scores for the future, as from a mistyped date, silence nothing.
         newest = max((day for day in versions if day <= date.today()), default=date.min)
         warnings, raised = alarms.judge(result, settings, project.as_of, newest)
+        warnings += [_NEEDS_A_KEY.format(plan.table)] if plan.is_keyless else []
         _log(client, experiment, result, len(raised))
     return Outcome(
         _with_later_findings(context, result, newest), _summary(result), warnings, raised
@@ -70,6 +76,8 @@ def _realised(
 ) -> tuple[list[Realised], dict[str, str]]:
     """The latest scorings whose outcomes are in, oldest first, with charts of the last."""
     project, plan = context.project, FeaturePlan.of(model(current))
+    if plan.is_keyless:
+        return [], {}
     as_of = resolve_as_of(project, plan, plan.event_tables, context.stored)
     closed = {day: versions[day] for day in monitoring.closed_days(list(versions), plan, as_of)}
     same = {v for v in set(closed.values()) if FeaturePlan.of(model(v)).question == plan.question}
@@ -82,6 +90,7 @@ def _realised(
     for day, outcomes in monitoring.outcomes_by_day(scores, plan, context.mart, as_of, alike):
         promise = alike[day].card.test
         evidence = plan.task.evidence(outcomes, promise.threshold, project.profit, project.seed)
+        evidence = plan.task.with_earnings(evidence, outcomes, project.profit, project.seed)
         found.append(monitoring.realised(day, versions[day], evidence, alike[day], plan.task))
     if not found:
         return [], {}

@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from basketlift.errors import DataRefused, suggest
-from basketlift.metrics.evidence import SHARES, RankingEvidence
+from basketlift.metrics.evidence import SHARES, Evidence, RankingEvidence
+from basketlift.metrics.intervals import auc_interval, widest, wilson
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.profit import Earnings, chosen_threshold, cost_matrix, earned, earnings
 from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable, ratio
@@ -62,6 +63,21 @@ class Binary(Task):
     def label(self, number: Column, text: Column) -> Column:
         return text.isin(*self.positive).cast("int")
 
+    def measured(self, test: Outcomes, seed: int) -> Evidence:
+        found, (table,) = super().measured(test, seed), test.tables()
+        positives, negatives = table.positives.sum(), table.negatives.sum()
+        if not (positives and negatives):
+            return found
+        # The lift is the top tenth's share of the responses, times ten. Where responses are
+        # common, the tenth's size bounds that share more narrowly than their number does.
+        reached, tenth = float(table.gain(0.1)), (positives + negatives) / 10
+        low, high = wilson(reached, min(positives, tenth))
+        scale = 10 * min(positives, tenth) / positives
+        lift = scale * low, scale * high
+        by_formula = {"auc": auc_interval(table.auc(), positives, negatives), "lift_top10": lift}
+        intervals = {name: widest(found.intervals[name], by_formula[name]) for name in by_formula}
+        return found.model_copy(update={"intervals": found.intervals | intervals})
+
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float:
         return chosen_threshold(outcomes, profit)
 
@@ -72,15 +88,22 @@ class Binary(Task):
         ranking, (table,) = RankingEvidence.of(test, self.measured(test, seed)), test.tables()
         confusion = table.confusion(threshold)
         curves = {**ranking.curves, **_rates_by_threshold(table)}
-        if profit:
-            curves |= _profit_by_share(table, profit)
         return BinaryEvidence(
             **dict(ranking) | {"curves": curves},
             threshold=threshold,
             confusion=vars(confusion),
             rates=confusion.rates(),
-            profit=profit and earnings(test, threshold, profit, seed),
         )
+
+    def with_earnings(
+        self, evidence: Evidence, campaign: Outcomes, profit: Profit | None, seed: int
+    ) -> Evidence:
+        assert isinstance(evidence, BinaryEvidence)
+        if profit is None:
+            return evidence
+        curves = {**evidence.curves, **_profit_by_share(campaign.tables()[0], profit)}
+        made = earnings(campaign, evidence.threshold, profit, seed)
+        return evidence.model_copy(update={"profit": made, "curves": curves})
 
 
 def _rates_by_threshold(table: ScoreTable) -> dict[str, Numbers]:

@@ -102,6 +102,16 @@ class Task(ABC):
             intervals=intervals(test, self.with_intervals, self.measure, seed),
         )
 
+    def as_classes(self, outcomes: Outcomes) -> Outcomes:
+        """The outcomes with classes for labels, by which a ranking is held against chance."""
+        return outcomes
+
+    def with_earnings(
+        self, evidence: Evidence, campaign: Outcomes, profit: Profit | None, seed: int
+    ) -> Evidence:
+        """The evidence with what one campaign among these outcomes earns, if the task can tell."""
+        return evidence
+
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float | None:
         """The least score to contact, for tasks that have one."""
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -32,6 +33,12 @@ class Number(Task):
 
     def label(self, number: Column, text: Column) -> Column:
         return number
+
+    def as_classes(self, outcomes: Outcomes) -> Outcomes:
+        """Above the median or not. R² is no judge here: one large value decides it."""
+        labels, median = outcomes.labels, np.median(outcomes.labels)
+        is_high = max(labels > median, labels >= median, key=np.var)
+        return replace(outcomes, labels=is_high.astype(int))
 
     def evidence(
         self, test: Outcomes, threshold: float | None, profit: Profit | None, seed: int

@@ -21,7 +21,10 @@ from basketlift.models.rows import read_rows
 from basketlift.models.scores import score_columns
 
 EXACT_ROWS = 1_000_000
-"""Past this many, scores are rounded to four significant digits and counted by Spark."""
+"""Past this many, two classes are counted by rounded score, and other outcomes are sampled."""
+_MOST_SCORES = 8_000_000
+"""Bounds the rows of many classes, each of which has a score for every class."""
+_GRAINS = 1_000_000
 _ENTITY_BUCKETS = 64
 _BATCH_ROWS = 20_000
 
@@ -68,19 +71,21 @@ def collect_outcomes(
 ) -> tuple[Outcomes, pa.Table]:
     """The outcomes in a fixed order, and beside them the columns to break them down `by`."""
     task, many = plan.task, bool(plan.classes)
-    score, label, unit = F.col(task.judged_column), F.col("label"), F.col("_unit")
-    if rows > EXACT_ROWS:
-        score = F.transform(score, lambda each: F.round(each, 3)) if many else rounded(score)
-        label, unit = (
-            label if task.strata else rounded(label),
-            F.pmod(unit, F.lit(_ENTITY_BUCKETS)),
-        )
-    narrow = scored.select(label.alias("label"), score.alias("score"), unit.alias("_unit"), *by)
-    counted = (
-        narrow.groupBy(*narrow.columns).count()
-        if rows > EXACT_ROWS
-        else narrow.withColumn("count", F.lit(1))
-    )
+    narrow = scored.select("label", F.col(task.judged_column).alias("score"), "_unit", *by)
+    limit = min(EXACT_ROWS, _MOST_SCORES // max(len(plan.classes), 1))
+    if rows <= limit:
+        counted = narrow.withColumn("count", F.lit(1))
+    elif task.counts_responses:
+        coarse = {
+            "score": rounded(F.col("score")),
+            "_unit": F.pmod("_unit", F.lit(_ENTITY_BUCKETS)),
+        }
+        counted = narrow.withColumns(coarse).groupBy(*narrow.columns).count()
+    else:
+        grains = max(_GRAINS * limit // rows, 1)
+        drawn = narrow.where(F.pmod(F.xxhash64("_unit", F.lit(2)), F.lit(_GRAINS)) < grains)
+        # One entity can hold any number of rows.
+        counted = drawn.limit(2 * limit).withColumn("count", F.lit(_GRAINS / grains))
     table = counted.toArrow()
     table = table.sort_by(
         [(name, "ascending") for name in ("_unit", "label", *by, *([] if many else ["score"]))]

@@ -27,6 +27,19 @@ def forward_folds(cutoffs: Array, untils: Array, starts: list[int]) -> list[Fold
     ]
 
 
+def overlapping_forward_folds(data: Labelled, cutoffs: Array, folds: list[Fold]) -> list[Fold]:
+    """For cutoffs too close for any outcome to be known in between; none if there is just one.
+
+    Of `folds` that keep entities apart, each learns from early cutoffs and is judged on later ones.
+    """
+    starts = np.unique(cutoffs)[1:]
+    if not len(starts):
+        return []
+    is_late = cutoffs >= starts[min(np.searchsorted(starts, np.median(cutoffs)), len(starts) - 1)]
+    forward = [Fold(train[~is_late[train]], check[is_late[check]]) for train, check in folds]
+    return [f for f in forward if len(f.check) and len(np.unique(data.labels[f.train])) > 1]
+
+
 def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold]:
     """Folds that keep each entity's examples together."""
     units, unit = np.unique(data.units, return_inverse=True)

@@ -1,4 +1,4 @@
-"""What each feature group adds: one quick learner, the same folds, and paired intervals."""
+"""What each feature group adds: the winner's family, the same folds, and paired intervals."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
-from basketlift.learners.families import FAMILIES
+from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
@@ -15,21 +15,25 @@ from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.features import Reduction
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
-from basketlift.training.results import Gain, GroupWorth, Ladder, ReductionCost
-from basketlift.training.search import Study
+from basketlift.training.results import Gain, GroupWorth, Importance, Ladder, ReductionCost
+from basketlift.training.search import Candidate, Study, Trial
 
 MAX_ROWS = 30_000
 PLACEBO = "_placebo"
-_LEARNER = {
-    "trees": 100,
-    "early_stopping": False,
-    "learning_rate": 0.06,
-    "leaves": 8,
-    "min_leaf": 20,
-    "feature_share": 0.5,
-}
+_MOST_TREES = {"boosting": 100, "forest": 40, "bagging": 20, "adaboost": 30}
+_RELIED_ON = 0.05
+"""Of what the winner loses without the group that it relies on most."""
 _SMALLEST_GAIN = 0.002
 """Two fits on the same information differ by about this much."""
+
+
+# By whether leaving the group out hurts, and whether the winner relies on it.
+_VERDICTS = {
+    (True, True): "added something that no other group does",
+    (True, False): "helped in validation, but the winner makes little use of it in the test",
+    (False, True): "is relied on by the winner, though others could largely stand in for it",
+    (False, False): "added nothing measurable",
+}
 
 
 class Rung(NamedTuple):
@@ -43,7 +47,7 @@ class _Scored:
     widths: dict[str, int]
 
 
-def measure_groups(pool: TaskPool[Study]) -> Ladder | None:
+def measure_groups(pool: TaskPool[Study], winner: Trial) -> Ladder | None:
     """None for a single group without reductions."""
     data = pool.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
@@ -56,14 +60,38 @@ def measure_groups(pool: TaskPool[Study]) -> Ladder | None:
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
     task = pool.shared.task
-    scored = _score(pool, [*steps, *without, *unreduced, placebo])
+    scored = _score(pool, _lighter(winner), [*steps, *without, *unreduced, placebo])
     ladder = _Comparison(scored, _resampled(scored, task, pool.shared.seed), everything, placebo)
     return Ladder(
         metric=task.merit,
+        family=winner.family,
         groups=list(map(ladder.of_group, groups, steps, steps[1:], without)),
         reductions=list(map(ladder.of_reduction, reduced, unreduced)),
         placebo=ladder.gain(placebo, everything),
     )
+
+
+def with_verdicts(ladder: Ladder, importance: Importance) -> Ladder:
+    """One verdict a group, from refitting without it and from shuffling it in the winner."""
+    losses = {group: loss or 0.0 for group, loss in importance.groups}
+    notable = max(_SMALLEST_GAIN, _RELIED_ON * max(losses.values()))
+    judged = []
+    for row in ladder.groups:
+        verdict = _VERDICTS[row.credited, losses[row.group] >= notable]
+        judged.append(row.model_copy(update={"verdict": f"{row.group} {verdict}"}))
+    return ladder.model_copy(update={"groups": judged})
+
+
+def _lighter(winner: Trial) -> Candidate:
+    """The ladder fits dozens of models, so ensembles get fewer trees, and boosters longer steps."""
+    settings = winner.settings | winner.tuned
+    most = _MOST_TREES.get(winner.family)
+    if most is None or settings["trees"] <= most:
+        return Candidate(winner.family, settings)
+    if "learning_rate" in settings:
+        step = settings["learning_rate"]
+        settings["learning_rate"] = max(step, min(step * settings["trees"] / most, 0.3))
+    return Candidate(winner.family, settings | {"trees": most})
 
 
 @dataclass(frozen=True)
@@ -89,11 +117,6 @@ class _Comparison:
 
     def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> GroupWorth:
         added, left_out = self.gain(after, before), self.gain(self.everything, without)
-        verdict = "added nothing measurable"
-        if self.is_real(left_out):
-            verdict = "added something that no other group does"
-        elif self.is_real(added):
-            verdict = "helps, but other groups carry the same information"
         return GroupWorth(
             group=group,
             columns=self.scored[self.everything].widths[group],
@@ -101,7 +124,6 @@ class _Comparison:
             added=added,
             left_out=left_out,
             credited=self.is_real(left_out),
-            verdict=f"{group} {verdict}",
         )
 
     def of_reduction(self, group: str, unreduced: Rung) -> ReductionCost:
@@ -118,16 +140,18 @@ def _pooling_only(source: Input) -> Reduction:
     return Reduction(min_examples=source.reduction.min_examples)
 
 
-def _score(pool: TaskPool[Study], rungs: list[Rung]) -> dict[Rung, _Scored]:
+def _score(pool: TaskPool[Study], learner: Candidate, rungs: list[Rung]) -> dict[Rung, _Scored]:
     study, rungs = pool.shared, list(dict.fromkeys(rungs))
-    folds = [_thinned(study, fold) for fold in study.folds[:10]]
+    is_slow = FAMILIES[learner.family].cost > FAMILIES["boosting"].cost
+    folds = [_thinned(study, fold) for fold in study.folds[-2 if is_slow else -10 :]]
     variants = dict.fromkeys(rung.unreduced for rung in rungs)
     jobs = [(at, variant) for at in reversed(range(len(folds))) for variant in variants]
 
     def work(study: Study, job: tuple[int, str | None]) -> dict[Rung, tuple[Array, dict[str, int]]]:
         return _fit_rungs(
             study,
-            _thinned(study, study.folds[job[0]]),
+            learner,
+            folds[job[0]],
             [rung for rung in rungs if rung.unreduced == job[1]],
         )
 
@@ -150,13 +174,13 @@ def _thinned(study: Study, fold: Fold) -> Fold:
 
 
 def _fit_rungs(
-    study: Study, fold: Fold, rungs: list[Rung]
+    study: Study, learner: Candidate, fold: Fold, rungs: list[Rung]
 ) -> dict[Rung, tuple[Array, dict[str, int]]]:
     data = _with_placebo(study.data, rungs[0].unreduced, study.seed)
     prepared = Prepared.of(
         data.take(fold.train),
         study.preparation.model_copy(update={"select": None}),
-        FAMILIES["boosting"].style,
+        style_of(*learner),
         study.seed,
     )
     check, problem = prepared.preparer.transform(take(data.rows, fold.check)), prepared.problem
@@ -165,8 +189,10 @@ def _fit_rungs(
     for rung in rungs:
         columns = np.flatnonzero(np.isin(owners, list(rung.groups)))
         if len(columns):
-            part = replace(prepared, problem=replace(problem, x=problem.x[:, columns]))
-            scores = part.fit("boosting", _LEARNER).predict_prepared(check[:, columns])
+            features = [problem.features[at] for at in columns]
+            narrow = replace(problem, x=problem.x[:, columns], features=features)
+            part = replace(prepared, problem=narrow)
+            scores = part.fit(*learner).predict_prepared(check[:, columns])
         else:
             scores = np.full(
                 (len(fold.check), data.classes) if study.task.classes else len(fold.check),

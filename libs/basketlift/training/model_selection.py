@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from pyspark.sql import DataFrame
 
 from basketlift.engine.task_pool import TaskPool
@@ -10,13 +11,15 @@ from basketlift.errors import ProjectError, suggest
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.models.model import Member, Model
+from basketlift.models.model import Model
+from basketlift.models.rows import Array
 from basketlift.project.model import Project
 from basketlift.tasks.contract import Task
 from basketlift.training import search
-from basketlift.training.folds import Fold, entity_folds, forward_folds
+from basketlift.training.folds import Fold, entity_folds, forward_folds, overlapping_forward_folds
 from basketlift.training.ladder import measure_groups
-from basketlift.training.refit import fit_in_tasks, refit_on_all
+from basketlift.training.recency import most_recent
+from basketlift.training.refit import fit_in_tasks, on_all_rows
 from basketlift.training.results import Compared, Comparison
 from basketlift.training.sample import Sample, collect_sample
 from basketlift.training.search import Study, Trial
@@ -28,7 +31,11 @@ _METHOD_WORDS = {"holdout": "a validation partition", "bootstrap": "{} bootstrap
 class Winner(NamedTuple):
     model: Model
     """Fitted on all training examples."""
+    parts: list[Trial]
+    """The winning trial, or the members of an average."""
+    folds: list[Outcomes]
     validated: Outcomes
+    """The validation scores that a threshold rests on: of dated examples, the most recent."""
     comparison: Comparison
 
 
@@ -52,19 +59,16 @@ def choose_winner(
         sizes = project.models.average.best if project.models and project.models.average else ()
         trials += [search.averaged(study, trials, metric, size) for size in sizes]
         trials = search.ranked(trials, metric)
-        ladder = None
+        parts, ladder = trials[0].members or trials[:1], None
         if project.validation.ladder:
             step("measuring what each feature group adds")
-            ladder = measure_groups(pool)
+            ladder = measure_groups(pool, parts[0])
         step(f"fitting the winner, {trials[0].family}")
-        parts = trials[0].members or trials[:1]
+        recent = _recent(study, sample)
+        if recent is not None:
+            parts = [search.recalibrated(study, part, recent) for part in parts]
         fitted = fit_in_tasks(pool, parts + _also_worth_reading(trials, parts, metric))
-    members, refits = fitted[: len(parts)], list[Member | None]([None] * len(parts))
-    if sample.is_partial:
-        refits = [
-            refit_on_all(member, part, train, plan, sample, study)
-            for member, part in zip(members, parts, strict=True)
-        ]
+    model, refitted = on_all_rows(fitted[: len(parts)], parts, train, plan, sample, study)
     comparison = Comparison(
         task=task.name,
         metric=metric,
@@ -72,15 +76,25 @@ def choose_winner(
         validation=validation,
         training_rows=sample.rows,
         search_rows=len(sample.data),
-        refitted=all(refits),
+        refitted=refitted,
         class_sizes={c: (sample.data.labels == at).sum() for at, c in enumerate(task.classes)},
         candidates=[_compared(trial, trials, task) for trial in trials],
         singles=single_inputs(sample.data, folds, task),
         ladder=ladder,
         readable={each.family: found for each in fitted if (found := each.explain(task.classes))},
     )
-    model = Model([refit or member for refit, member in zip(refits, members, strict=True)])
-    return Winner(model, study.outcomes(trials[0].scores), comparison)
+    scores = search.mean_scores(parts)
+    by_fold = [study.outcomes([each], [fold]) for each, fold in zip(scores, folds, strict=True)]
+    validated = study.outcomes(scores) if recent is None else study.outcomes(scores).take(recent)
+    return Winner(model, parts, by_fold, validated, comparison)
+
+
+def _recent(study: Study, sample: Sample) -> Array | None:
+    """Marks the most recent of the validated rows, if they are dated."""
+    if sample.cutoffs is None:
+        return None
+    rows = np.concatenate([fold.check for fold in study.folds])
+    return most_recent(sample.cutoffs[rows], sample.data.labels[rows])
 
 
 def _check_settings(project: Project, plan: FeaturePlan) -> None:
@@ -95,11 +109,17 @@ def _check_settings(project: Project, plan: FeaturePlan) -> None:
 
 def _folds(sample: Sample, starts: list[int], project: Project) -> tuple[list[Fold], str]:
     """The folds, and what they are in words."""
-    validation = project.validation
-    if starts and sample.cutoffs is not None and sample.untils is not None:
-        folds, words = forward_folds(sample.cutoffs, sample.untils, starts), "{} forward folds"
+    validation, cutoffs = project.validation, sample.cutoffs
+    if starts and cutoffs is not None and sample.untils is not None:
+        folds = forward_folds(cutoffs, sample.untils, starts)
+        words = "{} forward folds" if folds[1:] else "1 forward fold"
     else:
         folds, words = entity_folds(sample.data, validation, project.seed), "{} stratified folds"
+        if cutoffs is not None and validation.method in ("auto", "holdout"):
+            later = overlapping_forward_folds(sample.data, cutoffs, folds)
+            folds, words = (
+                (later, "{} forward folds of other entities") if later else (folds, words)
+            )
     return folds, _METHOD_WORDS.get(validation.method, words).format(len(folds))
 
 

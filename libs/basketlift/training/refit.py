@@ -23,7 +23,7 @@ from basketlift.learners.preparation.sampling import choose_rows
 from basketlift.models.forms import Form
 from basketlift.models.forms.linear import Regression
 from basketlift.models.forms.trees import Pooled
-from basketlift.models.model import Member
+from basketlift.models.model import Member, Model
 from basketlift.models.preparation.preparer import Preparer
 from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
@@ -45,7 +45,24 @@ def fit_in_tasks(pool: TaskPool[Study], trials: list[Trial]) -> list[Member]:
     return pool.map(work, range(len(jobs)))
 
 
-def refit_on_all(
+def on_all_rows(
+    members: list[Member],
+    trials: list[Trial],
+    train: DataFrame,
+    plan: FeaturePlan,
+    sample: Sample,
+    study: Study,
+) -> tuple[Model, bool]:
+    """The model of these members, and whether all were refitted because they had a sample."""
+    if not sample.is_partial:
+        return Model(members), False
+    pairs = zip(members, trials, strict=True)
+    refits = [_refit(member, trial, train, plan, sample, study) for member, trial in pairs]
+    best = [refit or member for refit, member in zip(refits, members, strict=True)]
+    return Model(best), all(refits)
+
+
+def _refit(
     member: Member, trial: Trial, train: DataFrame, plan: FeaturePlan, sample: Sample, study: Study
 ) -> Member | None:
     """The member with the sample's preparation and a learner of all rows, if it can have one.
@@ -58,15 +75,14 @@ def refit_on_all(
     if family in ("logistic", "linear"):
         assert isinstance(member.predictor, Regression)
         with cached(blocks.map(lambda problem: problem)) as problems:
-            exact = optimised(member.predictor, problems, settings["penalty"], sample.rows)
-        return Member(family, preparer, exact, None)
-    if family in ("forest", "bagging"):
+            predictor = optimised(member.predictor, problems, settings["penalty"], sample.rows)
+    elif family in ("forest", "bagging"):
         predictor = _forest(blocks, family, settings)
     elif family == "boosting":
         predictor = _booster(blocks, settings, study)
     else:
         return None
-    calibration = None if study.preparation.balance else member.calibration
+    calibration = None if study.preparation.balance or trial.is_shrunk else member.calibration
     return Member(family, preparer, predictor, None, calibration)
 
 

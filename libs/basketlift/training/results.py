@@ -1,12 +1,15 @@
 """What the train stage finds."""
 
+from datetime import date
 from typing import Any, ClassVar
 
 from pydantic import SerializeAsAny, ValidationInfo, field_validator
 
 from basketlift.metrics.evidence import Evidence, Slice
 from basketlift.metrics.records import Figure, Record
+from basketlift.metrics.significance import Doubt
 from basketlift.models.explanations import Explanation
+from basketlift.project.training import Profit
 from basketlift.tasks import TASKS
 from basketlift.workspace.manifest import StageResult
 
@@ -47,7 +50,8 @@ class GroupWorth(Record):
     added: Gain
     left_out: Gain
     credited: bool
-    verdict: str
+    """Whether the same family does clearly worse without it."""
+    verdict: str = ""
 
 
 class ReductionCost(Record):
@@ -60,6 +64,7 @@ class ReductionCost(Record):
 
 class Ladder(Record):
     metric: str
+    family: str = "boosting"
     groups: list[GroupWorth]
     reductions: list[ReductionCost]
     placebo: Gain
@@ -94,10 +99,26 @@ class Comparison(Record):
     readable: dict[str, Explanation]
 
 
+class FinalModel(Record):
+    """The winner as it was fitted again, after the test, on every closed example."""
+
+    examples: int
+    threshold: float | None
+    recent: int | None
+    """How many of the latest examples its calibration and threshold rest on, if they are dated."""
+
+
 class TrainResult(Comparison, StageResult):
     stage: ClassVar[str] = "train"
 
     target: str
+    population: str = ""
+    """Whom it is predicted for, in words."""
+    profit: Profit | None = None
+    doubt: Doubt | None = None
+    final: FinalModel | None = None
+    campaign_date: date | None = None
+    """The cutoff of the one campaign whose profit the test gives, if it has just one."""
     test: SerializeAsAny[Evidence]
     slices: dict[str, list[Slice]]
     importance: Importance

@@ -2,7 +2,7 @@
 
 import random
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -71,12 +71,18 @@ class Trial:
     family: str
     settings: Settings
     scores: list[Array] = field(default_factory=list)
+    uncalibrated: list[Array] = field(default_factory=list)
     by_fold: list[dict[str, float]] = field(default_factory=list)
     tuned: Settings = field(default_factory=dict)
     seconds: float = 0.0
     failure: str | None = None
     calibration: Calibration | None = None
     members: list["Trial"] = field(default_factory=list)
+
+    @property
+    def is_shrunk(self) -> bool:
+        """Whether a penalty draws its probabilities well towards the mean."""
+        return self.family == "logistic" and self.settings["penalty"] >= _HEAVY_PENALTY
 
     def mean(self, metric: str) -> float:
         return mean_of([fold[metric] for fold in self.by_fold])
@@ -123,6 +129,20 @@ def candidates_of(
 def cross_validate(
     pool: TaskPool[Study], candidates: list[Candidate], minutes: float | None = None
 ) -> list[Trial]:
+    trials = try_out(pool, candidates, minutes)
+    if all(trial.failure for trial in trials):
+        causes = dict.fromkeys(f"{trial.family}: {trial.failure}" for trial in trials)
+        raise DataRefused(
+            "\n".join(["No model could be fitted.", *causes]),
+            "Check the inputs, or use fewer folds.",
+        )
+    return trials
+
+
+def try_out(
+    pool: TaskPool[Study], candidates: list[Candidate], minutes: float | None = None
+) -> list[Trial]:
+    """A trial of each candidate on the study's folds. Any of them may have failed."""
     study = pool.shared
     deadline = time.time() + 60 * minutes if minutes else None
     folds = sorted(range(len(study.folds)), key=lambda fold: -len(study.folds[fold].train))
@@ -146,17 +166,10 @@ def cross_validate(
         return _fit(study, candidates[job[0]], job[1])
 
     fits = dict(zip(jobs, pool.map(work, jobs), strict=True))
-    trials = [
+    return [
         _trial(study, candidate, [fits[at, fold] for fold in sorted(folds)])
         for at, candidate in enumerate(candidates)
     ]
-    if all(trial.failure for trial in trials):
-        causes = dict.fromkeys(f"{trial.family}: {trial.failure}" for trial in trials)
-        raise DataRefused(
-            "\n".join(["No model could be fitted.", *causes]),
-            "Check the inputs, or use fewer folds.",
-        )
-    return trials
 
 
 def _fit(study: Study, candidate: Candidate, fold: int) -> _Fit:
@@ -177,7 +190,7 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     trial.failure = next((fit.failure for fit in fits if fit.failure), None)
     if trial.failure:
         return trial
-    trial.scores = [fit.scores for fit in fits if fit.scores is not None]
+    trial.scores = trial.uncalibrated = [fit.scores for fit in fits if fit.scores is not None]
     if fits[0].tuned:  # Forward folds grow, and the larger ones are most like the final fit.
         largest = max(len(fold.train) for fold in study.folds)
         rounds = [
@@ -186,16 +199,32 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
             if 2 * len(fold.train) > largest
         ]
         trial.tuned = {"trees": round(median(rounds)), "early_stopping": False}
-    is_shrunk = candidate.family == "logistic" and candidate.settings["penalty"] >= _HEAVY_PENALTY
     is_distorted = (
-        study.preparation.balance or is_shrunk or not FAMILIES[candidate.family].calibrated
+        study.preparation.balance or trial.is_shrunk or not FAMILIES[candidate.family].calibrated
     )
     if is_distorted and study.task.strata:
-        pooled = study.outcomes(trial.scores)
-        trial.calibration = calibrate(pooled.scores, pooled.labels, pooled.weights)
-        trial.scores = [trial.calibration.apply(scores) for scores in trial.scores]
+        trial = _calibrated(trial, study.outcomes(trial.uncalibrated))
     trial.judge(study)
     return trial
+
+
+def recalibrated(study: Study, trial: Trial, wanted: Array | None = None) -> Trial:
+    """A response rate moves with time, so dated scores are set to that of the `wanted` rows."""
+    if not study.task.counts_responses:
+        return trial
+    outcomes = study.outcomes(trial.uncalibrated)
+    return _calibrated(trial, outcomes if wanted is None else outcomes.take(wanted))
+
+
+def _calibrated(trial: Trial, outcomes: Outcomes) -> Trial:
+    calibration = calibrate(outcomes.scores, outcomes.labels, outcomes.weights)
+    scores = list(map(calibration.apply, trial.uncalibrated))
+    return replace(trial, calibration=calibration, scores=scores)
+
+
+def mean_scores(trials: list[Trial]) -> list[Array]:
+    """For each fold."""
+    return [np.mean(fold, axis=0) for fold in zip(*(each.scores for each in trials), strict=True)]
 
 
 def ranked(trials: list[Trial], metric: str) -> list[Trial]:
@@ -222,9 +251,6 @@ def averaged(study: Study, trials: list[Trial], metric: str, count: int) -> Tria
     trial = Trial(
         "average", {"of": " + ".join(member.family for member in members)}, members=members
     )
-    trial.scores = [
-        np.mean(scores, axis=0)
-        for scores in zip(*(member.scores for member in members), strict=True)
-    ]
+    trial.scores = mean_scores(members)
     trial.judge(study)
     return trial

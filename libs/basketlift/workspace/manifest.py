@@ -71,6 +71,11 @@ class Manifest:
         """Every entry of a stage, oldest first."""
         return [self._read(file) for file in self._files.get(stage, [])]
 
+    def writer_of(self, stage: str, table: str, at: TableVersion) -> Entry | None:
+        """The entry that published these rows of a table."""
+        written = (e for e in reversed(self.history(stage)) if at.has_rows_of(e.tables.get(table)))
+        return next(written, None)
+
     def published(self) -> dict[str, TableVersion]:
         """Compaction gives the same rows, under the same stamp, a later version."""
         stages = [entry for stage, entry in self.latest.items() if stage != "maintain"]

@@ -11,12 +11,17 @@ from basketlift.models.saved import SavedModel
 from basketlift.workspace.pyfunc import write_pyfunc
 from basketlift.workspace.tracking import CHAMPION, PREVIOUS, champion_version, model_run
 
+_SAVED, _TESTED = "model/data/saved", "tested"
 
-def register(client: MlflowClient, name: str, run_id: str, model: SavedModel) -> int:
-    """Stores the model with the run. Returns its version."""
+
+def register(
+    client: MlflowClient, name: str, run_id: str, model: SavedModel, tested: SavedModel
+) -> int:
+    """Stores the model with the run, beside the one that was tested for it. Returns its version."""
     with tempfile.TemporaryDirectory() as folder:
         write_pyfunc(model, Path(folder, "model"))
-        client.log_artifacts(run_id, f"{folder}/model", "model")
+        tested.write(Path(folder, _TESTED))
+        client.log_artifacts(run_id, folder)
     try:
         client.create_registered_model(name)
     except MlflowException as error:
@@ -42,12 +47,24 @@ def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, Save
             f"Model {name} has no champion.",
             "Use `basketlift train`, or `basketlift promote` with a version.",
         )
+    return number, _read(client, _run_of(client, name, number), _SAVED)
+
+
+def load_tested(client: MlflowClient, name: str, number: int) -> SavedModel:
+    """The model that a version's test figures come from. In format 1 that is the version itself."""
+    run_id = _run_of(client, name, number)
+    return _read(client, run_id, _TESTED if client.list_artifacts(run_id, _TESTED) else _SAVED)
+
+
+def _run_of(client: MlflowClient, name: str, number: int) -> str:
     if (run_id := model_run(client, name, number)) is None:
         raise ProjectError(
             f"Model {name} has no version {number}, or its files are gone.",
             "`basketlift ui` lists the versions, and `basketlift run` replaces a lost champion.",
         )
+    return run_id
+
+
+def _read(client: MlflowClient, run_id: str, artifact: str) -> SavedModel:
     with tempfile.TemporaryDirectory() as folder:
-        return number, SavedModel.read(
-            Path(client.download_artifacts(run_id, "model/data/saved", folder))
-        )
+        return SavedModel.read(Path(client.download_artifacts(run_id, artifact, folder)))

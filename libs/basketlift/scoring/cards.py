@@ -1,0 +1,64 @@
+"""What is stored with a model, for scoring, promotion and monitoring to read."""
+
+import json
+
+import numpy as np
+
+from basketlift.features.plan import FeaturePlan
+from basketlift.features.results import FeaturesResult
+from basketlift.learners.labelled import Labelled
+from basketlift.metrics.drift import Histogram
+from basketlift.metrics.evidence import Evidence
+from basketlift.metrics.outcomes import Outcomes
+from basketlift.metrics.significance import Doubt
+from basketlift.models.card import Card, HeldOutFigures, Snapshot
+from basketlift.models.scores import watched
+from basketlift.scoring.input_checks import familiar_levels
+from basketlift.training.final_model import Final
+from basketlift.workspace.manifest import TableVersion
+
+
+def tested_card(
+    features: FeaturesResult, examples: TableVersion, metric: str, test: Evidence
+) -> Card:
+    """Of the model that had not seen the test."""
+    return Card(
+        plan=json.loads(features.plan),
+        as_of=features.as_of,
+        examples=Snapshot(**dict(examples)),
+        last_training=features.timeline.last_training,
+        metric=metric,
+        histograms={},
+        test=HeldOutFigures(metrics=test.metrics, intervals=test.intervals),
+    )
+
+
+def final_card(
+    tested: Card,
+    plan: FeaturePlan,
+    final: Final,
+    test: Labelled,
+    unseen: Outcomes,
+    threshold: float | None,
+    doubt: Doubt | None,
+) -> Card:
+    """It promises what the tested model showed. `unseen` are scores of rows held out of a fit."""
+    cutoffs, data = final.sample.cutoffs, final.sample.data
+    return tested.model_copy(
+        update={
+            "plan": json.loads(plan.to_json()),
+            "last_training": None if cutoffs is None else int(cutoffs.max()),
+            "test": tested.test.model_copy(update={"threshold": threshold}),
+            "doubt": doubt and doubt.reason,
+            "histograms": {n: Histogram.of(v) for n, v in watched(final.model, test.rows).items()},
+            "unseen_scores": Histogram.of(_drawn_by_weight(unseen, len(test))),
+            "familiar": familiar_levels(data.rows, data.inputs),
+        }
+    )
+
+
+def _drawn_by_weight(outcomes: Outcomes, most: int) -> np.ndarray:
+    scores = outcomes.scores.max(1) if outcomes.has_many_classes else outcomes.scores
+    size = min(most, len(scores))
+    shares = (np.arange(size) + 0.5) / size
+    return np.asarray(np.quantile(scores, shares, method="inverted_cdf", weights=outcomes.weights))

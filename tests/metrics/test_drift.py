@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from basketlift.metrics.drift import Histogram, stability_index
+
+
+def drift(before, now):
+    known = Histogram.of(before)
+    return stability_index(known.counts, known.count(now)), known.change_to(known.count(now))
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "words"),
+    [
+        (1, 0, "values below 1 went from 5% to 100% of rows"),
+        (0, 1, "values above 0 went from 5% to 100% of rows"),
+        (100, 99, "values below 100 went from 5% to 100% of rows"),
+        (1, np.nan, "missing values went from 5% to 100% of rows"),
+    ],
+)
+def test_a_flag_that_turns_over_has_drifted(usual, other, words):
+    index, change = drift(np.repeat([usual, other], [950, 50]) * 1.0, np.full(400, other * 1.0))
+    assert (index > 1, change) == (True, words)
+
+
+def test_the_largest_move_of_a_category_is_named():
+    before = pd.Categorical(np.repeat(["shop", "web", "phone"], [500, 200, 300]))
+    now = pd.Categorical(np.repeat(["shop", "web", "phone"], [250, 650, 100]))
+    assert drift(before, now)[1] == "'web' went from 20% to 65% of rows"
+
+
+def test_two_samples_of_one_population_do_not_drift():
+    random = np.random.default_rng(0)
+    for draw in (random.normal, lambda size: random.poisson(2, size) * 1.0):
+        assert drift(draw(size=800), draw(size=200))[0] < 0.02
