@@ -54,6 +54,8 @@ def promote(project: Project, version: int | None) -> int:
 
 def stream(project: Project, source: str, *, once: bool) -> None:
     with tracking(project) as (client, _), Context(project) as context:
+        from basketlift.features.plan import FeaturePlan
+        from basketlift.scoring import eligibility
         from basketlift.scoring.streaming import start_scoring
         from basketlift.workspace import registry
 
@@ -63,5 +65,6 @@ def stream(project: Project, source: str, *, once: bool) -> None:
                 f"{source} is no Delta table.", "Name one with the columns of results/scoring_rows."
             )
         version, saved = registry.load(client, project.name, project.score.model_version)
+        eligibility.require(version, FeaturePlan.of(saved), project, context.workspace.manifest)
         output = context.workspace.path(STREAM_SCORES)
         start_scoring(context.spark, source, output, version, saved, once=once).awaitTermination()

@@ -19,7 +19,7 @@ class Explore(Section):
 class Score(Section):
     model_version: PositiveInt | None = Field(None, description="Default: the champion.")
     cutoff: float | None = Field(
-        None, description="The least score to contact; default: the one chosen in validation."
+        None, description="The least score to contact; default: the model's own threshold."
     )
     reasons: int = Field(3, ge=0, le=10, description="How many reasons each row gets.")
 

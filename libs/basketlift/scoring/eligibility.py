@@ -3,19 +3,17 @@
 from basketlift.errors import NoList
 from basketlift.features.guard.sources import barred_sources
 from basketlift.features.plan import FeaturePlan
+from basketlift.features.results import FeaturesResult
 from basketlift.metrics.significance import Doubt
 from basketlift.project.model import Project
 from basketlift.training.results import TrainResult
+from basketlift.workspace.manifest import Manifest
 
 
-def require(
-    version: int,
-    plan: FeaturePlan,
-    project: Project,
-    latest: FeaturePlan | None,
-    trained: TrainResult | None,
-) -> None:
-    """`plan` is the model's own, and `latest` and `trained` those of the project's last runs."""
+def require(version: int, plan: FeaturePlan, project: Project, manifest: Manifest) -> None:
+    """Holds a model's own plan against the project file, and against what the last runs found."""
+    features, trained = manifest.result(FeaturesResult), manifest.result(TrainResult)
+    latest = FeaturePlan.read(features.plan) if features else None
     if barred := barred_sources(plan, project, latest):
         raise NoList(
             f"No list was made. Model version {version} uses {barred_words(barred)}.",

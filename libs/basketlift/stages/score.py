@@ -14,7 +14,6 @@ from basketlift.features.examples import examples_of, resolve_as_of
 from basketlift.features.matching import require_matching_keys
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.questions import Question
-from basketlift.features.results import FeaturesResult
 from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
 from basketlift.reports.pages import figure
@@ -50,9 +49,7 @@ def run(context: Context) -> Outcome:
             return Outcome(ScoreResult(), ["nothing scored: there is no champion yet"])
         version, saved = registry.load(client, project.name, version)
     plan = FeaturePlan.of(saved)
-    features = context.workspace.manifest.result(FeaturesResult)
-    latest = FeaturePlan.read(features.plan) if features else None
-    eligibility.require(version, plan, project, latest, trained)
+    eligibility.require(version, plan, project, context.workspace.manifest)
     threshold, question = _threshold(project.score.cutoff, saved, plan), str(plan.question)
     warnings = _set_aside_other_scores(context, question)
     with project_settings(context.spark, plan.timezone):
