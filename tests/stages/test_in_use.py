@@ -47,21 +47,22 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
         sales.query("'2024-03-14' <= `at` < '2024-05-09'")["customer"]
     )
     assert list(may["rank"]) == list(may["score"].rank(method="min", ascending=False))
-    assert list(may["contact"]) == list(may["score"] >= first["train"].facts["test"]["cutoff"])
+    assert list(may["contact"]) == list(may["score"] >= first["train"].facts["final"]["threshold"])
     assert any("sales" in reason for reason in may["reasons"][0])
 
-    # The model's own definitions give a test cutoff the scores that it had in the test.
-    tested = {
-        row["customer"]: row["score"]
-        for row in read_table("results/predictions")
+    # The model's own definitions give a past cutoff the inputs that it learned from.
+    table = "final_examples" if first["features"].facts["final_plan"] else "examples"
+    learned = {
+        row["customer"]: row
+        for row in read_table(f"results/{table}")
         if row["cutoff"] == date(2024, 4, 25)
     }
     run_project(
         PROJECT, "score", as_of="2024-04-25", overrides={"features.history.windows": ["7d"]}
     )
-    assert scores_of(date(2024, 4, 25)).set_index("customer")["score"].to_dict() == pytest.approx(
-        tested
-    )
+    rebuilt = read_table("results/scoring_rows")
+    assert set(scores_of(date(2024, 4, 25))["customer"]) == set(learned)
+    assert rebuilt == [{name: learned[row["customer"]][name] for name in row} for row in rebuilt]
     pd.testing.assert_frame_equal(scores_of(date(2024, 5, 9)), may)
 
     later = run_project(PROJECT, as_of="2024-05-24")

@@ -51,7 +51,8 @@ def people():
 def prepared(people, spark, tmp_path_factory, mlflow_database):
     """A folder with the extract, and a workspace with the mart and the examples of `bought`."""
     folder = tmp_path_factory.mktemp("people")
-    people.to_csv(folder / "people.csv", index=False)
+    extract = people.assign(bought=people["bought"].mask(people["id"] < 10))
+    extract.to_csv(folder / "people.csv", index=False)
     mlflow_database(folder / "workspace/mlflow.db")
     (folder / "project.yaml").write_text(project("bought", "[tree]"))
     basketlift.run(folder / "project.yaml", ["mart", "features"])
@@ -101,19 +102,20 @@ def test_two_classes_from_file_to_registry(tmp_path, run_people, read_table):
     assert all(name in report for name in ("distance, km", "age&lt;30", "&lt;b&gt;pie&lt;/b&gt;"))
 
     source = client.get_model_version_by_alias("people", "champion").source
+    scored = read_table("results/scores")[0]
     script = f"""
 import sys
 sys.modules["pyspark"] = None
 import deltalake, mlflow.pyfunc
-table = deltalake.DeltaTable({str(tmp_path / "workspace/results/examples")!r})
+table = deltalake.DeltaTable({str(tmp_path / "workspace/results/scoring_rows")!r})
 rows = table.to_pandas().set_index("id")
-print(mlflow.pyfunc.load_model({source!r}).predict(rows.loc[[{predictions["id"][0]}]])["score"].item())
+print(mlflow.pyfunc.load_model({source!r}).predict(rows.loc[[{scored["id"]}]])["score"].item())
 sys.stdout.flush()
 """
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )
-    assert float(printed.stdout or "nan") == pytest.approx(predictions["score"][0]), printed.stderr
+    assert float(printed.stdout or "nan") == pytest.approx(scored["score"]), printed.stderr
     assert run_people(text, overrides={"validation.by": "a.b"})["train"] == entry
 
 
