@@ -38,6 +38,8 @@ _DELTA = {
     "spark.sql.extensions": _DELTA_EXTENSION,
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+# Noting the line of Python behind each expression takes a dozen calls to the JVM for every one.
+_NO_CALL_SITES = {"spark.python.sql.dataFrameDebugging.enabled": "false"}
 
 
 def start_spark(
@@ -71,7 +73,7 @@ def start_spark(
         _log_to_file(gateway.jvm, log)
         os.environ["PYSPARK_PYTHON"] = sys.executable
     _add_jars(gateway, conf, packages, ship=not local)
-    for key, value in (_DELTA | (_one_machine() if local else {})).items():
+    for key, value in (_DELTA | _NO_CALL_SITES | (_one_machine() if local else {})).items():
         conf.setIfMissing(key, value)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
