@@ -16,7 +16,21 @@ from basketlift.errors import DataRefused, ProjectError, suggest
 
 def named(name: str) -> Column:
     """The column with exactly this name, in which a dot selects no field."""
-    return F.col(f"`{name.replace('`', '``')}`")
+    return F.col(quoted(name))
+
+
+def quoted(name: str) -> str:
+    """The name as SQL spells it.
+
+    Each step of a Column expression costs several calls to the JVM, and SQL of any length one. So
+    what is done to every column of a table, which may have thousands, is written as SQL.
+    """
+    return f"`{name.replace('`', '``')}`"
+
+
+def only(rows: DataFrame, names: Iterable[str]) -> DataFrame:
+    """The columns with exactly these names, in this order."""
+    return rows.selectExpr(*map(quoted, names))
 
 
 def as_label(rows: DataFrame, name: str) -> Column:
@@ -46,8 +60,9 @@ def as_id(rows: DataFrame, name: str) -> Column:
 
 def require_columns(rows: DataFrame, names: Iterable[str], place: str) -> None:
     """Refuses a name that is no column. `place` is the setting, such as `baskets.item`."""
+    present = set(rows.columns)
     for name in names:
-        if name not in rows.columns:
+        if name not in present:
             raise ProjectError(
                 f"{place}: there is no column '{name}'.", suggest(name, rows.columns)
             )

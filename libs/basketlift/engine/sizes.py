@@ -15,7 +15,7 @@ from pyspark.sql.types import (
     StructType,
 )
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import named, quoted
 
 SAMPLE_BYTES = 128 << 20
 _FIXED_BYTES = 8
@@ -23,22 +23,23 @@ _FIXED_BYTES = 8
 
 def row_bytes(rows: DataFrame) -> Column:
     """About what each row takes in Arrow."""
-    parts = [size for field in rows.schema for size in _sizes(named(field.name), field.dataType)]
+    parts = [size for field in rows.schema for size in _sizes(quoted(field.name), field.dataType)]
     # A chain of additions would overflow the planner's stack on a wide table.
-    sizes = F.array(F.lit(_FIXED_BYTES * len(rows.columns)), *parts)
+    sizes = F.expr(f"array({', '.join([str(_FIXED_BYTES * len(rows.columns)), *parts])})")
     return F.aggregate(
         sizes, F.lit(0).cast("long"), lambda total, size: total + F.nvl(size, F.lit(0))
     )
 
 
-def _sizes(column: Column, kind: DataType) -> list[Column]:
+def _sizes(column: str, kind: DataType) -> list[str]:
     if isinstance(kind, StringType | BinaryType):
-        return [F.octet_length(column)]
+        return [f"octet_length({column})"]
     if isinstance(kind, StructType):
-        return [size for field in kind for size in _sizes(column[field.name], field.dataType)]
+        fields = {f"{column}.{quoted(field.name)}": field.dataType for field in kind}
+        return [size for field in fields.items() for size in _sizes(*field)]
     if isinstance(kind, ArrayType) and isinstance(kind.elementType, NumericType):
-        return [_FIXED_BYTES * F.array_size(column)]
-    return [F.octet_length(F.to_json(column))] if isinstance(kind, ArrayType | MapType) else []
+        return [f"{_FIXED_BYTES} * array_size({column})"]
+    return [f"octet_length(to_json({column}))"] if isinstance(kind, ArrayType | MapType) else []
 
 
 def first_rows(rows: DataFrame, order: str, columns: Sequence[Column], limit: int) -> pa.Table:

@@ -6,9 +6,9 @@ from threading import Lock
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructField, StructType
 
 from basketlift.engine.caching import cached
-from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
 from basketlift.mart import checks, increments
 from basketlift.mart.audits import FileAudit, TableRecord
@@ -224,14 +224,14 @@ class Build:
     def _presented(self, rows: DataFrame, record: TableRecord) -> DataFrame:
         """The rows that stay, with their columns as stored, in files of about a million rows."""
         origin = ["_file", "_row"] if self.files is not None else []
-        titles = record.titles
+        titles = {name: {"title": title} for name, title in record.titles.items() if title}
+        own = [column for column in rows.schema if not column.name.startswith("_")]
         columns = [
-            named(c).alias(c, metadata={"title": titles[c]}) if titles.get(c) else named(c)
-            for c in rows.columns
-            if not c.startswith("_")
+            StructField(column.name, column.dataType, metadata=titles.get(column.name))
+            for column in (*own, *(rows.schema[name] for name in origin))
         ]
         staying = rows.where(F.col("_fate").isin("kept", "stored"))
-        return staying.select(*columns, *origin).coalesce(1 + record.rows // 700_000)
+        return staying.to(StructType(columns)).coalesce(1 + record.rows // 700_000)
 
     def _write_rejects(
         self, rejected: DataFrame, audits: dict[str, FileAudit], outdated: list[str]

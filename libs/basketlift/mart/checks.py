@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import condition, named
+from basketlift.engine.columns import condition, named, quoted
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit
 from basketlift.project.tables import Table
@@ -40,21 +40,21 @@ def without_duplicates(rows: DataFrame, among: Sequence[str], values: Sequence[s
     order = (F.col("_fate") != "stored", "_file", "_row")
     same_key = Window.partitionBy(in_play, *map(named, among)).orderBy(*order)
     all_of_them = same_key.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    content = F.xxhash64(*map(named, values), *(named(column).isNull() for column in values))
-    differ = F.min(content).over(all_of_them) != F.max(content).over(all_of_them)
+    cells = ", ".join(f"{column}, {column} IS NULL" for column in map(quoted, values))
+    hashed = rows.withColumn("_content", F.expr(f"xxhash64({cells})"))
+    differ = F.min("_content").over(all_of_them) != F.max("_content").over(all_of_them)
     fault = F.when(differ, CONFLICT).when(F.row_number().over(same_key) > 1, _REPEAT)
-    marked = rows.withColumn(
+    marked = hashed.withColumn(
         "_reason", F.when(F.col("_fate") == "kept", fault).otherwise(F.col("_reason"))
     )
     return marked.withColumn(
         "_fate", F.when(F.col("_reason").isNotNull(), "rejected").otherwise(F.col("_fate"))
-    )
+    ).drop("_content")
 
 
 def rejects(rows: DataFrame, own: Sequence[str]) -> DataFrame:
-    text = F.coalesce(
-        F.regexp_replace("_text", r"[\r\n]+$", ""), F.to_json(F.struct(*map(named, own)))
-    )
+    as_json = F.expr(f"to_json(struct({', '.join(map(quoted, own))}))")
+    text = F.coalesce(F.regexp_replace("_text", r"[\r\n]+$", ""), as_json)
     return rows.where("_fate = 'rejected'").select(
         "_file", "_row", F.col("_reason").alias("reason"), text.alias("text")
     )

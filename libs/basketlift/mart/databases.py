@@ -15,6 +15,7 @@ from basketlift.mart.schema import decide_schema
 from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.mart.values.typed import typed_cells
+from basketlift.mart.width import require_width
 from basketlift.project.tables import Table
 
 _BATCH_ROWS = 200_000
@@ -45,6 +46,7 @@ def typed_table(
     rows: DataFrame, name: str, table: Table, timezone: str, earlier: Mapping[str, Settled]
 ) -> Arrival:
     """A DataFrame's rows, cleaned and typed as those of a file are."""
+    require_width(f"Table {name}", sum(c not in ("_file", "_row") for c in rows.columns))
 
     def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield payloads.wrap(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import named, quoted
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit
 
@@ -14,8 +14,9 @@ def delivered_again(
     stored: DataFrame, arriving: DataFrame, suspects: Mapping[str, FileAudit]
 ) -> list[str]:
     """Those of the `suspects`, loaded files with no digest, whose rows all arrive in one file."""
-    shared = [c for c in stored.columns if c in arriving.columns and c != "_file"]
-    content = F.to_json(F.struct(*(named(c).cast("string").alias(c) for c in shared)))
+    shared = sorted({*stored.columns} & {*arriving.columns} - {"_file"})
+    texts = ", ".join(f"CAST({column} AS STRING) AS {column}" for column in map(quoted, shared))
+    content = F.expr(f"to_json(struct({texts}))")
     old = stored.where(F.col("_file").isin(list(suspects))).select("_file", content.alias("row"))
     new = arriving.select(F.col("_file").alias("_arrival"), content.alias("row"))
     pairs = old.join(new, "row").groupBy("_file", "_arrival").count().collect()
@@ -28,8 +29,9 @@ def delivered_again(
 
 def in_new_types(name: str, stored: DataFrame, arriving: DataFrame) -> DataFrame:
     """Stored rows in the types that `columns` now gives, provided that no value is lost."""
+    stored_types = dict(stored.dtypes)
     for column, new in arriving.dtypes:
-        old = dict(stored.dtypes).get(column, new)
+        old = stored_types.get(column, new)
         if old == new:
             continue
         converted = named(column).try_cast(new)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named, require_columns
+from basketlift.engine.columns import named, quoted, require_columns
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.mart import checks, increments
 from basketlift.mart.audits import FileAudit, TableRecord
 from basketlift.mart.keys import Keys, require_matches
 from basketlift.mart.lookups import look_up
+from basketlift.mart.width import require_width
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of, is_looked_up, lookup_key
 from basketlift.project.tables import Table
@@ -91,6 +92,7 @@ class Load:
             ).withColumnRenamed("_matched", f"_found_{other}")
             brought = [c for c in rows.columns if c not in before and not c.startswith("_")]
             looked_up |= dict.fromkeys(brought, other)
+        require_width(f"Table {self.name}", sum(not c.startswith("_") for c in rows.columns))
         require_columns(rows, table.key, f"{place}.key")
         if table.time:
             require_columns(rows, [table.time], f"{place}.time")
@@ -103,12 +105,14 @@ class Load:
 
     def count(self, rows: DataFrame, looked_up: Iterable[str], *, by_file: bool) -> Counts:
         """Counts fates and gaps in one job. A source that is no files counts as one."""
-        gaps = {f"_found_{other}": ~F.col(f"_found_{other}") for other in self.table.lookup}
-        gaps |= {column: named(column).isNull() for column in looked_up}
-        counts = [F.count_if(gap).alias(name) for name, gap in gaps.items()]
+        gaps = {f"_found_{o}": f"NOT {quoted(f'_found_{o}')}" for o in self.table.lookup}
+        gaps |= {column: f"{quoted(column)} IS NULL" for column in looked_up}
+        counts = [F.expr(f"count_if({gap}) AS {quoted(name)}") for name, gap in gaps.items()]
         file = F.col("_file") if by_file else F.lit(self.name)
         grouped = rows.groupBy(file.alias("_file"), "_fate")
-        groups = grouped.agg(F.count("*").alias("_rows"), *counts).collect()
+        groups = [
+            row.asDict() for row in grouped.agg(F.count("*").alias("_rows"), *counts).collect()
+        ]
         fates: dict[str, Counter[str]] = defaultdict(Counter)
         for group in groups:
             if group["_fate"] != "stored":

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import DatetimeType, IntegralType
 
-from basketlift.engine.columns import as_id, named
+from basketlift.engine.columns import as_id, named, quoted
 
 
 def look_up(
@@ -53,10 +53,8 @@ def look_up(
         if at is not None and strictly_before and by_day and not same_day:
             at = at.cast("date")
         conditions.append(_is_valid(at, strictly_before))
-    side = other.select(
-        *(named(column).alias(name) for column, name in names.items()),
-        *(column.alias(name) for name, column in helpers.items()),
-    )
+    renamed = [f"{quoted(column)} AS {quoted(name)}" for column, name in names.items()]
+    side = other.withColumns(helpers).selectExpr(*renamed, *helpers)
     joined = rows.join(side, reduce(and_, conditions), "left")
     return joined.withColumn("_matched", F.col("_key0").isNotNull()).drop(*helpers)
 

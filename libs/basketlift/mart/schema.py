@@ -71,7 +71,8 @@ def _typed(batch: Cells, readings: dict[str, Reading]) -> tuple[dict[str, pa.Arr
         if name in texts and readings[name].type in TEXT_TYPES and not readings[name].is_identifier:
             texts[name] = pc.coalesce(labelled(texts[name], labels), texts[name])
     converted, faults = convert(texts, others, len(batch.faults))
-    return {name: (ready | converted)[name] for name in readings}, faults
+    typed = ready | converted
+    return {name: typed[name] for name in readings}, faults
 
 
 def _has_its_type(cells: pa.Array, reading: Reading) -> bool:

@@ -45,6 +45,9 @@ class Column(Section):
         return spelling
 
 
+_UNDECLARED = Column()
+
+
 class Database(Section):
     table: str | None = Field(None, description="The table or view; default: the mart's name.")
     query: str | None = Field(None, description="A query in the database's own SQL.")
@@ -105,7 +108,7 @@ class Table(Section):
     allow_empty: bool = Field(False, description="Whether an extract may have no rows.")
 
     def column(self, name: str) -> Column:
-        return self.columns.get(name) or Column()
+        return self.columns.get(name) or _UNDECLARED
 
     @property
     def is_jdbc(self) -> bool:

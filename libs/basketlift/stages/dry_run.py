@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
@@ -67,8 +66,8 @@ class DryRun:
         else:
             rows = self.context.stored(name)
         rows = Load(self.project, name, self.tables.__getitem__).with_lookups(rows.limit(0)).rows
-        self.tables[name] = rows.select(
-            *(F.col(c) for c in rows.columns if not c.startswith("_") or c in ("_file", "_row"))
+        self.tables[name] = rows.drop(
+            *(c for c in rows.columns if c.startswith("_") and c not in ("_file", "_row"))
         )
         self._conditions(
             rows,

@@ -49,7 +49,7 @@ def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
     parts = 1 + (size or 0) // _PARTITION_BYTES
     numbered = rows.withColumn("_stored", F.monotonically_increasing_id())
     rows = numbered.repartitionByRange(parts, *order).sortWithinPartitions(*order)
-    rows = rows.select(*(named(c) for c in rows.columns if c in _AS_LOADED or c[0] != "_"))
+    rows = rows.drop(*(c for c in rows.columns if c.startswith("_") and c not in _AS_LOADED))
     unfinished = file.with_name(f".{file.name}.unfinished")
     if write is _write_xlsx and count > SHEET_ROWS:
         raise DataRefused(

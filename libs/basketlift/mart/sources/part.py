@@ -12,6 +12,7 @@ from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.text.scanning import Split
+from basketlift.mart.width import require_width
 from basketlift.project.fields import snake_case
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -33,6 +34,7 @@ class Part(ABC):
             for name, value in re.findall(r"([^/=]+)=([^/]*)/", self.extract.name)
         }
         for batch in self.own_cells():
+            require_width(self.extract.name, len(batch.columns) - batch.unnamed)
             added = {
                 name: pa.repeat(value, len(batch.faults))
                 for name, value in folders.items()

@@ -60,10 +60,12 @@ class TextPart(Part):
 
     def _blocks(self) -> Iterator[bytes]:
         left = None if self.stop is None else self.stop - self.split.start
+        # Each column of a block has a set-up cost, so a wide file needs larger blocks.
+        size = BLOCK_BYTES * min(1 + self.layout.width // 200, 4)
         with pa.BufferReader(self.content) if self.content else self.extract.open() as file:
             if self.split.start:
                 file.seek(self.split.start)
-            while block := file.read(BLOCK_BYTES if left is None else min(BLOCK_BYTES, left)):
+            while block := file.read(size if left is None else min(size, left)):
                 left = None if left is None else left - len(block)
                 yield block
 
@@ -74,7 +76,8 @@ def text_parts(extract: Extract, file: int, table: Table, kind: str, head: bytes
     encoding = table.encoding or marked if marked == "utf-8" else marked
     # Wrong bytes are for the full reading to report.
     text = head.decode(encoding, errors="replace")
-    text = text + "\n" if len(head) < HEAD_BYTES else _cut_after_last_line(text)[0]
+    whole_lines = _cut_after_last_line(text)[0] if len(head) == HEAD_BYTES else ""
+    text = whole_lines or text + "\n"
     layout: Layout
     if kind == "baskets":
         layout = sniff_baskets(text, table, extract.name)

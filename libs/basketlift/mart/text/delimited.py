@@ -45,9 +45,9 @@ class Delimited(Layout):
 
     def cells(self, records: pa.Array, *, first: int, final: bool) -> Cells:
         records, skipped = self._data_records(records, final)
-        names = self.header.names
+        names, unnamed = self.header.names, len(self.header.unnamed)
         if len(records) == 0:
-            return Cells(dict.fromkeys(names, records), records, records, skipped)
+            return Cells(dict.fromkeys(names, records), records, records, skipped, unnamed=unnamed)
         fields, uneven = split_fields(records, self.separator, self.width)
         for surplus in fields[len(names) :]:
             for row in np.flatnonzero(
@@ -55,7 +55,9 @@ class Delimited(Layout):
             ):
                 uneven[int(row)] = fields_of(records[row].as_py(), self.separator)
         columns = dict(zip(names, fields, strict=False))
-        cells = Cells(columns, records, pa.nulls(len(records), pa.string()), skipped)
+        cells = Cells(
+            columns, records, pa.nulls(len(records), pa.string()), skipped, unnamed=unnamed
+        )
         return self._with_uneven(cells, dict(sorted(uneven.items()))) if uneven else cells
 
     def _data_records(self, records: pa.Array, final: bool) -> tuple[pa.Array, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from basketlift.mart.values.cleaning import means_missing
@@ -131,13 +132,13 @@ def is_total(row: list[str]) -> bool:
 
 
 def unique_names(row: list[str]) -> tuple[str, ...]:
-    names: list[str] = []
+    names: dict[str, None] = {}
     for position, cell in enumerate(row):
-        names.append(free_name(snake_case(cell) if cell else "", position, names))
+        names[free_name(snake_case(cell) if cell else "", position, names)] = None
     return tuple(names)
 
 
-def free_name(name: str, position: int, taken: list[str]) -> str:
+def free_name(name: str, position: int, taken: Collection[str]) -> str:
     """A name for the column at this position that no earlier column has."""
     base = name or f"c{position + 1}"
     options = (base if count == 1 else f"{base}_{count}" for count in range(1, len(taken) + 2))

@@ -23,6 +23,8 @@ class Cells:
     """The columns that have a type from their source. Typed rows have no `text`."""
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each column that has value labels, the label of each code."""
+    unnamed: int = 0
+    """How many columns have no heading. A spreadsheet may trail thousands of empty ones."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,8 @@ class Layout(ABC):
     """How the text of one file falls into rows and cells."""
 
     separator: str = ","
+    width: int = 1
+    """The usual number of fields in a record, where the format has one."""
     preamble: int = 0
     """The number of records, blank ones aside, that come before the data."""
     notes: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from basketlift.project.tables import Column
 
 TRUE_OR_FALSE = "true/false"
 
-_DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\d \d\d:|\pL.*\d\d"
+_DATE_SHAPE = r"\d[-/.]\d+[-/.]|\d-\d|\d \d\d:|[^\W\d_].*\d\d"
 _TOO_LONG_FOR_A_DOUBLE = r"-?\d{15,30}\.\d*[1-9]\d*|-?\d{19,30}(?:\.0*)?"
 _TRAITS = {
     # Reading these as numbers would drop a zero, the plus of a telephone number, or digits.
@@ -92,7 +92,8 @@ def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column
         stats.fits.update(dict.fromkeys(numbers.NUMBER_FORMATS, stats.values))
         _note(stats, "plain above 1", texts, pc.invert(among(texts, ("-1", "0", "1"))))
         return
-    if not pc.any(matches(texts, r"\PL*|.{0,4}\PL*(?:[eE]\PL+)?.{0,4}")).as_py():
+    are_plain = numbers.are_plain(texts)
+    if not are_plain and not pc.any(matches(texts, r"\PL*|.{0,4}\PL*(?:[eE]\PL+)?.{0,4}")).as_py():
         return
     read = {name: numbers.plain_numbers(texts, name) for name in numbers.NUMBER_FORMATS}
     for name, plain in read.items():
@@ -113,7 +114,7 @@ def _count_numbers(stats: ColumnStats, texts: pa.Array, counts: pa.Array, column
     if len(either) and (column.type == "decimal" or "long" in stats.traits):
         before, after = (pc.max(digits).as_py() for digits in numbers.digits_of(either))
         stats.digits = before, after
-    stats.units = numbers.units(texts)
+    stats.units = set() if are_plain else numbers.units(texts)
     for trait, pattern in _TRAITS.items():
         _note(stats, trait, texts, matches(texts, pattern))
 
@@ -146,7 +147,7 @@ def _date_formats_in_sight(texts: pa.Array) -> list[str]:
     """The formats that some of a spread of the texts look like: only those are worth a pass."""
     spread = texts[:: len(texts) // 200 + 1]
     shapes = pc.unique(pc.replace_substring_regex(spread, r"\d", "1"))
-    shaped = shapes.filter(pc.match_substring_regex(shapes, _DATE_SHAPE)).to_pylist()
+    shaped = [shape for shape in shapes.to_pylist() if re.search(_DATE_SHAPE, shape)]
     written = [
         name
         for name in dates.WRITTEN_FORMATS

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 
 from basketlift.errors import DataRefused
 from basketlift.mart.values import dates
@@ -25,6 +26,20 @@ class FileStats:
     name: str
     columns: dict[str, ColumnStats]
     separator: str = ","
+
+    @cached_property
+    def number_habit(self) -> str | None:
+        """How the file writes numbers, to judge by its other columns or else by its separator."""
+        clear = [
+            best[0]
+            for stats in self.columns.values()
+            if len(best := _best(stats, NUMBER_FORMATS)) == 1
+            and stats.fits[best[0]] == stats.values
+        ]
+        if len(set(clear)) == 1:
+            return clear[0]
+        # Where the comma is the decimal mark, it does not separate fields.
+        return POINT if self.separator == "," and COMMA not in clear else None
 
 
 @dataclass(frozen=True)
@@ -194,7 +209,7 @@ class TypeInference:
         if options[0] in NUMBER_FORMATS:
             if len(options) == 1 or "two readings" not in stats.traits:
                 return options[0]
-            if habit := _number_habit(file):
+            if habit := file.number_habit:
                 return habit
         elif stats.dated - stats.fits[options[0]] > STRAY_SHARE * stats.values:
             raise DataRefused(
@@ -227,16 +242,3 @@ def _best(stats: ColumnStats, formats: Iterable[str]) -> list[str]:
     """The formats that the most values fit."""
     most = max(stats.fits[name] for name in formats)
     return [name for name in formats if most and stats.fits[name] == most]
-
-
-def _number_habit(file: FileStats) -> str | None:
-    """How a file writes numbers, to judge by its other columns or else by its separator."""
-    clear = [
-        best[0]
-        for stats in file.columns.values()
-        if len(best := _best(stats, NUMBER_FORMATS)) == 1 and stats.fits[best[0]] == stats.values
-    ]
-    if len(set(clear)) == 1:
-        return clear[0]
-    # Where the comma is the decimal mark, it does not separate fields.
-    return POINT if file.separator == "," and COMMA not in clear else None

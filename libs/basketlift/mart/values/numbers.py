@@ -41,12 +41,18 @@ def _pattern(thousands: str, point: str) -> str:
 _PATTERNS = {POINT: _pattern(",", "."), COMMA: _pattern(".", ",")}
 
 
+def are_plain(texts: pa.Array) -> bool:
+    """Whether all are written as programs write them, which spares the costly patterns."""
+    return bool(pc.all(matches(texts, _PLAIN)).as_py())
+
+
 def plain_numbers(texts: pa.Array, number_format: str, *, scale_percent: bool = True) -> pa.Array:
     """Each text as a program would write its number, or null if it is no number in this format."""
-    if number_format == POINT and pc.all(matches(texts, _PLAIN)).as_py():
+    is_bare = are_plain(texts)
+    if is_bare and number_format == POINT:
         return texts
-    texts = pc.utf8_normalize(texts, "NFKC")
-    numbers = keep_matches(_bare(texts), _PATTERNS[number_format])
+    texts = texts if is_bare else pc.utf8_normalize(texts, "NFKC")
+    numbers = keep_matches(texts if is_bare else _bare(texts), _PATTERNS[number_format])
     if number_format == POINT:
         plain = pc.replace_substring_regex(numbers, r"^\+|[,'’ ]", "")
     else:
