@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
@@ -19,7 +20,6 @@ pytestmark = [pytest.mark.servers, pytest.mark.early]
 MORE = """
 segments: {count: 2}
 forecast: {table: sales, value: amount, horizon: 7}
-monitor: {max_psi: 2}
 """
 STAGES = (
     *("mart", "explore", "mine", "features", "train", "score"),
@@ -42,9 +42,10 @@ def hdfs(folder):
         "dfs.datanode.hostname": "127.0.0.1",
         **{f"dfs.datanode.{name}address": "127.0.0.1:0" for name in ("", "ipc.", "http.")},
     }
+    (folder / "core-site.xml").write_text("<configuration/>")  # Hadoop's shell insists on one.
 
     def hadoop(main, *more):
-        java = ["java", "-Xmx300m", "-cp", os.pathsep.join(map(str, jars))]
+        java = ["java", "-Xmx300m", "-cp", os.pathsep.join(map(str, [folder, *jars]))]
         options = [f"-D{key}={value}" for key, value in settings.items()]
         return [*java, f"org.apache.hadoop.{main}", *options, *more]
 
@@ -103,7 +104,7 @@ def runs(tmp_path_factory, spark, cluster, mlflow_database):
         listed = job_list(file, f"{store.url}/shop", "--set", f"tracking=http://127.0.0.1:{port}")
         ends = submit_and_disturb(cluster, listed, folder / "driver.log")
         store.fetch("/shop", fetched)
-        yield SimpleNamespace(local=local, fetched=fetched, ends=ends, jobs=listed)
+    return SimpleNamespace(file=file, local=local, fetched=fetched, ends=ends)
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -156,5 +157,10 @@ def test_every_table_is_as_on_one_machine(runs):
 
 
 def test_an_alarm_is_the_status_of_spark_submit(runs, cluster, tmp_path):
-    strict = [*runs.jobs["monitor"], "--set", "monitor.max_psi=0.0001"]
-    assert "has drifted" in finished(SUBMIT, *strict, status=4, env=cluster.env, cwd=tmp_path)
+    workspace = shutil.copytree(runs.local, tmp_path / runs.local.name)
+    listed = job_list(shutil.copy(runs.file, tmp_path), workspace)
+    sales = shop.sales(customers=250)
+    sales.assign(amount=100 * sales["amount"]).to_csv(tmp_path / "sales.csv", index=False)
+    assert [jobs.run_job(*listed[name]) for name in ("mart", "score")] == [0, 0]
+    output = finished(SUBMIT, *listed["monitor"], status=4, env=cluster.env, cwd=tmp_path)
+    assert "has drifted" in output
