@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 from sklearn import datasets
 
-from basketlift.features.guard.giveaways import Training, giveaways
+from basketlift.features.guard.giveaways import giveaways
+from basketlift.features.guard.merits import Training
 
 
 def as_rows(table):

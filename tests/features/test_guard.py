@@ -1,4 +1,4 @@
-"""The guard in the features stage: two projects, each with many ways for a leak to come in."""
+"""The guard in the features stage: three projects, each with many ways for a leak to come in."""
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,33 @@ features:
   recent: {rollup: sales, where: "x4 > '2024-05-01'", statistics: count}
   made: {sql: {odd: x1 / 2, usual: history_amount_sum_all / history_count_all}}
 """
+OFFERS = """
+name: offers
+tables:
+  people: {source: customers.csv, key: id}
+  sales: {source: sales.csv, time: at}
+  offers:
+    key: customer
+    lookup: {people: customer}
+    sql: |
+      WITH made AS (
+        SELECT customer, DATE '2024-04-15' AS sent,
+          count_if(at < '2024-04-15' AND at >= '2024-02-15') AS recent_orders,
+          sum(amount) FILTER (WHERE at < '2024-04-15') AS spend,
+          sum(amount) FILTER (WHERE at < '2030-01-01') AS x5,
+          avg(amount) AS x6,
+          sum(CASE WHEN at BETWEEN '2024-04-15' AND '2024-04-29' THEN amount ELSE 0 END) AS next
+        FROM sales GROUP BY customer
+      )
+      SELECT *, next > 0 AS bought FROM made
+target: {table: offers, column: bought, entity: customer, cutoff: sent, until: 14d}
+features:
+  own: {columns: [recent_orders, spend, x5, x6, next, x1, x2, region]}
+  made:
+    sql:
+      idle: datediff(current_date(), x4)
+      age: year(current_date()) - year(birthday)
+"""
 
 
 class Run:
@@ -85,8 +112,7 @@ def rows(spark, tmp_path_factory):
     return Run(tmp_path_factory.mktemp("rows"), ROWS, raw=pd.DataFrame(raw))
 
 
-@pytest.fixture(scope="module")
-def events(spark, tmp_path_factory):
+def shop_and_customers():
     sales, random = shop.sales(customers=150), np.random.default_rng(0)
     by_customer = sales.groupby("customer")
     customers = pd.DataFrame({"x1": by_customer["basket"].nunique()})
@@ -97,8 +123,14 @@ def events(spark, tmp_path_factory):
     customers["vip"] = (random.random(size) < 0.8).astype(int)
     customers["region"] = random.choice(list("nesw"), size)
     customers["born"] = random.integers(1950, 2000, size)
-    folder = tmp_path_factory.mktemp("events")
-    return Run(folder, EVENTS, sales=sales, customers=customers.reset_index())
+    customers["birthday"] = customers["born"].astype(str) + "-03-01"
+    return sales, customers.reset_index()
+
+
+@pytest.fixture(scope="module")
+def events(spark, tmp_path_factory):
+    sales, customers = shop_and_customers()
+    return Run(tmp_path_factory.mktemp("events"), EVENTS, sales=sales, customers=customers)
 
 
 def test_only_honest_and_trusted_columns_reach_the_examples(rows):
@@ -136,6 +168,17 @@ def test_what_follows_the_whole_history_reaches_no_feature_by_any_path(events):
         assert "follows the whole history" in events.left_out[column]
     assert events.left_out["vip"] == "used to work out the target"
     assert events.left_out["basket"] == "excluded in the project file"
+
+
+def test_nor_does_it_through_the_targets_own_table_whose_past_stays(spark, tmp_path):
+    sales, customers = shop_and_customers()
+    run = Run(tmp_path, OFFERS, sales=sales, customers=customers.rename(columns={"customer": "id"}))
+    assert run.inputs == ["recent_orders", "spend", "region", "age"]
+    for column in ("x1", "x2", "x4", "x5", "x6", "idle"):
+        assert "follows the whole history" in run.left_out[column]
+    assert run.left_out["next"] == "made from the target's sources"
+    ages = 2024 - customers.set_index("customer")["born"]
+    assert run.examples.set_index("customer")["age"].to_dict() == ages.to_dict()
 
 
 def test_the_rest_of_a_group_stands(events):

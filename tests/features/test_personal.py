@@ -41,7 +41,8 @@ def test_by_value_under_any_name(values, what):
         ("middle_name", "t", list("ABCD")),
         ("name", "customers", RARE),
         ("mobile_no", "t", [f"21255501{n}" for n in N]),
-        ("address_line2", "t", [f"Flat {n}" for n in N]),
+        ("address_line2", "t", ["# 21", "Flat 3", *[None] * 50]),
+        ("street", "t", [f"{name} Road" for name in RARE]),
         ("passport_number", "t", [f"X00000{n}" for n in N]),
     ],
 )
@@ -59,6 +60,7 @@ def test_by_name(name, table, values):
         ("email", ["yes", "no", "unknown"]),
         ("phone", ["iPhone 15", "Pixel 8", "Galaxy S24"]),
         ("address", [str(n) for n in N]),
+        ("address", ["urban", "suburban", "rural"]),
         ("email_opens", [str(n) for n in N]),
         ("postal_code", [f"902{n}-1234" for n in N]),
         ("app_version", [f"1.2.3.{n}" for n in N]),

@@ -7,15 +7,8 @@ from functools import cache, cached_property
 from sqlglot import exp
 
 from basketlift.project import sql
-from basketlift.project.origins import (
-    Origin,
-    Relation,
-    Select,
-    Source,
-    Unreadable,
-    combined,
-    relation_of,
-)
+from basketlift.project.origins import Origin, Source, combined
+from basketlift.project.relations import Relation, Select, Unreadable, relation_of
 from basketlift.project.tables import Table
 
 _PARTS_ITEMS = {",", "select", "from", "distinct"}

@@ -48,8 +48,13 @@ class Summaries:
         return float(np.nan_to_num(self.periods["whole"][:, self.titles.index(LAST)]).max())
 
     @cached_property
+    def compared(self) -> Array:
+        """The entities with an early event. Of the others, late events alone can tell anything."""
+        return np.asarray(~np.isnan(self.periods["early"][:, self.titles.index(LAST)]))
+
+    @cached_property
     def ranks(self) -> dict[str, Array]:
-        return {period: _ranks(values) for period, values in self.periods.items()}
+        return {period: _ranks(values[self.compared]) for period, values in self.periods.items()}
 
 
 def named_in_hindsight(name: str) -> bool:
@@ -58,6 +63,7 @@ def named_in_hindsight(name: str) -> bool:
 
 def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | None:
     """`values` are a column's numbers, dates or codes of levels, for the summaries' entities."""
+    values = values[events.compared]
     levels = len(np.unique(values))
     if len(values) < _FEWEST_ENTITIES or levels < 2:
         return None

@@ -114,7 +114,7 @@ _IDENTIFIERS = (
     Identifier(
         "street addresses",
         r"(addr(ess)?|street|strasse|adresse)(_?(line|name))?",
-        _matches(r"[^\W\d_]"),
+        _matches(rf"\d.*[^\d.]|[^\d.-].*\d|\w ({_STREETS})\.?$|stra(ss|ß)e|^rue "),
         _matches(
             rf"^\d+\w?,? .+ ({_STREETS})\b\.?($|,|\n| (apt|suite|unit|#|[NSEW]{{1,2}}\b))"
             r"|^\d+,? (rue|avenue|boulevard) |^(calle|via|rua|ul\.) \D+\d+|^p\.? ?o\.? box \d+"
@@ -134,7 +134,9 @@ def personal_evidence(
     `names` and `tables` are the column's own, and those that it is worked out from.
     """
     different = {_WHOLE.sub(r"\1", value.strip()) for value in values if value} - {""}
-    if len(different) < 3 or all(map(_SMALL_NUMBER.fullmatch, different)):
+    # Two values that fill a column are a flag, but a column may be filled for few people.
+    is_flag = len(different) < 3 and sum(map(bool, values)) > _FEW
+    if is_flag or all(map(_SMALL_NUMBER.fullmatch, different)):
         return None
     if any(map(_ABOUT_PEOPLE.search, tables)) and "name" in names and len(different) > _FEW:
         names = [*names, "customer_name"]

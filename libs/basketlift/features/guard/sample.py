@@ -10,7 +10,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
-from basketlift.features.guard.giveaways import Training, giveaways
+from basketlift.features.guard.giveaways import giveaways
+from basketlift.features.guard.merits import Training
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import SplitCount
 from basketlift.features.sweeps import DAY
