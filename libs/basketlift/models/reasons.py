@@ -20,8 +20,7 @@ _SPARE = 1
 """So many more causes are tried than reasons are wanted."""
 _NOTABLE = 0.25
 """A reason must raise the score by at least this share of what the row's strongest does."""
-_ROUNDING = 1e-6
-"""Some forms score in single precision, so a smaller share of a score may be noise."""
+_ROUNDING = 1e-14
 NONE = -1
 
 

@@ -1,4 +1,7 @@
-"""The compiled loops that take rows down trees."""
+"""The compiled loops that take rows down trees.
+
+Indices are unsigned, which spares a test for negative ones at every step.
+"""
 
 import numpy as np
 
@@ -6,8 +9,6 @@ from basketlift.models.jit import compiled
 from basketlift.models.rows import Array
 
 LEAF = -1
-_LANES = 16
-"""So many rows go down a tree side by side, so that none waits for memory or a wrong guess."""
 
 
 @compiled
@@ -23,25 +24,17 @@ def add_leaves(
     totals: Array,
 ) -> None:
     """Adds the values of each row's leaf in each tree to its totals, from the tree's slot on."""
-    at = np.zeros(_LANES, np.uint32)
     for tree in range(len(roots)):
-        for first in range(0, len(x), _LANES):
-            lanes = min(_LANES, len(x) - first)
-            for lane in range(lanes):
-                at[lane] = roots[tree]
-            moved = True
-            while moved:
-                moved = False
-                for lane in range(lanes):
-                    node = at[lane]
-                    value = x[np.uint32(first + lane), np.uint32(max(columns[node], 0))]
-                    right = (value > thresholds[node]) | (np.isnan(value) & missing_right[node])
-                    child = children[node, np.uint32(right)]
-                    at[lane] = child
-                    moved |= child != node
-            for lane in range(lanes):
-                for output in range(values.shape[1]):
-                    totals[first + lane, slots[tree] + output] += values[at[lane], output]
+        for row in range(np.uint64(len(x))):
+            node = roots[tree]
+            while columns[node] != LEAF:
+                value = x[row, np.uint32(columns[node])]
+                if value <= thresholds[node] or (np.isnan(value) and not missing_right[node]):
+                    node = children[node, 0]
+                else:
+                    node = children[node, 1]
+            for output in range(np.uint64(values.shape[1])):
+                totals[row, slots[tree] + output] += values[node, output]
 
 
 @compiled
@@ -54,7 +47,7 @@ def add_pushes(
     missing_right: Array,
     children: Array,
     values: Array,
-    typical: Array,
+    typical_right: Array,
     causes: Array,
     rates: Array,
     pushes: Array,
@@ -63,29 +56,35 @@ def add_pushes(
 
     Only a cause that turns the row another way somewhere on its path can make a difference.
     """
-    last_tried = np.full(pushes.shape[1], -1)
-    forks = np.zeros(pushes.shape[1], np.uint32)
+    is_tried, forks = np.zeros(pushes.shape[1], np.bool_), np.zeros(pushes.shape[1], np.uint32)
     for tree in range(len(roots)):
-        for row in range(len(x)):
-            node, count, visit = roots[tree], 0, tree * len(x) + row
+        for row in range(np.uint64(len(x))):
+            node, count = roots[tree], 0
             while columns[node] != LEAF:
-                column = columns[node]
-                value, usual, cause = x[row, column], typical[column], causes[column]
-                right = (value > thresholds[node]) | (np.isnan(value) & missing_right[node])
-                other = (usual > thresholds[node]) | (np.isnan(usual) & missing_right[node])
-                if right != other and cause >= 0 and last_tried[cause] != visit:
-                    last_tried[cause], forks[count] = visit, node
+                column = np.uint32(columns[node])
+                value, cause = x[row, column], causes[column]
+                if value <= thresholds[node] or (np.isnan(value) and not missing_right[node]):
+                    differs, child = typical_right[node], children[node, 0]
+                else:
+                    differs, child = not typical_right[node], children[node, 1]
+                if differs and cause >= 0 and not is_tried[cause]:
+                    is_tried[cause], forks[count] = True, node
                     count += 1
-                node = children[node, np.uint32(right)]
+                node = child
             leaf = node
             for fork in range(count):
                 node = forks[fork]
                 cause = causes[columns[node]]
+                is_tried[cause] = False
                 while columns[node] != LEAF:
-                    column = columns[node]
-                    value = typical[column] if causes[column] == cause else x[row, column]
-                    right = (value > thresholds[node]) | (np.isnan(value) & missing_right[node])
-                    node = children[node, np.uint32(right)]
+                    column = np.uint32(columns[node])
+                    value = x[row, column]
+                    if causes[column] == cause:
+                        node = children[node, np.uint32(typical_right[node])]
+                    elif value <= thresholds[node] or (np.isnan(value) and not missing_right[node]):
+                        node = children[node, 0]
+                    else:
+                        node = children[node, 1]
                 for output in range(values.shape[1]):
                     change = values[leaf, output] - values[node, output]
                     pushes[row, cause] += rates[row, slots[tree] + output] * change

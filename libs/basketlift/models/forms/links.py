@@ -9,6 +9,8 @@ from basketlift.models.rows import Array
 
 Link = Literal["identity", "share", "log", "logit", "softmax"]
 """`share` is the identity held between 0 and 1, which rounding can take a mean just outside."""
+_NEARLY_SURE = 1e-12
+"""A probability that was rounded to 1 has its reasons too."""
 
 
 def scores_of(margins: Array, link: Link) -> Array:
@@ -29,5 +31,6 @@ def gradients(scores: Array, link: Link, outputs: Array) -> Array:
     scores = scores.reshape(len(scores), -1)
     is_own = np.arange(scores.shape[1]) == outputs[:, None]
     if link in ("softmax", "logit"):
+        scores = scores.clip(_NEARLY_SURE, 1 - _NEARLY_SURE)
         return np.asarray(scores[is_own][:, None] * (is_own - scores))
     return scores if link == "log" else is_own.astype(float)

@@ -13,7 +13,7 @@ from basketlift.models.forms.descent import LEAF, add_leaves, add_pushes
 from basketlift.models.forms.links import Link, gradients, scores_of
 from basketlift.models.rows import Array, Matrix
 
-_BLOCK_CELLS, _BLOCK_ROWS = 2_000_000, (64, 4096)
+_BLOCK_CELLS, _BLOCK_ROWS = 250_000, (128, 8192)
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,10 @@ class Nodes:
     def pushes(self, comparison: Comparison, rates: Array) -> Array:
         """`rates` turns a change in each row's totals into one of its score."""
         pushes = np.zeros((len(rates), comparison.count))
-        typical, causes = comparison.typical, comparison.causes
+        usual, causes = comparison.typical[self.columns], comparison.causes
+        turns = (usual > self.thresholds) | (np.isnan(usual) & self.missing_right)
         for rows, block in self._blocks(comparison.x):
-            add_pushes(block, *self._arrays(), typical, causes, rates[rows], pushes[rows])
+            add_pushes(block, *self._arrays(), turns, causes, rates[rows], pushes[rows])
         return pushes
 
     def _arrays(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
