@@ -65,21 +65,19 @@ class Causes:
             own_outputs = outputs[start : start + x.shape[0]]
             found.append(member.predictor.pushes(Comparison(x, typical, asked, own_outputs)))
             start += x.shape[0]
-        pushes, blocks = np.concatenate(found), []
-        by_input = _columns_by_input(preparer)
-        reduced = {each.column: each for each in preparer.encoders if isinstance(each, Reduced)}
-        whole = {name: asked[own[0]] for name, own in by_input.items() if name not in reduced}
-        whole = {name: cause for name, cause in whole.items() if cause >= 0}
-        places = np.array([self._first[name] for name in whole], int)
-        blocks.append(self._placed(pushes[:, list(whole.values())], places))
-        for name in reduced.keys() & by_input.keys():
-            numbers = _own_numbers(preparer, name, self._typical_row)
-            own = np.array(by_input[name])
-            is_asked = asked[own] >= 0
-            by_column = pushes[:, asked[own[is_asked]]]
-            cells = self._by_cell(reduced[name], rows, numbers[is_asked], by_column)
-            blocks.append(self._placed(cells, self._first[name] + np.arange(cells.shape[1])))
-        return sum(blocks)
+        pushes = np.concatenate(found)
+        whole = {
+            self._first[name]: asked[columns[0]]
+            for name, columns in preparer.columns_by_input.items()
+            if name not in preparer.reduced and asked[columns[0]] >= 0
+        }
+        total = self._placed(pushes[:, list(whole.values())], np.array(list(whole), int))
+        for name, numbers in _own_numbers(preparer, self._typical_row):
+            own = asked[preparer.columns_by_input[name]]
+            by_column = pushes[:, own[own >= 0]]
+            cells = self._by_cell(preparer.reduced[name], rows, numbers[own >= 0], by_column)
+            total += self._placed(cells, self._first[name] + np.arange(cells.shape[1]))
+        return total
 
     def _by_cell(self, encoder: Reduced, rows: InputRows, columns: Array, pushes: Array) -> Matrix:
         """Shares out the pushes of some of the encoder's columns among the cells behind them."""
@@ -120,29 +118,20 @@ class Causes:
         return np.array([value], float) if source.kind == "number" else pd.Categorical([value])
 
 
-def _columns_by_input(preparer: Preparer) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
-    for at, feature in enumerate(preparer.features):
-        found.setdefault(feature.input, []).append(at)
-    return found
-
-
-def _own_numbers(preparer: Preparer, name: str, row: InputRows) -> Array:
-    """Which of its encoder's columns an input's prepared ones are."""
-    start = 0
-    for encoder in preparer.encoders:
+def _own_numbers(preparer: Preparer, row: InputRows) -> Iterator[tuple[str, Array]]:
+    """For each sparse input that is used, which of its encoder's columns were kept."""
+    start, kept = 0, preparer.kept
+    for encoder in preparer.encoders if preparer.reduced else []:
         end = start + encoder.transform(row).shape[1]
-        if encoder.column == name:
-            break
+        if encoder.column in preparer.reduced and encoder.column in preparer.columns_by_input:
+            yield encoder.column, kept[(kept >= start) & (kept < end)] - start
         start = end
-    return np.asarray(preparer.kept[(preparer.kept >= start) & (preparer.kept < end)] - start)
 
 
 def _asked(member: Member) -> Array:
     """For each prepared column, the number under which the predictor is asked about it, or -1."""
-    preparer = member.preparer
-    reduced = {each.column for each in preparer.encoders if isinstance(each, Reduced)}
-    keys = [at if f.input in reduced else f.input for at, f in enumerate(preparer.features)]
+    features, reduced = member.preparer.features, member.preparer.reduced
+    keys = [at if f.input in reduced else f.input for at, f in enumerate(features)]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
     together = np.array([numbers[key] for key in keys])
     reach = np.bincount(together, member.predictor.reach(len(keys)))

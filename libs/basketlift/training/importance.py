@@ -1,10 +1,12 @@
 """What a model relies on: how much worse it does when an input, or a whole group, is shuffled."""
 
 import numpy as np
+from scipy import sparse
 
 from basketlift.learners.labelled import Labelled
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.models.model import Model
+from basketlift.models.model import Member, Model
+from basketlift.models.rows import Array, InputRows
 from basketlift.tasks.contract import Task
 from basketlift.training.results import Importance
 
@@ -14,30 +16,27 @@ _SHOWN, _SHUFFLED = 15, 40
 def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) -> Importance:
     """On examples that it was not trained on. Also the levels that its learner uses most."""
     order = np.random.default_rng(seed).permutation(len(data))
+    shufflers = [_Shuffler(member, data.rows, order) for member in model.members]
 
     def merit(shuffled: list[str]) -> float:
-        scores = model.predict(
-            data.rows | {column: data.rows[column][order] for column in shuffled}
-        )
-        return task.measure(Outcomes(data.labels, scores, data.weights, data.units), task.merit)
+        scores = sum(shuffler.scores(shuffled) for shuffler in shufflers) / len(shufflers)
+        outcomes = Outcomes(data.labels, np.asarray(scores), data.weights, data.units)
+        return task.measure(outcomes, task.merit)
 
     member, whole = model.members[0], merit([])
     strengths, features = member.predictor.strengths(), member.preparer.features
-    by_strength = (
-        [features[at] for at in np.argsort(-strengths, kind="stable") if strengths[at] > 0]
-        if strengths is not None
-        else features
-    )
+    reach = member.predictor.reach(len(features))
+    used = [at for at in np.argsort(-reach, kind="stable") if strengths is None or reach[at] > 0]
+    by_strength = [features[at] for at in used]
     inputs = {each.column: each for each in data.inputs}
     likely = list(dict.fromkeys(feature.input for feature in by_strength))[:_SHUFFLED]
-    groups = dict.fromkeys(each.group for each in data.inputs)
+    groups: dict[str, list[str]] = {}
+    for each in data.inputs:
+        groups.setdefault(each.group, []).append(each.column)
     by_input = [
         (inputs[column].title, inputs[column].group, whole - merit([column])) for column in likely
     ]
-    by_group = [
-        (group, whole - merit([c for c, each in inputs.items() if each.group == group]))
-        for group in groups
-    ]
+    by_group = [(group, whole - merit(columns)) for group, columns in groups.items()]
     levels = [
         (f.title, f.group)
         for f in by_strength
@@ -49,3 +48,25 @@ def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) 
         groups=sorted(by_group, key=lambda row: -row[-1]),
         levels=levels[:_SHOWN],
     )
+
+
+class _Shuffler:
+    """Shuffles an input's prepared columns, as preparing a wide table costs more than scoring."""
+
+    def __init__(self, member: Member, rows: InputRows, order: Array) -> None:
+        self.member, self.order, self.x = member, order, member.preparer.transform(rows)
+        self.columns = member.preparer.columns_by_input
+
+    def scores(self, inputs: list[str]) -> Array:
+        x, columns = self.x, [at for name in inputs for at in self.columns.get(name, [])]
+        if sparse.issparse(x):
+            is_moved = np.isin(np.arange(x.shape[1]), columns)
+            staying, moved = x.copy(), x[self.order]
+            staying.data[is_moved[staying.indices]] = 0
+            moved.data[~is_moved[moved.indices]] = 0
+            return self.member.predict_prepared(staying + moved)
+        original = x[:, columns]
+        x[:, columns] = original[self.order]
+        scores = self.member.predict_prepared(x)
+        x[:, columns] = original
+        return scores

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Annotated
 
@@ -39,13 +40,25 @@ class Preparer:
     is_dense: bool
     typical: Typical
 
+    @cached_property
+    def columns_by_input(self) -> dict[str, list[int]]:
+        """Positions in the finished matrix."""
+        found: dict[str, list[int]] = {}
+        for at, feature in enumerate(self.features):
+            found.setdefault(feature.input, []).append(at)
+        return found
+
+    @cached_property
+    def reduced(self) -> dict[str, Reduced]:
+        """The steps of the sparse inputs."""
+        return {each.column: each for each in self.encoders if isinstance(each, Reduced)}
+
     def transform(self, rows: InputRows) -> Matrix:
         return self.finished(side_by_side(encoder.transform(rows) for encoder in self.encoders))
 
     def in_blocks(self, rows: InputRows) -> Iterator[Matrix]:
         """The matrix, some rows at a time if all together would take too much memory."""
-        reduced = {each.column for each in self.encoders if isinstance(each, Reduced)}
-        unreduced = sum(feature.input not in reduced for feature in self.features)
+        unreduced = sum(feature.input not in self.reduced for feature in self.features)
         width = max(len(self.encoders), len(self.kept) if self.is_dense else unreduced)
         count, size = row_count(rows), max(_BLOCK_CELLS // width, _FEWEST_ROWS)
         if count <= size:
