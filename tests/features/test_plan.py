@@ -28,8 +28,18 @@ def test_a_plan_of_format_1_opens_whole(released):
     assert (data["format"], plan.format, plan.meanings) == (1, 2, 1)
     assert plan == FeaturePlan.read(text) == FeaturePlan.read(plan.to_json())
     for name, group in json.loads(plan.to_json())["groups"].items():
+        for each in group["inputs"]:
+            each.pop("measure_kinds", None)
         filled = {field: value for field, value in data["groups"][name].items() if value}
         assert {field: group[field] for field in filled} == filled
+
+
+def test_the_measures_of_format_1_get_their_kinds(released):
+    titles = ["count in 28d", "share_price in 28d", "share in 28d", "how recent", "in one basket"]
+    items = released[0]["groups"]["items"]
+    items = items | {"inputs": [items["inputs"][0] | {"measures": titles}]}
+    (found,) = FeaturePlan.read(released[0] | {"groups": {"items": items}}).inputs
+    assert found.measure_kinds == ("total", "total", "share", "recency", "held")
 
 
 @pytest.mark.parametrize("number", [0, 3, 99, "2", None])

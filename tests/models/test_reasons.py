@@ -86,6 +86,13 @@ def test_an_input_that_one_member_likes_and_the_other_dislikes_more_is_no_reason
     ("measure", "kind", "value", "expected"),
     [
         ("spend in 90 days", "total", 84.2, "spend for item 1 in 90 days is 84.20 (typical: 0)"),
+        ("sales so far", "total", 0.031, "sales for item 1 so far is 0.031 (typical: 0)"),
+        (
+            "total in the last week",
+            "total",
+            2,
+            "total for item 1 in the last week is 2 (typical: 0)",
+        ),
         ("count ever", "total", 12345, "count of item 1 ever is 12,345 (typical: 0)"),
         ("share in 28d", "share", 0.125, "share of item 1 in 28d is 12.5% (typical: 0%)"),
         ("how recent", "recency", 0.25, "days since last item 1 is 60 (typical: none)"),
@@ -99,6 +106,14 @@ def test_a_level_is_worded_in_its_own_units(measure, kind, value, expected):
     data = replace(data, inputs=(source,))
     found = reasons(Model([fitted(data, "logistic")]), data.rows, data.inputs, 3)
     assert found[:2] == [[expected], []]
+
+
+def test_a_score_that_is_all_but_certain_has_its_reason():
+    x = np.linspace(-1, 1, 101)
+    data = examples(x + np.resize([0.3, -0.3], 101) > 0, x=x)
+    model, far = Model([fitted(data, "logistic")]), {"x": np.array([50.0])}
+    assert model.predict(far) == 1
+    assert reasons(model, far, data.inputs, 3) == [["x is 50 (typical: 0)"]]
 
 
 def test_a_rows_reasons_do_not_depend_on_its_batch():

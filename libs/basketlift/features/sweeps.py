@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from basketlift.models.inputs import HALF_LIFE_DAYS
 from basketlift.models.jit import compiled
 
 Integers = NDArray[np.int64]
 Numbers = NDArray[np.float64]
 
 DAY = 86_400_000_000
-HALF_LIFE_DAYS = 30
 MEASURES = ("total", "share", "recency", "held")
 TOTAL, SHARE, RECENCY, HELD = range(len(MEASURES))
 SUMMARIES = ("sum", "mean", "min", "max")

@@ -12,11 +12,6 @@ MeasureKind = Literal["total", "share", "recency", "held"]
 OTHER = "(other)"
 HALF_LIFE_DAYS = 30
 """A level's recency is 1 at the cutoff, and halves with every so many days before it."""
-_BY_TITLE: dict[str, MeasureKind] = {
-    "in one basket": "held",
-    "how recent": "recency",
-    "share": "share",
-}
 
 
 class Input(BaseModel, frozen=True):
@@ -30,7 +25,7 @@ class Input(BaseModel, frozen=True):
     levels: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()
     measure_kinds: tuple[MeasureKind, ...] = Field((), exclude_if=lambda kinds: not kinds)
-    """How each measure is to be read; by default as its title says."""
+    """How each measure is to be read; by default as a total."""
     reduction: Reduction = Reduction()
 
     @property
@@ -38,7 +33,4 @@ class Input(BaseModel, frozen=True):
         return len(self.levels) * len(self.measures) if self.kind == "sparse" else 1
 
     def kind_of(self, measure: int) -> MeasureKind:
-        if self.measure_kinds:
-            return self.measure_kinds[measure]
-        title = self.measures[measure]
-        return next((kind for start, kind in _BY_TITLE.items() if title.startswith(start)), "total")
+        return self.measure_kinds[measure] if self.measure_kinds else "total"

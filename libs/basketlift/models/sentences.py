@@ -10,7 +10,7 @@ from basketlift.models.inputs import HALF_LIFE_DAYS, OTHER, Input, MeasureKind
 from basketlift.models.preparation.preparer import Typical
 from basketlift.models.rows import Array, Values
 
-_SPAN = re.compile(r" (?:in|per) (?:the last )?\d.*$| ever$|$")
+_SPAN = re.compile(r" (?:in|per) (?:the last |\d).*$| ever$| so far$|$")
 """The end of a measure's title, which says when."""
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
 
 from basketlift.errors import ProjectError
 from basketlift.features.kinds.contract import Group, Join, Read, Step, Tables, Use
-from basketlift.models.inputs import Input
+from basketlift.models.inputs import Input, MeasureKind
 from basketlift.project.features import GroupSettings, Reduction
 from basketlift.project.fields import ColumnName, Duration, OneOrMore
 from basketlift.project.references import is_dated, lacks
@@ -29,7 +29,7 @@ class Measure(NamedTuple):
     """A number that a sparse input holds for each level."""
 
     title: str
-    kind: Literal["total", "share", "recency", "held"]
+    kind: MeasureKind
     window: int
     column: int = 0
     """0 counts events; the value columns follow."""
@@ -175,7 +175,7 @@ def sparse_input(
     group: str,
     settings: Reduction,
     levels: Sequence[str],
-    measures: Sequence[str],
+    measures: Sequence[Measure],
     planner: Planner,
 ) -> Input:
     return Input(
@@ -185,6 +185,7 @@ def sparse_input(
         kind="sparse",
         point_in_time=planner.plan.dated,
         levels=tuple(levels),
-        measures=tuple(measures),
+        measures=tuple(measure.title for measure in measures),
+        measure_kinds=tuple(measure.kind for measure in measures),
         reduction=Reduction(**{key: getattr(settings, key) for key in Reduction.model_fields}),
     )

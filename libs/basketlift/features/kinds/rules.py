@@ -65,8 +65,8 @@ class RulesGroup(EventGroup):
             require_items(lines, items, f"features.{self.name}.rules")
             self.itemsets = _each_once([sorted(set(rule)) for rule in rules])
         if self.itemsets:
-            titles = [measure.title for measure in self._measures(planner.plan.dated)]
-            self.inputs = [sparse_input(self.name, self.settings, self._levels(), titles, planner)]
+            wanted = self._measures(planner.plan.dated)
+            self.inputs = [sparse_input(self.name, self.settings, self._levels(), wanted, planner)]
 
     def update(self, planner: Planner) -> None:
         if isinstance(self.settings.rules, int):

@@ -47,14 +47,14 @@ class TransposeGroup(EventGroup):
     settings: Transpose
 
     def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
-        titles = [measure.title for measure in measures(self.settings, planner.plan.dated)]
-        if not titles:
+        wanted = list(measures(self.settings, planner.plan.dated))
+        if not wanted:
             raise ProjectError(
                 f"features.{self.name}.measures leave nothing to work out.",
                 "`sum` needs `values`, and `recency` dated examples.",
             )
         levels = self._levels(planner.training_events(events))
-        self.inputs = [sparse_input(self.name, self.settings, levels, titles, planner)]
+        self.inputs = [sparse_input(self.name, self.settings, levels, wanted, planner)]
 
     def update(self, planner: Planner) -> None:
         events = self.wanted_events(planner.tables(self.table), planner.plan)
