@@ -25,6 +25,7 @@ from basketlift.features.kinds.columns import ColumnsGroup
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families.forests import forest_draws
 from basketlift.models.inputs import Input
+from basketlift.project.families import Settings
 from basketlift.project.training import Preparation
 from basketlift.training.folds import Fold
 from basketlift.training.refit import fit_in_tasks
@@ -121,7 +122,7 @@ def frames(spark: SparkSession, data: Data) -> tuple[DataFrame, DataFrame, Featu
 def contenders(data: Data) -> list[tuple[Candidate, Any]]:
     rows = len(data.labels) * (data.folds - 1) // data.folds
     per_tree, per_split = forest_draws(rows, data.x.shape[1], "binary")
-    boosting = {
+    boosting: Settings = {
         "trees": data.rounds,
         "early_stopping": False,
         # MLlib's rate of 0.1 moves the log odds by 0.8 (y - p), and Newton's divides by p (1 - p).

@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 from basketlift.learners.families import FAMILIES
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import prepare
 from basketlift.learners.preparation.sampling import choose_rows
@@ -12,6 +12,7 @@ from basketlift.learners.preparation.style import Style
 from basketlift.models.model import Member
 from basketlift.models.preparation.preparer import Preparer
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 from basketlift.project.training import Preparation
 
 

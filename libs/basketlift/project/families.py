@@ -1,7 +1,7 @@
 """The `models` section: model families, and the values to search for each setting."""
 
 from itertools import product
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -13,12 +13,39 @@ Share = Annotated[float, Field(gt=0, le=1)]
 _DEPTH, _LEAF = "The most splits from the root to a leaf.", "The fewest examples in a leaf."
 
 
+class Settings(TypedDict, total=False):
+    """One candidate's: a value for each setting that its family has."""
+
+    alpha: float
+    confidence: float
+    criterion: str
+    distribution: str
+    early_stopping: bool
+    feature_share: float
+    k: int
+    layers: int
+    learning_rate: float
+    leaves: int
+    max_depth: int
+    max_terms: int
+    min_leaf: int
+    of: str
+    """The families in an average."""
+    penalty: float
+    prune: str
+    shrinkage: float
+    smoothing: float
+    trees: int
+    units: int
+
+
 class Search(Section):
     """The settings of one family. Each holds one value, or a list of values to try."""
 
-    def grid(self) -> list[dict[str, Any]]:
+    def grid(self) -> list[Settings]:
         searched = dict(self)
-        return [dict(zip(searched, each, strict=True)) for each in product(*searched.values())]
+        points = product(*searched.values())
+        return [cast(Settings, dict(zip(searched, each, strict=True))) for each in points]
 
 
 class Linear(Search):

@@ -136,7 +136,7 @@ def _compared(trial: Trial, trials: list[Trial], task: Task) -> Compared:
     varied = [
         f"{key} {value}"
         for key, value in trial.settings.items()
-        if key == "of" or any(other[key] != value for other in kin)
+        if key == "of" or any(other.get(key) != value for other in kin)
     ]
     return Compared(
         name=trial.family + (f" ({', '.join(varied)})" if varied else ""),

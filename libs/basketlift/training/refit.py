@@ -15,7 +15,7 @@ from basketlift.engine.task_pool import TaskPool, broadcast
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import training_matrix
@@ -25,6 +25,7 @@ from basketlift.models.forms.linear import Regression
 from basketlift.models.forms.trees import Pooled
 from basketlift.models.model import Member, Model
 from basketlift.models.preparation.preparer import Preparer
+from basketlift.project.families import Settings
 from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial

@@ -12,14 +12,13 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.learners.calibration import calibrate
 from basketlift.learners.families import FAMILIES, style_of
-from basketlift.learners.families.contract import Settings
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.style import Style
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
 from basketlift.models.calibration import Calibration
 from basketlift.models.rows import Array, Matrix, take
-from basketlift.project.families import Families
+from basketlift.project.families import Families, Settings
 from basketlift.project.training import Preparation
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
@@ -73,7 +72,7 @@ class Trial:
     scores: list[Array] = field(default_factory=list)
     uncalibrated: list[Array] = field(default_factory=list)
     by_fold: list[dict[str, float]] = field(default_factory=list)
-    tuned: Settings = field(default_factory=dict)
+    tuned: Settings = field(default_factory=Settings)
     seconds: float = 0.0
     failure: str | None = None
     calibration: Calibration | None = None
@@ -182,7 +181,7 @@ def _fit(study: Study, candidate: Candidate, fold: int) -> _Fit:
             raise ArithmeticError("some scores are not finite")
     except Exception as error:  # One family's failure must not end the search.
         return _Fit(None, {}, time.monotonic() - started, f"{type(error).__name__}: {error}"[:300])
-    return _Fit(scores, dict(member.predictor.tuned), time.monotonic() - started, None)
+    return _Fit(scores, member.predictor.tuned, time.monotonic() - started, None)
 
 
 def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:

@@ -6,7 +6,7 @@ from basketlift.learners.families import standard
 from basketlift.learners.families.boosting import fit_boosting
 from basketlift.learners.families.cart import fit_cart
 from basketlift.learners.families.chaid import fit_chaid
-from basketlift.learners.families.contract import Family, Settings
+from basketlift.learners.families.contract import Family
 from basketlift.learners.families.forests import fit_bagging, fit_forest
 from basketlift.learners.families.gain_ratio import fit_gain_ratio
 from basketlift.learners.families.quest import fit_quest
@@ -14,6 +14,7 @@ from basketlift.learners.families.regression import fit_glm, fit_penalised
 from basketlift.learners.families.stepwise import fit_stepwise
 from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import Objective
+from basketlift.project.families import Settings
 
 _PENALISED = Style(scaled=True, form="sparse")
 _GEOMETRIC = Style(scaled=True, form="dense", max_width=1000)

@@ -6,11 +6,12 @@ import lightgbm
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.models.conversion import LINKS
 from basketlift.models.forms.trees import Trees
 from basketlift.models.lightgbm_text import read_trees
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 _HELD_OUT, _PATIENCE, _FEWEST_ROUNDS = 0.15, 40, 30
 _REFIT_ROWS = 50_000
@@ -64,7 +65,7 @@ def trees_of(booster: lightgbm.Booster) -> Trees:
     return read_trees(booster.model_to_string())
 
 
-def repeatable(problem: Problem) -> Settings:
+def repeatable(problem: Problem) -> dict[str, object]:
     """One thread, since each fit is a Spark task, and the same trees on every machine."""
     return {
         "seed": problem.seed,

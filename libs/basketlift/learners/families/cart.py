@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.models.explanations import PruningStep
 from basketlift.models.forms.cart import Cart
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 MAX_LEAVES = 1024
 _HELD_OUT = 0.3

@@ -6,12 +6,13 @@ from math import comb, log10
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.multiway import Split, grow, merged
 from basketlift.learners.preparation.selection import chi_squared
 from basketlift.models.forms.multiway import MultiwayTree
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 _INPUTS_TRIED = 25
 """At each node, only the inputs that look best before any merging are merged."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from basketlift.models.forms import Form
 from basketlift.models.inputs import Objective
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array, Matrix, uniform_hash
-
-Settings = dict[str, Any]
+from basketlift.project.families import Settings
 
 
 @dataclass(frozen=True)

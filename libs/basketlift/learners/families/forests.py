@@ -7,10 +7,11 @@ import numpy as np
 from sklearn import ensemble
 
 from basketlift.learners.families.boosting import dataset, repeatable, trees_of
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.standard import fitted, of_task
 from basketlift.models.forms.trees import Trees
 from basketlift.models.inputs import Objective
+from basketlift.project.families import Settings
 
 # These bound a tree's time and size, however many rows there are.
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096

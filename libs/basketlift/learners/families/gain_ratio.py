@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import stats
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.multiway import Branch, Split, grow, merged
 from basketlift.learners.preparation.selection import information_gain
 from basketlift.models.forms.multiway import MultiwayTree
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 
 def fit_gain_ratio(problem: Problem, settings: Settings) -> MultiwayTree:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.models.forms.multiway import Branch, MultiwayTree, Split
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 _RANGES_OF_A_NUMBER = 4
 

@@ -6,12 +6,13 @@ Choosing the input before any cut is tried keeps those with many values from bei
 import numpy as np
 from scipy import stats
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.multiway import Split, grow, merged
 from basketlift.learners.preparation.selection import chi_squared
 from basketlift.models.forms.multiway import MultiwayTree
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array
+from basketlift.project.families import Settings
 
 
 def fit_quest(problem: Problem, settings: Settings) -> MultiwayTree:

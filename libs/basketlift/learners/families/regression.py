@@ -6,9 +6,10 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array, Matrix, dense
+from basketlift.project.families import Settings
 
 _NEWTON_WIDTH = 300
 

@@ -14,8 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.models.forms import Form
+from basketlift.project.families import Settings
 
 _ROWS_TO_STOP_EARLY = 2000
 _TREE_COLUMNS, _POINTS_IN_A_BOX = 15, 30

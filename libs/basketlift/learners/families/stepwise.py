@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import special
 
-from basketlift.learners.families.contract import Problem, Settings
+from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.regression import fit_unpenalised, independent_columns
 from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array, dense
+from basketlift.project.families import Settings
 
 _TRIED = 3
 """So many of the columns that a score test ranks first are fitted in full at each step."""

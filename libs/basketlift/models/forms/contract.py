@@ -1,6 +1,5 @@
 """What every form can do."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 from basketlift.models.explanations import Explanation
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.rows import Array, Matrix
+from basketlift.project.families import Settings
 
 _CAUSES_TRIED = 10
 
@@ -42,7 +42,7 @@ class Predictor:
     """A fitted learner, from the prepared matrix to scores."""
 
     @property
-    def tuned(self) -> Mapping[str, int]:
+    def tuned(self) -> Settings:
         """Settings that it found for itself, such as a number of rounds."""
         return {}
 

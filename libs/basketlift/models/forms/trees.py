@@ -1,6 +1,6 @@
 """Ensembles of binary trees: forests and boosters, whichever library grew them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -12,6 +12,7 @@ from basketlift.models.forms.contract import Comparison, Predictor
 from basketlift.models.forms.descent import LEAF, add_leaves, add_pushes
 from basketlift.models.forms.links import Link, gradients, scores_of
 from basketlift.models.rows import Array, Matrix
+from basketlift.project.families import Settings
 
 _BLOCK_CELLS, _BLOCK_ROWS = 250_000, (128, 8192)
 
@@ -136,7 +137,7 @@ class Ensemble(Predictor):
     """How many a booster found that it needs."""
 
     @property
-    def tuned(self) -> Mapping[str, int]:
+    def tuned(self) -> Settings:
         return {} if self.rounds is None else {"trees": self.rounds}
 
     def predict(self, x: Matrix) -> Array:
