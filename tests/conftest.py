@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import QUICK_SPARK, postgres_server
+from servers import postgres_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -52,7 +52,6 @@ def spark(tmp_path_factory):
         "spark.master": "local[2]",
         "spark.driver.memory": "4g",
         "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -Xms1g",
-        **QUICK_SPARK,
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": folder / "warehouse",

@@ -123,6 +123,9 @@ def _one_machine() -> dict[str, str]:
         PARTITIONS: str(2 * cpu_count()),
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.sql.autoBroadcastJoinThreshold": "32m",
+        # Each query would else get a class loader of its own, and compile the same code again.
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.sql.codegen.cache.maxEntries": "5000",
     }
 
 

@@ -41,7 +41,7 @@ class Confusion:
     false_negatives: Any
     true_negatives: Any
 
-    def rates(self) -> dict[str, Any]:
+    def rates(self) -> dict[str, Numbers]:
         hits, alarms, misses, passes = vars(self).values()
         return {
             "error_rate": ratio(alarms + misses, hits + alarms + misses + passes),
