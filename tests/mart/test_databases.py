@@ -63,6 +63,7 @@ def test_any_split_gives_every_row_once(spark, driver, warehouse, column):
     rows = read_database(spark, "special", Table(**settings(warehouse, partition_by=column)))
     assert sorted(row.id for row in rows.collect()) == [1, 2, 3, 4, 5]
     assert rows.rdd.getNumPartitions() > 1
+    assert "basketlift_split >=" in warehouse.log.read_text()
 
 
 def test_rows_that_change_during_a_split_read_are_seen_once_as_they_were(spark, driver, warehouse):

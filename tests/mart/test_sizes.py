@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from pyspark.sql import functions as F
 
 from basketlift.engine import sizes
@@ -27,6 +28,21 @@ def test_photos_are_kept_whole_and_not_looked_up(tmp_path, run_project, read_tab
     assert read_table("mart/lines") == [
         {"product_id": 2, "name": "jam", "_file": "lines.csv", "_row": 1}
     ]
+
+
+@pytest.mark.reference
+def test_sales_whose_products_have_photos_are_explored(reference_data, run_project):
+    folder = reference_data / "adventureworks"
+    explored = run_project(f"""
+        name: bikes
+        tables:
+          products: {{source: {folder}/DimProduct.parquet, key: product_key}}
+          sales: {{source: {folder}/FactInternetSales.parquet, lookup: {{products: product_key}}}}
+        explore: true
+    """)
+    sales = explored["explore"].facts["tables"]["sales"]
+    assert (sales["rows"], sales["sampled"]) == (60_398, 60_398)
+    assert "large_photo" not in explored.table("mart/sales").columns
 
 
 def test_samples_stop_at_their_bytes(spark, monkeypatch):

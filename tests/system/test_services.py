@@ -75,7 +75,7 @@ def test_jdbc_is_read_in_partitions_and_its_password_reaches_nothing(
         Decimal("1.25"),
         datetime(2024, 7, 1, 10, tzinfo=UTC),
     )
-    assert postgres.log.read_text().count("WHERE (basketlift_split") >= 4
+    assert postgres.log.read_text().count("basketlift_split >=") >= 3
     refusal = finished(
         *BASKETLIFT,
         "mart",

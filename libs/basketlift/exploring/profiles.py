@@ -26,7 +26,8 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TablePr
     rows = rows.select(*shortened, *origin)
     summaries = (
         F.count,
-        lambda c: F.approx_count_distinct(c, 0.02),
+        # `approx_count_distinct` plans hundreds of fields for each column, which takes far longer.
+        lambda c: F.hll_sketch_estimate(F.hll_sketch_agg(F.when(c.isNotNull(), F.xxhash64(c)))),
         lambda c: F.min(c).cast("string"),
         lambda c: F.max(c).cast("string"),
     )

@@ -106,7 +106,7 @@ def _is_server(uri: str) -> bool:
 
 def _unusable(uri: str, error: Exception) -> ServiceFailure:
     first_line = str(error).partition("\n")[0]
-    cause = redact(f"MLflow at {uri} cannot be used: {first_line[:300]}")
+    cause = redact(f"MLflow at {uri} cannot be used: {first_line[:300].rstrip('.')}.")
     if uri.startswith("sqlite"):
         return ServiceFailure(cause, "Restore that file, or delete it: the next run trains again.")
     return ServiceFailure(
