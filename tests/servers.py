@@ -25,11 +25,6 @@ QUIET = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "DO_NOT_TRACK": "true",
 }
-# Tests repeat a few queries, whose generated code is kept, and add no classes to a session.
-QUICK_SPARK = {
-    "spark.sql.codegen.cache.maxEntries": 5000,
-    "spark.sql.artifact.isolation.enabled": "false",
-}
 
 
 def free_port():

@@ -13,9 +13,9 @@ def drift(before, now):
 @pytest.mark.parametrize(
     ("usual", "other", "words"),
     [
-        (1, 0, "values below 1 went from 5% to 100% of rows"),
-        (0, 1, "values above 0 went from 5% to 100% of rows"),
-        (100, 99, "values below 100 went from 5% to 100% of rows"),
+        (1, 0, "values above 0.5 went from 95% to 0% of rows"),
+        (0, 1, "values above 0.5 went from 5% to 100% of rows"),
+        (100, 99, "values above 99.5 went from 95% to 0% of rows"),
         (1, np.nan, "missing values went from 5% to 100% of rows"),
     ],
 )
@@ -28,6 +28,11 @@ def test_the_largest_move_of_a_category_is_named():
     before = pd.Categorical(np.repeat(["shop", "web", "phone"], [500, 200, 300]))
     now = pd.Categorical(np.repeat(["shop", "web", "phone"], [250, 650, 100]))
     assert drift(before, now)[1] == "'web' went from 20% to 65% of rows"
+
+
+def test_a_rate_that_thins_a_little_with_the_calendar_has_not_drifted():
+    orders = np.repeat([1.0, 2, 3], [600, 250, 150])
+    assert drift(orders / 31, orders / 33)[0] == 0
 
 
 def test_two_samples_of_one_population_do_not_drift():

@@ -86,7 +86,7 @@ def test_the_list_knows_the_newest_outcomes_and_heeds_what_changes(
     table.loc[is_open, "member"] = 0
     table.loc[is_open & (table["offer"] % 4 == 0), "channel"] = "kiosk"
     table.drop(columns="chance").to_csv(tmp_path / "offers.csv", index=False)
-    with pytest.raises(Alarm, match=r"member has drifted .*below 1 went from \d% to 100%"):
+    with pytest.raises(Alarm, match=r"member has drifted .*above 0.5 went from 9\d% to 0%"):
         run_project(OFFERS, "mart", "score", "monitor")
     actions = (tmp_path / "workspace/reports/index.html").read_text().split('id="actions"')[1]
     assert "never seen in training in 25% of the scored rows: &#39;kiosk&#39; (25%)" in actions

@@ -39,22 +39,26 @@ class Histogram(Bins):
         else:
             up_to = shares.cumsum(1).T
             moves = [("missing values", shares[:, -1])]
-            for at, edge in enumerate(self.edges):
-                if np.nextafter(edge, np.inf) in self.edges:
-                    moves.append((f"values below {_plain(self.edges[at + 1])}", up_to[at]))
-                else:
-                    moves.append((f"values above {_plain(edge)}", up_to[-2] - up_to[at]))
+            for edge, share in zip(self.edges, up_to, strict=False):
+                moves.append((f"values above {_plain(edge)}", up_to[-2] - share))
         what, (before, now) = max(moves, key=lambda move: round(abs(move[1][1] - move[1][0]), 9))
         return f"{what} went from {before:.0%} to {now:.0%} of rows"
 
 
 def _edges(known: NDArray[np.float64]) -> list[float]:
-    """Deciles. A value that fills a range has one to itself, or a flag's 0s would join its 1s."""
+    """Deciles. A value that fills one gets a range of its own, or a flag's 0s would join its 1s.
+
+    That range reaches halfway to its neighbours, since a rate shifts a little with the calendar.
+    """
     if not len(known):
         return []
-    deciles = np.unique(np.quantile(known, np.linspace(0, 1, _RANGES + 1)[1:-1], method="lower"))
-    common = deciles[(known[:, None] == deciles).mean(0) >= 1 / _RANGES]
-    return list(map(float, np.union1d(deciles, np.nextafter(common, -np.inf))))
+    deciles = np.quantile(known, np.linspace(0, 1, _RANGES + 1)[1:-1], method="lower")
+    values, sizes = np.unique(known, return_counts=True)
+    is_common = _RANGES * sizes >= len(known)
+    gaps = np.pad(np.diff(values), 1, "edge") if len(values) > 1 else np.ones(2)
+    halfway = np.append(values[0] - gaps[0] / 2, values + gaps[1:] / 2)
+    around = np.union1d(halfway[:-1][is_common], halfway[1:][is_common])
+    return list(map(float, np.union1d(np.setdiff1d(deciles, values[is_common]), around)))
 
 
 def _plain(value: float) -> str:
