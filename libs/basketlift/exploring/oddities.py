@@ -47,13 +47,11 @@ def oddities(name: str, values: pd.Series) -> list[str]:
 
 def _in_numbers(numbers: pd.Series) -> Iterator[str]:
     counts = numbers.value_counts()
-    for value in counts.index:
-        stands_out = (
-            value in (numbers.min(), numbers.max())
-            or counts[value] > 10 * counts.median()
-            or abs(value) >= 9999
-        )
-        if abs(value) >= 99 and _PLACEHOLDER.fullmatch(f"{value:.10g}") and stands_out:
+    ends, often = (numbers.min(), numbers.max()), 10 * counts.median()
+    for value in counts.index[np.abs(counts.index) >= 99]:
+        if not _PLACEHOLDER.fullmatch(f"{value:.10g}"):
+            continue
+        if value in ends or counts[value] > often or abs(value) >= 9999:
             yield f"{value:.10g} looks like a placeholder ({counts[value]:,} times)"
     low, middle, high = numbers.quantile([0.25, 0.5, 0.75])
     far = numbers[

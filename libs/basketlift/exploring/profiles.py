@@ -5,7 +5,7 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import as_label, named, require_columns, users_sql
+from basketlift.engine.columns import as_label, named, quoted, require_columns, users_sql
 from basketlift.engine.sizes import SAMPLE_BYTES, row_bytes
 from basketlift.exploring.oddities import oddities
 from basketlift.exploring.results import ColumnProfile, CrossTable, Shape, TableProfile
@@ -22,27 +22,15 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TablePr
         c: kind for c, kind in rows.dtypes if not c.startswith("_") and not kind.startswith(_NESTED)
     }
     origin = ["_row"] if "_row" in rows.columns else []
-    shortened = [_shortened(named(c)).alias(c) if kinds[c] == "string" else named(c) for c in kinds]
-    rows = rows.select(*shortened, *origin)
-    summaries = (
-        F.count,
-        # `approx_count_distinct` plans hundreds of fields for each column, which takes far longer.
-        lambda c: F.hll_sketch_estimate(F.hll_sketch_agg(F.when(c.isNotNull(), F.xxhash64(c)))),
-        lambda c: F.min(c).cast("string"),
-        lambda c: F.max(c).cast("string"),
-    )
-    width, *totals = rows.agg(
-        F.avg(row_bytes(rows)),
-        *(F.struct(*(summary(named(c)) for summary in summaries)) for c in kinds),
-    ).collect()[0]
+    names = {quoted(column): kind for column, kind in kinds.items()}
+    shortened = [f"{_shortened(c)} AS {c}" if names[c] == "string" else c for c in names]
+    rows = rows.selectExpr(*shortened, *origin)
+    width, *totals = rows.agg(F.avg(row_bytes(rows)), *map(_totals, names)).collect()[0]
     wanted = min(SAMPLE_ROWS, int(SAMPLE_BYTES / (width or 1)))
-    chance = F.xxhash64(*map(named, rows.columns), F.lit(seed))
+    chance = F.expr(f"xxhash64({', '.join([*names, *origin, str(seed)])})")
     drawn = F.pmod(chance, F.lit(max(count, 1))) < wanted
-    shown = [
-        named(c).cast("double").alias(c) if kind.startswith("decimal") else named(c)
-        for c, kind in kinds.items()
-    ]
-    sample = rows.where(drawn).select(*shown).limit(2 * wanted).toArrow().to_pandas()
+    shown = [f"CAST({c} AS DOUBLE) AS {c}" if names[c].startswith("decimal") else c for c in names]
+    sample = rows.where(drawn).selectExpr(*shown).limit(2 * wanted).toArrow().to_pandas()
     columns = []
     for (name, kind), (filled, distinct, least, greatest) in zip(
         kinds.items(), totals, strict=True
@@ -63,10 +51,18 @@ def profile(rows: DataFrame, count: int, time: str | None, seed: int) -> TablePr
     return TableProfile(rows=count, sampled=len(sample), columns=columns, volume=volume)
 
 
-def _shortened(text: Column) -> Column:
-    """Long text by its opening and a hash, so that different texts stay different."""
-    opening = F.concat(F.substring(text, 1, _LONG_TEXT), F.lit("… "), F.hex(F.xxhash64(text)))
-    return F.when(F.length(text) > _LONG_TEXT, opening).otherwise(text)
+def _totals(column: str) -> Column:
+    """Its count, about how many values it has, and the least and greatest of them."""
+    # `approx_count_distinct` would add hundreds of columns to the query for each of these.
+    sketch = f"hll_sketch_agg(IF({column} IS NULL, NULL, xxhash64({column})))"
+    ends = f"CAST(min({column}) AS STRING), CAST(max({column}) AS STRING)"
+    return F.expr(f"struct(count({column}), hll_sketch_estimate({sketch}), {ends})")
+
+
+def _shortened(text: str) -> str:
+    """SQL for long text by its opening and a hash, so that different texts stay different."""
+    opening = f"concat(substring({text}, 1, {_LONG_TEXT}), '… ', hex(xxhash64({text})))"
+    return f"IF(length({text}) > {_LONG_TEXT}, {opening}, {text})"
 
 
 def _shape(known: pd.Series) -> Shape:
@@ -102,10 +98,10 @@ def pivot(rows: DataFrame, name: str, settings: Pivot) -> CrossTable:
     """The commonest levels of each side."""
     sides = [side for side in (settings.rows, settings.columns) if side]
     require_columns(rows, sides, f"explore.pivots.{name}")
-    labels = [
-        F.coalesce(_shortened(as_label(rows, side)), F.lit("(missing)")) for side in sides
-    ] + [F.lit("all")]
-    rows = rows.withColumns({"_down": labels[0], "_across": labels[1]})
+    labels = [*(as_label(rows, side) for side in sides), F.lit("all")]
+    axes = {"_down": labels[0], "_across": labels[1]}
+    shown = {axis: F.expr(f"coalesce({_shortened(axis)}, '(missing)')") for axis in axes}
+    rows = rows.withColumns(axes).withColumns(shown)
     down, across = (
         sorted(
             row[0] for row in rows.groupBy(side).count().orderBy(F.desc("count"), side).head(limit)

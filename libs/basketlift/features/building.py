@@ -1,8 +1,9 @@
 """Adds a plan's features to examples. Training and scoring both come through here."""
 
 from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
-from basketlift.engine.columns import as_label, named
+from basketlift.engine.columns import as_label, quoted
 from basketlift.features.kinds.contract import Step, Tables
 from basketlift.features.plan import FeaturePlan
 from basketlift.models.inputs import Input
@@ -21,8 +22,8 @@ def as_inputs(examples: DataFrame, plan: FeaturePlan) -> list[Column]:
 
     def typed(each: Input) -> Column:
         if each.kind == "category":
-            return as_label(examples, each.column)
-        value = named(each.column)
-        return value.try_cast("double") if each.kind == "number" else value
+            return as_label(examples, each.column).alias(each.column)
+        name = quoted(each.column)
+        return F.expr(f"try_cast({name} AS DOUBLE) AS {name}" if each.kind == "number" else name)
 
-    return [typed(each).alias(each.column) for each in plan.inputs]
+    return [typed(each) for each in plan.inputs]

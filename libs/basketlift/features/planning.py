@@ -18,6 +18,7 @@ from basketlift.features.kinds.contract import Step, Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, group_for
 from basketlift.features.results import Timeline
 from basketlift.features.suitability import NAMING, kind_of, suitable, unsuitable
+from basketlift.mart.width import require_width
 from basketlift.models.inputs import Input
 from basketlift.project.model import Project
 from basketlift.project.target import ColumnTarget
@@ -55,6 +56,7 @@ class Planner:
             if not self._is_last(name):
                 group.settle(self)
         self.screen_groups()
+        require_width("The table that `features` makes", len(plan.inputs))
 
     def screen_groups(self) -> None:
         """Has the guard take out what it objects to, and settles the last step on what is left."""

@@ -23,7 +23,8 @@ def sample_of(rows: DataFrame, inputs: Sequence[Input]) -> InputRows:
 def with_segment(
     rows: DataFrame, segmenter: Segmenter, inputs: Sequence[Input], column: str
 ) -> DataFrame:
-    used = [each for each in inputs if any(axis.column == each.column for axis in segmenter.axes)]
+    columns = {axis.column for axis in segmenter.axes}
+    used = [each for each in inputs if each.column in columns]
 
     def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):

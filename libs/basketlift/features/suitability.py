@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, IntegralType, NumericType, StringType
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import quoted
 
 _IDENTIFIER = re.compile(r"(^|_)(id|key|uuid|guid)$")
 _NUMBERED = re.compile(r"(^|_)(no|nr|number|code)$")
@@ -53,23 +53,16 @@ def _near_unique(rows: DataFrame, columns: list[str]) -> dict[str, str]:
     ]
     if not countable:
         return {}
-    cells = F.explode(
-        F.array(
-            *(
-                F.struct(F.lit(c).alias("name"), named(c).cast("string").alias("value"))
-                for c in countable
-            )
-        )
-    )
-    values = (
-        rows.select(cells.alias("cell")).select("cell.*").dropna().groupBy("name", "value").count()
-    )
+    texts = ", ".join(f"CAST({quoted(column)} AS STRING)" for column in countable)
+    cells = rows.selectExpr(f"posexplode(array({texts})) AS (place, value)")
+    values = cells.dropna().groupBy("place", "value").count()
     number = F.col("value").try_cast("double")
-    found = values.groupBy("name").agg(
+    found = values.groupBy("place").agg(
         F.sum("count"), F.count("*"), F.max(number) - F.min(number) + 1
     )
     reasons = {}
-    for name, filled, distinct, span in found.collect():
+    for place, filled, distinct, span in found.collect():
+        name = countable[place]
         if filled < _ENOUGH_TO_TELL:
             continue
         if kind_of(rows, name) == "category" and distinct >= _NEAR_UNIQUE * filled:

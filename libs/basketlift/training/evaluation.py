@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, StructType
 
 from basketlift.engine import payloads
-from basketlift.engine.columns import named, require_columns
+from basketlift.engine.columns import named, only, require_columns
 from basketlift.engine.task_pool import broadcast
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
@@ -57,7 +57,7 @@ def with_scores(
     assert isinstance(added, StructType)
     needed = dict.fromkeys([*keep, *(each.column for each in inputs)])
     schema = StructType([examples.schema[name] for name in keep] + added.fields)
-    return examples.select(*map(named, needed)).mapInArrow(score, schema)
+    return only(examples, needed).mapInArrow(score, schema)
 
 
 def rounded(value: Column) -> Column:

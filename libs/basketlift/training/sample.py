@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import named, only
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.labelled import Labelled
 from basketlift.models.rows import Array, read_rows
@@ -65,7 +65,7 @@ def collect_sample(train: DataFrame, plan: FeaturePlan, max_rows: int) -> Sample
             kept = np.array([rates.get(label, 1.0) for label in plan.task.strata])
     times = ["_start", "_end"] if plan.dated else []
     columns = [*(each.column for each in plan.inputs), "label", "_unit", "_order", *times]
-    table = train.select(*map(named, columns)).toArrow().sort_by("_order")
+    table = only(train, columns).toArrow().sort_by("_order")
     cutoffs, untils = (np.array(table[time]) for time in times) if times else (None, None)
     return Sample(labelled(table, plan, kept), cutoffs, untils, rows, limit)
 

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import quoted
 from basketlift.features.guard.personal import personal_evidence
 from basketlift.features.guard.sample import ExampleSample
 from basketlift.features.guard.sources import EXCLUDED, excluded_among, sources_of, upstream
@@ -138,8 +137,8 @@ class Guard:
         columns = [c for c in columns if kind_of(rows, c) and not isinstance(types[c], BooleanType)]
         if not columns:
             return
-        texts = [F.substring(named(c).cast("string"), 1, _CHARACTERS).alias(c) for c in columns]
-        found = rows.limit(min(_ROWS, max(_CELLS // len(columns), 50))).select(texts).toArrow()
+        texts = [f"left(CAST({c} AS STRING), {_CHARACTERS}) AS {c}" for c in map(quoted, columns)]
+        found = rows.limit(min(_ROWS, max(_CELLS // len(columns), 50))).selectExpr(*texts).toArrow()
         for column in columns:
             source, values = Source(table, column), found[column].to_pylist()
             self._personal[source] = self._as_personal([source], values)

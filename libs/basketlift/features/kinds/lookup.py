@@ -87,7 +87,7 @@ class LookupGroup(Group):
         return Join(self.on, self.settings.lookup, self.key)
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
-        from basketlift.engine.columns import named, require_columns
+        from basketlift.engine.columns import named, quoted, require_columns
         from basketlift.mart.lookups import look_up
 
         table = tables(self.settings.lookup)
@@ -97,7 +97,7 @@ class LookupGroup(Group):
         columns = key | sources | ({"_since": self.time} if self.time else {})
         joined = look_up(
             examples.drop(*sources),
-            table.select(*(named(source).alias(column) for column, source in columns.items())),
+            table.selectExpr(*(f"{quoted(old)} AS {quoted(new)}" for new, old in columns.items())),
             on=self.on,
             key=list(key),
             prefix=self.name,
