@@ -39,14 +39,17 @@ def test_a_table_is_late_by_its_own_rhythm(counts, is_late):
 
 
 def test_a_short_or_doubled_load_is_named():
-    for latest, words in ((10, "fell to 70 in the week"), (200, "rose to 1,400 in the week")):
-        (found,) = breaks("sales", weekly(by_day([latest] * 7 + [100] * 99), MONDAY), {}, MONDAY)
-        assert found == f"sales {words} before 2024-07-01, from 700 in the week before that"
+    for latest, words in (
+        (10, "fell to 70 in the last week"),
+        (200, "rose to 1,400 in the last week"),
+    ):
+        (found,) = breaks("sales", weekly(by_day([latest] * 7 + [100] * 99), MONDAY), {})
+        assert found == f"sales {words}, from 700"
 
 
 def test_a_level_that_stops_is_named_but_not_one_that_follows_the_table():
     bikes, socks = np.array([0] * 4 + [280] * 20), np.array([300] * 4 + [900] * 20)
-    found = breaks("sales", bikes + socks, {"kind is bikes": bikes, "kind is socks": socks}, MONDAY)
+    found = breaks("sales", bikes + socks, {"kind is bikes": bikes, "kind is socks": socks})
     assert [line.split(" in the")[0] for line in found] == [
         "sales fell to 1,200",
         "sales where kind is bikes fell to 0",
@@ -57,4 +60,4 @@ def test_chance_and_growth_are_no_breaks():
     random = np.random.default_rng(0)
     for rate in np.repeat([1, 7, 20, 300], 50):
         counts = random.poisson(rate * np.linspace(1.5, 1, 196))
-        assert breaks("sales", weekly(by_day(counts), MONDAY), {}, MONDAY) == []
+        assert breaks("sales", weekly(by_day(counts), MONDAY), {}) == []

@@ -83,18 +83,18 @@ def least_of_a_common_level(total: Counts) -> float:
     return max(_COMMON_SHARE * float(total.sum()), _FEWEST_EVENTS)
 
 
-def breaks(table: str, total: Counts, levels: Mapping[str, Counts], through: date) -> list[str]:
+def breaks(table: str, total: Counts, levels: Mapping[str, Counts]) -> list[str]:
     """In words. A level breaks only if it does so against the table as a whole, too."""
-    found = [f"{table} {words}" for words in _break_in(total, through)][:1]
+    found = [f"{table} {words}" for words in _break_in(total)][:1]
     of_levels = []
     for level in sorted(levels, key=lambda level: (-levels[level].sum(), level)):
         counts = levels[level][: len(total)]
-        words = _break_in(counts, through, total)
+        words = _break_in(counts, total)
         of_levels += [f"{table} where {level} {each}" for each in words][:1]
     return found + of_levels[:_LEVELS_NAMED]
 
 
-def _break_in(counts: Counts, through: date, total: Counts | None = None) -> Iterator[str]:
+def _break_in(counts: Counts, total: Counts | None = None) -> Iterator[str]:
     for weeks, span in _SPANS.items():
         spans = _in_spans(counts, weeks)
         if len(spans) <= _FEWEST_SPANS or not _stands_out(spans):
@@ -102,10 +102,8 @@ def _break_in(counts: Counts, through: date, total: Counts | None = None) -> Ite
         if spans[1:].min() < _FEWEST_EVENTS:
             continue
         if total is None or _stands_out(spans / np.maximum(_in_spans(total, weeks), 1)):
-            yield (
-                f"{'fell' if spans[0] < spans[1] else 'rose'} to {spans[0]:,} in the {span} before "
-                f"{through}, from {spans[1]:,} in the {span} before that"
-            )
+            move = "fell" if spans[0] < spans[1] else "rose"
+            yield f"{move} to {spans[0]:,} in the last {span}, from {spans[1]:,}"
 
 
 def _in_spans(counts: Counts, weeks: int) -> Counts:

@@ -31,6 +31,7 @@ _LOOK: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e8edf2",
     "legend.frameon": False,
+    "axes.formatter.limits": (-5, 12),
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "svg.fonttype": "none",

@@ -47,8 +47,9 @@ def render_index(
     calling = [sections.get(stage) for stage in ("score", "monitor", "train", "features")]
     heeded = [section for section in (newer, *calling) if section]
     actions = [str(refusal).rstrip(".")] if refusal else []
-    actions += [f"{alarm}. {RETRAIN.rstrip('.')}" for section in heeded for alarm in section.alarms]
     actions += [warning for section in heeded for warning in section.warnings]
+    alarms = [alarm for section in heeded for alarm in section.alarms]
+    actions += [f"alarm: {'; '.join(alarms)}. {RETRAIN.rstrip('.')}"] if alarms else []
     return render(
         "index.html", project=project, sections=sections, newer=newer, actions=actions, TASKS=TASKS
     )

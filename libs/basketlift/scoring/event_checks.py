@@ -30,8 +30,8 @@ def event_warnings(project: Project, plan: FeaturePlan, stored: Tables, through:
         if levels := _levels(events, table, plan):
             least = continuity.least_of_a_common_level(total)
             by_level = continuity.levels_by_week(events, time, through, levels, least)
-        found += continuity.breaks(table, total, by_level, through)
-    return [f"a break in the data: {'; '.join(found)}. {_ADVICE}"] if found else []
+        found += continuity.breaks(table, total, by_level)
+    return [f"a break in the data before {through}: {'; '.join(found)}. {_ADVICE}"] if found else []
 
 
 def _levels(events: DataFrame, table: str, plan: FeaturePlan) -> list[Column]:

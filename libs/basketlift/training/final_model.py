@@ -34,7 +34,9 @@ def fit_final(closed: DataFrame, plan: FeaturePlan, project: Project, parts: lis
     study, recent = Study(plan.task, sample.data, folds, project.preparation, project.seed), None
     with TaskPool(closed.sparkSession, study) as pool:
         if folds:
-            again = search.try_out(pool, [Candidate(part.family, part.settings) for part in parts])
+            # Tuned again within one period, a booster would go on to learn that period by heart.
+            as_tested = [Candidate(part.family, part.settings | part.tuned) for part in parts]
+            again = search.try_out(pool, as_tested)
             if not any(trial.failure for trial in again):
                 parts = [search.recalibrated(study, trial) for trial in again]
                 recent = study.outcomes(search.mean_scores(parts))
