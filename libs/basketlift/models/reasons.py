@@ -18,7 +18,7 @@ from basketlift.models.sentences import sentences
 
 _SPARE = 1
 """So many more causes are tried than reasons are wanted."""
-_NOTABLE = 0.25
+_NOTABLE = 0.05
 """A reason must raise the score by at least this share of what the row's strongest does."""
 _ROUNDING = 1e-14
 NONE = -1
