@@ -8,6 +8,8 @@ from pyspark.sql import SparkSession
 
 STRICT_SQL, PARTITIONS = "spark.sql.ansi.enabled", "spark.sql.shuffle.partitions"
 _ROWS_PER_PARTITION = 2_000_000
+# Inferring them compares every renamed or converted column of a query with every other.
+_NO_INFERRED_FILTERS = {"spark.sql.constraintPropagation.enabled": "false"}
 
 
 @contextmanager
@@ -25,8 +27,9 @@ def temporarily(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[No
 
 
 def project_settings(spark: SparkSession, timezone: str) -> AbstractContextManager[None]:
-    """What results depend on."""
-    return temporarily(spark, {"spark.sql.session.timeZone": timezone, STRICT_SQL: "true"})
+    """What results depend on, and what wide tables need."""
+    settings = {"spark.sql.session.timeZone": timezone, STRICT_SQL: "true"}
+    return temporarily(spark, settings | _NO_INFERRED_FILTERS)
 
 
 def shuffle_partitions(spark: SparkSession) -> int:
