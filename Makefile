@@ -34,7 +34,7 @@ format: $(READY)
 
 bench: $(READY)
 	$(BIN)/pip install --quiet --constraint constraints.txt pyfim mlxtend rusket
-	for name in mining kernel cross_validation transposition loading whole_runs accuracy scale; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in mining kernel cross_validation transposition loading wide whole_runs accuracy scale; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 wheel: $(READY)
 	$(BIN)/python -m build --wheel

@@ -38,3 +38,9 @@ def test_the_empty_columns_that_a_spreadsheet_trails_do_not_count(file):
 @pytest.mark.parametrize("columns", [1200, 3000])
 def test_the_separator_is_found_where_a_line_or_two_fill_the_sample(columns):
     assert sniff_separator(lines(columns, ";", "1,5")) == (";", False)
+
+
+def test_a_query_of_too_many_columns_is_refused(run_project):
+    items = ", ".join(f"1 AS column_{at}" for at in range(4001))
+    with pytest.raises(DataRefused, match="Table made has 4,001 columns, and the limit is 4,000"):
+        run_project(f"{{name: t, tables: {{made: {{sql: 'SELECT {items}'}}}}}}")
