@@ -39,3 +39,13 @@ def test_two_samples_of_one_population_do_not_drift():
     random = np.random.default_rng(0)
     for draw in (random.normal, lambda size: random.poisson(2, size) * 1.0):
         assert drift(draw(size=800), draw(size=200))[0] < 0.02
+
+
+def test_chance_alone_raises_no_alarm_among_thousands_of_inputs_but_a_shift_does():
+    random = np.random.default_rng(0)
+    baselines = [Histogram.of(random.normal(size=100)) for _ in range(2000)]
+    pairs = [(known.counts, known.count(random.normal(size=100))) for known in baselines]
+    assert max(stability_index(*pair) for pair in pairs) > 0.25
+    assert max(stability_index(*pair, among=2000) for pair in pairs) < 0.25
+    shifted = baselines[0].count(random.normal(1.5, size=100))
+    assert stability_index(baselines[0].counts, shifted, among=2000) > 0.25

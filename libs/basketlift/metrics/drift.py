@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import chdtri
 
 from basketlift.models.card import Bins
 
@@ -65,12 +66,17 @@ def _plain(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def stability_index(expected: Any, actual: Any) -> float:
-    """The PSI of two sets of counts, less what two samples of one population would show."""
+def stability_index(expected: Any, actual: Any, among: int = 1) -> float:
+    """The PSI of two sets of counts, less what two samples of one population would show.
+
+    `among` is how many are compared: of thousands, some always look far apart by chance.
+    """
     used = np.add(expected, actual) > 0
     before, now = np.asarray(expected)[used], np.asarray(actual)[used]
     p, q = ((counts + 0.5) / (counts + 0.5).sum() for counts in (before, now))
     freedom = len(p) - 1
     # By chance alone it is chi-squared; this is its mean and two standard deviations.
-    by_chance = (freedom + 2 * (2 * freedom) ** 0.5) * (1 / before.sum() + 1 / now.sum())
+    usual = freedom + 2 * (2 * freedom) ** 0.5
+    once_among_all = float(chdtri(freedom, 1 / among)) if freedom else 0.0
+    by_chance = max(usual, once_among_all) * (1 / before.sum() + 1 / now.sum())
     return max(0.0, float((p - q) @ np.log(p / q) - by_chance))
