@@ -164,3 +164,10 @@ def test_a_cut_file_has_lost_both_rows_and_its_closing_newline(
     except DataRefused as error:
         refusal = str(error)
     assert refusal.startswith(f"{name} looks cut: it has 550 rows") == is_cut
+
+
+def test_an_empty_part_is_not_cut_and_hides_no_cut():
+    whole, empty = FileAudit(read=9, ends_with_newline=True), FileAudit(read=0)
+    require_uncut("t", {"part-1": whole, "part-2": empty}, {"part-0": whole})
+    with pytest.raises(DataRefused, match="part-3 looks cut"):
+        require_uncut("t", {"part-3": FileAudit(read=5)}, {"part-1": whole, "part-2": empty})

@@ -91,6 +91,13 @@ def test_append_takes_each_file_once(tmp_path, deliver, load):
     assert load(settings, "id") == [(1,), (2,), (4,)]
 
 
+def test_an_append_of_an_empty_part_alone_adds_nothing(deliver, load):
+    deliver("part-0.csv", "id,n\n1,1\n")
+    before = load("source: part-*.csv, load: append", "id", "n")
+    deliver("part-1.csv", "")
+    assert load("source: part-*.csv, load: append", "id", "n") == before == [(1, 1)]
+
+
 def test_append_loses_and_doubles_nothing_that_format_1_loaded(tmp_path, load):
     """All three files have one name, size and time, and the audits lose their digests."""
 

@@ -41,6 +41,7 @@ def parquet(tmp_path):
 @pytest.mark.parametrize(
     "name",
     "candidate_id sales_per_day revenue_to_date candidate mandate update_count revenue add_on "  # noqa: SIM905
+    "sales_last_month date_diff "
     "sales_by_day year_to_date total_to_date amount_due days_since_update units_shipped".split(),
 )
 def test_a_name_that_does_not_say_date_leaves_numbers(column, name):
@@ -93,6 +94,7 @@ def test_the_end_of_time_stays_in_the_calendar(column, parquet, zone):
         ("birth_date", ["09-JUL-49", "14-MAR-85", "01-JAN-05"], [1949, 1985, 2005]),
         ("dob", ["7/19/45", "3/14/24"], [1945, 2024]),
         ("sold", ["31.12.99", "15.01.24"], [1999, 2024]),
+        ("bdate", ["09-JUL-35", "14-MAR-85"], [1935, 1985]),
         ("maturity", ["15JAN30", "15JAN54"], [2030, 2054]),
     ],
 )
@@ -142,6 +144,7 @@ def test_a_time_of_day_is_never_dropped_silently(column):
         [" $     -   ", " $ 1,200.00 ", " $   (35.50)"],
         ["-   €", "1.200,- €", "35,50- €"],
         ["£ –", "£1,200", "–£35.50"],
+        ["$ -", "+ $1,200", "- $35.50"],
         ["CHF -", "CHF 1'200.-", "CHF -35.50"],
     ],
 )

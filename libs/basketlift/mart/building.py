@@ -145,14 +145,21 @@ class Build:
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif due:
             extracts = [file.extract for file in due]
-            reading = plan_reading(self.spark, self.name, table, extracts, zone, earlier)
+            reading = plan_reading(
+                self.spark, self.name, table, extracts, zone, earlier, adds=self.continues
+            )
+            if not reading.parts:
+                return self._no_rows(reading.read)
             arrival = reading.arrival(self.spark)
         else:
-            return _Delivery(_with_bookkeeping(self._own_columns().limit(0), self.name), {})
+            return self._no_rows({})
         schema = arrival.schema
         return _Delivery(
             arrival.rows, arrival.read, schema.settled, arrival.titles, schema.notes, schema.retyped
         )
+
+    def _no_rows(self, read: Mapping[str, int]) -> _Delivery:
+        return _Delivery(_with_bookkeeping(self._own_columns().limit(0), self.name), read)
 
     def _own_columns(self) -> DataFrame:
         rows = self.workspace.read(f"mart/{self.name}").drop(*self.before.looked_up)

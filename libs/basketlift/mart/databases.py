@@ -64,9 +64,8 @@ def typed_table(
             )
         no_rows = pa.RecordBatch.from_pylist([], arrow_schema(rows.schema))
         whole = gather_stats([typed_cells(no_rows)], table)
-    schema = decide_schema(
-        name, table, timezone, [(FileStats(name, whole.columns), whole)], earlier
-    )
+    stats = FileStats(name, whole.columns, stated=whole.stated_formats())
+    schema = decide_schema(name, table, timezone, [(stats, whole)], earlier)
 
     def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         cells = map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS))

@@ -27,7 +27,8 @@ FORMATS = {
 # Markers of Spark, lock files of Office, unfinished downloads, and notes that travel with data.
 _NO_DATA = re.compile(
     r"(^|/)(\.|~\$|__MACOSX/|_(temporary|spark_metadata|impala_insert_staging)/"
-    r"|_(SUCCESS|(common_)?metadata|committed_\w+|started_\d+)$|(readme|licen[cs]e)(\.\w+)?$)"
+    r"|_(SUCCESS|(common_)?metadata|committed_\w+|started_\d+)$|readme(\.\w+)?$"
+    r"|licen[cs]e(\.(txt|rst|html?|rtf|docx?))?$)"
     r"|\.(crc|tmp|part|crdownload|md|pdf|ya?ml|log|ini|db|done|sas7bcat|sas7bndx)$|_\$folder\$$",
     re.IGNORECASE,
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, groupby, repeat
+from itertools import chain, count, groupby, pairwise, repeat
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -17,7 +17,7 @@ from basketlift.mart.parts import parts_of
 from basketlift.mart.schema import Schema, decide_schema
 from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.sources.parquet import ParquetPart
-from basketlift.mart.sources.part import Part, unreadable
+from basketlift.mart.sources.part import Part, folder_values, unreadable
 from basketlift.mart.sources.text import TextPart
 from basketlift.mart.text.delimited import Delimited
 from basketlift.mart.values.inference import FileStats, Settled
@@ -70,7 +70,10 @@ def plan_reading(
     extracts: list[Extract],
     timezone: str,
     earlier: Mapping[str, Settled],
+    *,
+    adds: bool = False,
 ) -> FileReading:
+    """With `adds`, the files join others of the table that are already loaded."""
     with ThreadPoolExecutor(_OPENED_AT_A_TIME) as threads:
         parts = list(chain.from_iterable(threads.map(parts_of, extracts, count(), repeat(table))))
     placed: list[Part] = []
@@ -85,12 +88,15 @@ def plan_reading(
                 _require_sound_text(part, whole)
                 records += part.state.records
         ends.append((placed[-1], whole))
-    _require_rows(name, table, ends)
     has_rows = any(found.rows for _, found in ends)
+    if adds and not has_rows and all(_WRITTEN_BY_A_TASK.search(e.name) for e in extracts):
+        return FileReading([], Schema([{}], {}, [], [], False), {e.name: 0 for e in extracts})
+    _require_rows(name, table, ends)
     for _, found in ends:
         if has_rows and not found.rows:  # An empty part may have no header, or another.
             found.columns.clear()
     files = [(file_stats(last, found), found) for last, found in ends]
+    _require_one_table([file for file, _ in files])
     schema = decide_schema(name, table, timezone, files, earlier)
     schema.notes.extend(note for last, found in ends for note in _file_notes(last, found))
     return FileReading(placed, schema, {file.name: found.rows for file, found in files})
@@ -175,6 +181,19 @@ def _require_rows(name: str, table: Table, files: list[tuple[Part, SourceStats]]
             )
 
 
+def _require_one_table(files: list[FileStats]) -> None:
+    """Files of words alone and no header would each give up their first row as one."""
+    own = {
+        file.name: file.columns.keys() - folder_values(file.name) for file in files if file.columns
+    }
+    for one, other in pairwise(own):
+        if own[one].isdisjoint(own[other]):
+            raise DataRefused(
+                f"{one} and {other} have no column in common.",
+                "If they lack a header, name their columns in `header`. Otherwise narrow `source`.",
+            )
+
+
 def _file_notes(last: Part, found: SourceStats) -> list[str]:
     notes = list(last.notes)
     notes += [f"skipped the line '{line}', which is no data" for line in found.skipped]
@@ -185,10 +204,10 @@ def _file_notes(last: Part, found: SourceStats) -> list[str]:
 
 def file_stats(last: Part, found: SourceStats) -> FileStats:
     if not isinstance(last, TextPart):
-        return FileStats(last.extract.name, found.columns)
+        return FileStats(last.extract.name, found.columns, stated=found.stated_formats())
     if isinstance(last.layout, Delimited):
         # Trailing separators make columns with neither a name nor a value.
         for column in last.layout.header.unnamed:
             if column in found.columns and not found.columns[column].filled:
                 del found.columns[column]
-    return FileStats(last.extract.name, found.columns, last.layout.separator)
+    return FileStats(last.extract.name, found.columns, last.layout.separator, last.stated)

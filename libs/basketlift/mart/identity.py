@@ -183,6 +183,8 @@ def require_uncut(
     table: str, audits: Mapping[str, FileAudit], earlier: Mapping[str, FileAudit]
 ) -> None:
     """A file that is cut inside its last field has only sound rows, but leaves two other signs."""
+    # A part without rows has no closing line break either, and says nothing about the others.
+    audits, earlier = ({n: a for n, a in files.items() if a.read} for files in (audits, earlier))
     if not earlier:
         return
     newest = max(earlier.values(), key=lambda audit: audit.recency)

@@ -8,12 +8,14 @@ import pyarrow.compute as pc
 
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.values.column_stats import ColumnStats, column_stats
+from basketlift.mart.values.dates import ISO
 from basketlift.mart.values.numbers import DECIMAL
 from basketlift.mart.values.typed import are_text, are_whole, as_text, kind_of, labelled
-from basketlift.project.tables import Column, Table
+from basketlift.project.tables import POINT, Column, Table
 
 _TYPED_SAMPLE = 1000
 _LINES_SHOWN = 3
+_WRITTEN_AS = {POINT: {"integer", "whole", "number", "decimal"}, ISO: {"date", "timestamp"}}
 
 
 @dataclass
@@ -28,6 +30,15 @@ class SourceStats:
     """The first of the lines that hold no data."""
     skipped_lines: int = 0
     last_fault: str | None = None
+
+    def stated_formats(self) -> dict[str, str]:
+        """How `as_text` writes the columns that the source holds as numbers or as dates."""
+        return {
+            name: spelling
+            for name, kinds in self.kinds.items()
+            for spelling, written_so in _WRITTEN_AS.items()
+            if kinds and kinds <= written_so
+        }
 
     def add(self, other: "SourceStats") -> None:
         self.rows += other.rows
@@ -59,6 +70,8 @@ def gather_stats(batches: Iterable[Cells], table: Table) -> SourceStats:
 def _column_stats(cells: pa.Array, kind: str, declared: Column | None) -> ColumnStats:
     if kind == "decimal" and cells.type != DECIMAL:
         declared = declared or Column(type="decimal")
+    if declared and kind in ("date", "timestamp"):
+        declared = declared.model_copy(update={"format": None})  # It is that of text.
     if declared or kind in ("text", "string"):
         return column_stats(as_text(cells), declared or Column())
     # Values that have a type and keep it need only show how they look as text.

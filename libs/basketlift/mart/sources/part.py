@@ -29,10 +29,7 @@ class Part(ABC):
 
     def cells(self) -> Iterator[Cells]:
         """The rows, with a column for each folder such as month=2024-01 above the file."""
-        folders = {
-            snake_case(unquote(name)): "" if value == _HIVE_NULL else unquote(value)
-            for name, value in re.findall(r"([^/=]+)=([^/]*)/", self.extract.name)
-        }
+        folders = folder_values(self.extract.name)
         for batch in self.own_cells():
             require_width(self.extract.name, len(batch.columns) - batch.unnamed)
             added = {
@@ -45,6 +42,13 @@ class Part(ABC):
     @abstractmethod
     def own_cells(self) -> Iterator[Cells]:
         """The rows that the file itself holds, in at least one batch."""
+
+
+def folder_values(path: str) -> dict[str, str]:
+    return {
+        snake_case(unquote(name)): "" if value == _HIVE_NULL else unquote(value)
+        for name, value in re.findall(r"([^/=]+)=([^/]*)/", path)
+    }
 
 
 def unreadable(extract: Extract, error: Exception | str) -> DataRefused:

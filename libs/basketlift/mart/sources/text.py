@@ -33,6 +33,8 @@ class TextPart(Part):
     stop: int | None = None
     content: bytes | None = None
     """The text itself, where it is a sheet of a workbook."""
+    stated: dict[str, str] = field(default_factory=dict)
+    """The format of each column that the workbook holds as numbers."""
     state: ScanState = field(default_factory=ScanState)
     ends_with_newline: bool = True
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from datetime import datetime, time
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -13,18 +14,26 @@ from basketlift.mart.sources.part import Part
 from basketlift.mart.sources.text import HEAD_BYTES, TextPart
 from basketlift.mart.text.delimited import Delimited, sniff_delimited
 from basketlift.mart.text.scanning import Split
-from basketlift.project.tables import Table
+from basketlift.project.tables import POINT, Table
 
-_NOTES = re.compile(
-    r"\b(notes?|read ?me|about|info(rmation)?|cover|contents|instructions|legend|glossary|metadata"
-    r"|definitions|dictionary|codebook|documentation|hinweise|notizen|notas)\b",
-    re.IGNORECASE,
+Rows = Sequence[Sequence[object]]
+
+_NOTES = (
+    r"notes?|read ?me|about|info(rmation)?|cover|contents|instructions|legend|glossary|metadata"
+    r"|definitions|dictionary|codebook|documentation|hinweise|notizen|notas"
 )
+# "Notes on the data" names no subject, as "Credit notes" and "Customer info" do.
+_NO_SUBJECT = (
+    r"data(set)?|export|extract|report|file|sheet|page|table|sources?|release|general|fields?"
+    r"|columns?|variables?|the|this|on|of|and|first|[\W\d_]"
+)
+_NAMED_AS_NOTES = re.compile(f"(?=.*({_NOTES}))({_NOTES}|{_NO_SUBJECT})+", re.IGNORECASE)
 
 
 def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
     """Several sheets are one table if they have the same columns, as when one overflowed."""
-    texts = _sheet_texts(extract, table.sheet) or {"": "\n"}
+    sheets = _sheets(extract, table.sheet) or {"": [[]]}
+    texts = {name: _as_csv(rows) for name, rows in sheets.items()}
     as_text = table.model_copy(update={"separator": ","})
     layouts = {name: sniff_delimited(text[:HEAD_BYTES], as_text) for name, text in texts.items()}
     wanted = list(texts) if table.sheet else _data_sheets(extract, texts, layouts)
@@ -35,6 +44,7 @@ def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
             Split(file),
             layouts[name],
             content=texts[name].encode(),
+            stated=_stated_formats(sheets[name], layouts[name]),
             notes=layouts[name].notes + skipped,
         )
         for name in wanted
@@ -44,13 +54,13 @@ def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
 def _data_sheets(
     extract: Extract, texts: dict[str, str], layouts: dict[str, Delimited]
 ) -> list[str]:
-    """A sheet holds notes if its name says so, or if it is one column of sentences."""
+    """A sheet holds notes if its name says only that, or if it is one column of sentences."""
     columns = {name: frozenset(layout.header.names) for name, layout in layouts.items()}
 
     def is_notes(name: str) -> bool:
         text = texts[name].strip()
         is_prose = len(columns[name]) == 1 and text.count(" ") > text.count("\n")
-        return is_prose or bool(_NOTES.search(name))
+        return is_prose or bool(_NAMED_AS_NOTES.fullmatch(name))
 
     tables = {columns[name] for name in texts if not is_notes(name)} or set(columns.values())
     wanted = [name for name in texts if columns[name] in tables]
@@ -62,7 +72,7 @@ def _data_sheets(
     return wanted
 
 
-def _sheet_texts(extract: Extract, wanted: tuple[str, ...]) -> dict[str, str]:
+def _sheets(extract: Extract, wanted: tuple[str, ...]) -> dict[str, Rows]:
     """The sheets named, or else every visible one that holds anything."""
     try:
         with extract.open() as file:
@@ -75,13 +85,27 @@ def _sheet_texts(extract: Extract, wanted: tuple[str, ...]) -> dict[str, str]:
     for name in set(wanted) - set(book.sheet_names):
         raise DataRefused(f"{extract.name} has no sheet '{name}'.", suggest(name, book.sheet_names))
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    texts = {}
-    for name in wanted or visible:
-        text = io.StringIO()
-        rows = book.get_sheet_by_name(name).to_python()
-        csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) for row in rows)
-        texts[name] = text.getvalue()
-    return {name: text for name, text in texts.items() if text.strip()}
+    sheets = {name: book.get_sheet_by_name(name).to_python() for name in wanted or visible}
+    return {
+        name: rows
+        for name, rows in sheets.items()
+        if any(str(cell).strip() for row in rows for cell in row)
+    }
+
+
+def _as_csv(rows: Rows) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) for row in rows)
+    return text.getvalue()
+
+
+def _stated_formats(rows: Rows, layout: Delimited) -> dict[str, str]:
+    """The number 1.234 is not a thousand, however the text around it is written."""
+    return {
+        name: POINT
+        for at, name in enumerate(layout.header.names[: len(rows[0])])
+        if any(isinstance(cell := row[at], float) and not cell.is_integer() for row in rows)
+    }
 
 
 def _as_shown(cell: object) -> object:

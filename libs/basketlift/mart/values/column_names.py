@@ -11,6 +11,7 @@ _IDENTIFIER = re.compile(
 _QUANTITY = re.compile(
     r"(^|_)(per|by|days|count|num|sum|total|amount|qty)_.*(?<!_date)$|(^|_)per_"
     r"|(?<!valid)(?<!effective)(?<!eff)(?<!active)(?<!period)_to_?date$"
+    r"|_(last|this|next|prev|prior)_(day|week|month|period)$|_(diff|delta)$"
 )
 _NO_DATE = "candi|man|vali|consoli|accommo|liqui|se|to_?"
 _DATE = re.compile(
@@ -22,7 +23,9 @@ _WHEN = re.compile(
     r"|(^|_)(day|week|month|period|time|from|until|since|start|end|born|birth|birthday|expiry"
     r"|expires|expiration|maturity|update|fecha|ymd|yyyymmdd|valid_to|effective_to|[a-z]{2}dat)$"
 )
-_PAST = re.compile(r"birth|born|(^|_)dob($|_)|geburt|naissance|nacimiento|nascita|nascimento")
+_PAST = re.compile(
+    r"birth|born|(^|_)(dob|bday|bdate)($|_)|geburt|naissance|nacimiento|nascita|nascimento"
+)
 _FUTURE = re.compile(r"expir|matur|renew|retire|(^|_)(exp|due|ends?|until|to|thru)($|_)")
 
 
@@ -30,6 +33,11 @@ def is_identifier(name: str, table: Table) -> bool:
     """Whether a column names things, to judge by its own name or by its use."""
     joined = [column for columns in table.lookup.values() for column in columns]
     return name != table.time and bool(_IDENTIFIER.search(name) or name in (*table.key, *joined))
+
+
+def is_code(name: str) -> bool:
+    """Whether 250.1 and 250.10 are two things under this name, as in icd_code."""
+    return bool(re.search(r"(^|_)(id|code|sku)$", name)) and not _QUANTITY.search(name)
 
 
 def says_date(name: str) -> bool:

@@ -103,8 +103,10 @@ def _values(texts: pa.Array, reading: Reading) -> pa.Array:
         return numbers.to_numbers(plain) if reading.type == "number" else numbers.to_integers(plain)
     if reading.is_dated:
         clock, offset = dates.read_clock(texts, reading.format, reading.last_year)
+        if reading.column.type == "date":
+            return dates.to_local_days(clock, offset, reading.timezone)
         if reading.type == "date":
-            return dates.to_dates(clock, drop_time=reading.column.type == "date")
+            return dates.to_dates(clock)
         return dates.to_instants(clock, offset, reading.timezone)
     if reading.type == "boolean":
         truth = matches(texts, r"(?i)true|t|yes|y|1(?:\.0)?")

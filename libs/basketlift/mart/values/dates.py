@@ -21,8 +21,12 @@ WRITTEN_FORMATS = (
     *("dd MMM yy", "dd-MMM-yy", "dd/MMM/yy", "ddMMMyy"),
     *("yyyyMMdd HH:mm:ss", "yyyyMMdd'T'HHmmss"),
 )
-# Dates that look like numbers, each with the digits that it has between about 1927 and 2100.
-DIGIT_FORMATS = {"yyyyMMdd": r"(?:19|20)\d{6}(?:\.0)?", "yyyyMMddHHmmss": r"(?:19|20)\d{12}"}
+# Dates that look like numbers, each with the digits that it has in the years around ours.
+_CENTURY = "(?:18|19|20|21)"
+DIGIT_FORMATS = {
+    "yyyyMMdd": rf"{_CENTURY}\d{{6}}(?:\.0)?",
+    "yyyyMMddHHmmss": rf"{_CENTURY}\d{{12}}",
+}
 NUMERIC_FORMATS = {
     **DIGIT_FORMATS,
     "spreadsheet": r"[1-7]\d{4}(?:\.\d+)?",
@@ -33,7 +37,7 @@ NUMERIC_FORMATS = {
 _PLACEHOLDERS = (
     *("0", "0.0", "-1", "000000", "00000000", "00000000000000", "00010101", "10101"),
     *("99991231", "99991231.0", "99999999", "99991231000000", "99991231235959", "2958465"),
-    *("29991231", "47121231", "-1.0"),
+    *("29991231", "47121231", "99990101", "99990909", "17530101", "-1.0"),
     *("00.00.0000", "00/00/0000", "00-00-0000", "0000/00/00", "0000-00-00 00:00:00.000000"),
 )
 
@@ -56,11 +60,17 @@ def to_instants(clock: pa.Array, offset: pa.Array, timezone: str) -> pa.Array:
     return within_calendar(pc.coalesce(stated, local.cast(INSTANT)))
 
 
-def to_dates(clock: pa.Array, *, drop_time: bool) -> pa.Array:
-    """The day of each reading. One with a time of day is null, unless that is to be dropped."""
-    midnight = pc.floor_temporal(clock, unit="day")
-    days = midnight.cast(pa.date32())
-    return days if drop_time else pc.if_else(pc.equal(clock, midnight), days, None)
+def to_dates(clock: pa.Array) -> pa.Array:
+    """The day of each reading, or null if it has a time of day."""
+    is_midnight = pc.equal(clock, pc.floor_temporal(clock, unit="day"))
+    return pc.if_else(is_midnight, clock, None).cast(pa.date32())
+
+
+def to_local_days(clock: pa.Array, offset: pa.Array, timezone: str) -> pa.Array:
+    """The day of each moment in `timezone`. A midnight is how programs write a day, in any zone."""
+    moments = to_instants(clock, offset, timezone).cast(pa.timestamp("us", timezone))
+    local = pc.if_else(offset.is_valid(), within_calendar(pc.local_timestamp(moments)), clock)
+    return pc.coalesce(to_dates(clock), to_dates(pc.floor_temporal(local, unit="day")))
 
 
 def within_calendar(moments: pa.Array) -> pa.Array:

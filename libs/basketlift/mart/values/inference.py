@@ -7,7 +7,13 @@ from functools import cached_property
 
 from basketlift.errors import DataRefused
 from basketlift.mart.values import dates
-from basketlift.mart.values.column_names import allows_date, is_identifier, says_date, years_ahead
+from basketlift.mart.values.column_names import (
+    allows_date,
+    is_code,
+    is_identifier,
+    says_date,
+    years_ahead,
+)
 from basketlift.mart.values.column_stats import TRUE_OR_FALSE, ColumnStats, most_digits
 from basketlift.mart.values.conversion import TEXT_TYPES, Reading
 from basketlift.mart.values.numbers import NUMBER_FORMATS
@@ -26,6 +32,8 @@ class FileStats:
     name: str
     columns: dict[str, ColumnStats]
     separator: str = ","
+    stated: Mapping[str, str] = field(default_factory=dict)
+    """The formats of the columns that the source holds as numbers or dates, and we wrote out."""
 
     @cached_property
     def number_habit(self) -> str | None:
@@ -145,6 +153,8 @@ class TypeInference:
             for file, spelling in zip(self.files, self._formats(column, "number"), strict=True)
             if column in file.columns
         )
+        if fractional and is_code(column) and not self.table.column(column).format:
+            return "string"
         # 14.00 is a price that happens to be whole, while 14.0 is how programs write 14.
         money = "cents" in stats.traits or stats.units
         return (
@@ -191,18 +201,25 @@ class TypeInference:
     def _formats(self, column: str, kind: str) -> list[str]:
         """The format of the column in each file."""
         declared = self.table.column(column).format
-        if declared or kind in (*TEXT_TYPES, "boolean", "binary"):
+        if kind in (*TEXT_TYPES, "boolean", "binary"):
             return [declared or ""] * len(self.files)
         formats = _DATE_FORMATS if kind in ("date", "timestamp") else NUMBER_FORMATS
         options = [_best(file.columns.get(column, ColumnStats()), formats) for file in self.files]
-        proven = {best[0] for best in options if len(best) == 1}
-        proven |= {self.settled[column].format} if column in self.settled else set()
-        return [
-            self._choose(column, file, [name for name in best if name in proven] or best)
-            if best
-            else formats[0]
+        proven = {
+            best[0]
             for file, best in zip(self.files, options, strict=True)
-        ]
+            if len(best) == 1 and column not in file.stated
+        }
+        proven |= {self.settled[column].format} if column in self.settled else set()
+
+        def format_in(file: FileStats, best: list[str]) -> str:
+            if file.stated.get(column) in formats:
+                return file.stated[column]
+            if declared or not best:
+                return declared or formats[0]
+            return self._choose(column, file, [name for name in best if name in proven] or best)
+
+        return list(map(format_in, self.files, options))
 
     def _choose(self, column: str, file: FileStats, options: list[str]) -> str:
         stats = file.columns[column]

@@ -20,7 +20,7 @@ _PLAIN = r"-?(?:\d+\.?\d*|\.\d+)"
 _DIGITS = r"^-?0*(?P<whole>\d*)\.?(?P<fraction>\d*?)0*(?:[eE]\+?(?P<exponent>-?\d+))?$"
 _TO_BARE = (
     ("[\u2212\u2013\u2014]", "-"),
-    (rf"^([-+(]?)(?:{_UNIT}) *", r"\1"),
+    (rf"^([-+(]?) *(?:{_UNIT}) *", r"\1"),
     (rf" *(?:{_UNIT})([-)]?)$", r"\1"),
     # Accountants write a dash for zero, as in "$ -", and for no cents, as in "12,-".
     ("^-$", "0"),

@@ -84,7 +84,7 @@ def _simplified(cells: pa.Array) -> pa.Array:
         cells = cells.dictionary_decode()
     if isinstance(cells, pa.ExtensionArray):
         cells = _unwrapped(cells)
-    if cells.type == pa.float32():  # So that 0.1 stays 0.1.
+    if cells.type in (pa.float16(), pa.float32()):  # So that 0.1 stays 0.1.
         cells = cells.cast(pa.string()).cast(pa.float64())
     if kind_of(cells) == "number":
         return pc.if_else(pc.is_nan(cells), None, cells)
