@@ -37,6 +37,7 @@ def test_500_columns_are_loaded_learned_from_scored_and_monitored(
     results = run_project(f"""
         name: wide
         tables: {{people: {{source: people.csv, key: id}}}}
+        monitor: {{}}
         {MODEL}
     """)
     assert results["features"].facts["groups"] == {"columns": 500}
