@@ -1,6 +1,7 @@
 """Which files are due, from real files and with no Spark."""
 
 import gzip
+import hashlib
 import os
 import shutil
 
@@ -55,6 +56,25 @@ def test_a_namesake_of_the_same_size_and_time_is_no_move(inbox):
     january.unlink()
     inbox.put("2024-02/sales.csv", FEBRUARY)
     assert inbox.load() == (["2024-02/sales.csv"], [])
+
+
+def test_files_that_rotate_through_two_names_lose_no_rows(inbox):
+    def held():
+        return sorted(audit.digest for audit in inbox.loaded.values())
+
+    def digests(*months):
+        return sorted(hashlib.sha256(b"id\n%d\n" % month).hexdigest() for month in months)
+
+    previous = inbox.put("previous.csv", b"id\n1\n")
+    for month in range(2, 6):
+        current = inbox.put("current.csv", b"id\n%d\n" % month)
+        inbox.load()
+        assert (held(), inbox.load()) == (digests(*range(1, month + 1)), ([], []))
+        current.replace(previous)
+    inbox.load()
+    inbox.put("previous.csv", b"id\n55\n")
+    inbox.load()
+    assert held() == digests(1, 2, 3, 4, 55)
 
 
 def test_other_rows_under_the_same_name_size_and_time_are_a_change(inbox):

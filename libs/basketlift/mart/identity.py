@@ -75,7 +75,9 @@ def identify(
         )
         for extract in extracts
     ]
-    return _with_distinct_names(files, loaded) if load == "append" else files
+    if load != "append":
+        return files
+    return _after_rotation(_with_distinct_names(files, loaded), loaded)
 
 
 def _places(extract: Extract, workspace: str) -> tuple[str, str]:
@@ -131,6 +133,30 @@ def _with_distinct_names(
     return distinct
 
 
+def _after_rotation(files: list[KnownFile], loaded: Mapping[str, FileAudit]) -> list[KnownFile]:
+    """A loaded file that is moved over another, as current.csv over previous.csv, corrects nothing.
+
+    It gets a name of its own, so that the other's rows stay.
+    """
+    known, occupants = {_content(name, audit) for name, audit in loaded.items()}, _occupants(loaded)
+    renamed = []
+    for file in files:
+        name, occupant = file.name, occupants.get(file.identity.places[0])
+        if occupant and occupant.startswith(f"{name} ("):
+            name = occupant
+        is_other = name in loaded and loaded[name].digest not in ("", file.identity.digest)
+        if is_other and _content(name, file.identity) in known:
+            name = f"{file.name} ({file.identity.digest[:8]})"
+        renamed.append(replace(file, extract=replace(file.extract, name=name)))
+    return renamed
+
+
+def _occupants(loaded: Mapping[str, FileAudit]) -> dict[str, str]:
+    """For each place, the loaded file that was there last."""
+    in_order = sorted(loaded.items(), key=lambda entry: entry[1].changed_ns)
+    return {audit.places[0]: name for name, audit in in_order if audit.places}
+
+
 def compare(
     files: list[KnownFile], loaded: Mapping[str, FileAudit], load: str, *, reread: bool
 ) -> Changes:
@@ -155,13 +181,18 @@ def compare(
     unchanged = {f.name for f in files if is_loaded(f) and loaded[f.name].digest and not reread}
     passed_over = unchanged | (set(copies) if load == "append" else set())
     due = sorted((f for f in files if f.name not in passed_over), key=lambda f: f.extract.recency)
-    present = {file.name for file in files}
-    arriving = {mark for f in due for mark in (_content(f.name, f.identity), f.identity.places[0])}
+    present, arriving = {file.name for file in files}, {_content(f.name, f.identity) for f in due}
+    known, occupants = {_content(name, audit) for name, audit in loaded.items()}, _occupants(loaded)
+    overwritten = {
+        occupants.get(file.identity.places[0])
+        for file in due
+        if _content(file.name, file.identity) not in known
+    }
     outdated = [
         name
         for name, audit in loaded.items()
         if name not in unchanged
-        and (name in present or arriving & {_content(name, audit), *audit.places[:1]})
+        and (name in present or name in overwritten or _content(name, audit) in arriving)
     ]
     fate = "is not loaded again" if load == "append" else "its rows count twice"
     notes = [f"{copy} is a copy of {original}, and {fate}" for copy, original in copies.items()]
