@@ -23,6 +23,7 @@ def by_day(counts):
         ([5] * 100, False),
         ([0] + [5] * 100, True),
         ([0] * 60 + [5] * 100, True),
+        ([0] * 42 + [5] * 100 + [0] * 300 + [1], True),
         ([0, 0, 5, 5, 5, 5, 5] * 10, False),
         ([0] * 7 + [0, 0, 5, 5, 5, 5, 5] * 10, True),
         (([0] * 29 + [900]) * 8, False),
@@ -45,6 +46,10 @@ def test_a_short_or_doubled_load_is_named():
     ):
         (found,) = breaks("sales", weekly(by_day([latest] * 7 + [100] * 99), MONDAY), {})
         assert found == f"sales {words}, from 700"
+
+
+def test_an_earlier_holiday_hides_no_break():
+    assert breaks("sales", np.array([0, 700, 700, 3, *[700] * 20]), {})
 
 
 def test_a_level_that_stops_is_named_but_not_one_that_follows_the_table():

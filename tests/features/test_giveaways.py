@@ -116,3 +116,17 @@ def test_public_data_keeps_its_strong_inputs(reference_data, folder, label):
     table = pd.read_csv(file, header=header).sample(frac=1, random_state=0)
     labels, has_classes = table.pop(label), folder != "california_housing"
     assert not leaks(table[200:8000], labels[200:8000], table[:200], has_classes)
+
+
+@pytest.mark.parametrize("open_share", [0, 0.025])
+def test_what_only_responders_have_is_left_out_however_it_is_spelled(open_share):
+    random = np.random.default_rng(0)
+    labels = (random.random(2000) < 0.25).astype(int)
+
+    def gifts(given):
+        return pd.Categorical(np.where(given, "J", "K"))
+
+    rows = {"gift": gifts(labels & (random.random(2000) < 0.45)), "age": random.normal(labels)}
+    still_open = {"gift": gifts(np.arange(600) < 600 * open_share), "age": random.normal(size=600)}
+    training = Training(rows, labels, True, np.arange(2000), np.ones(2000))
+    assert list(giveaways(training, still_open, rows)) == ["gift"]

@@ -181,6 +181,14 @@ def test_nor_does_it_through_the_targets_own_table_whose_past_stays(spark, tmp_p
     assert run.examples.set_index("customer")["age"].to_dict() == ages.to_dict()
 
 
+def test_nor_does_it_from_a_table_that_is_dated_but_keeps_no_versions(spark, tmp_path):
+    sales, customers = shop_and_customers()
+    text = EVENTS.split("features:")[0].replace("key: customer}", "key: customer, time: joined}")
+    text += "features: {profile: {lookup: customers, columns: [x1, x2, region, born]}}"
+    run = Run(tmp_path, text, sales=sales, customers=customers.assign(joined="2023-06-01"))
+    assert run.inputs == ["region", "born"]
+
+
 def test_the_rest_of_a_group_stands(events):
     (items,) = events.plan.groups["items"].inputs
     assert set(items.levels) == {"(other)", *shop.ITEMS}

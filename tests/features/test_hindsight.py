@@ -69,6 +69,18 @@ def test_what_follows_the_history_is_told_from_what_drives_it(seed, first_cutoff
     assert [name for name in knowing if not hindsight_evidence("x", knowing[name], events)] == []
 
 
+def test_quantiles_of_a_lifetime_count_are_found_though_they_share_out_ties():
+    random = np.random.default_rng(0)
+    early, late = random.poisson(random.gamma(4, 0.3, 900), (2, 900)) + np.array([[1], [0]])
+    counts = {"before": early, "recent": 0 * late, "early": early, "late": late}
+    periods = {
+        period: np.column_stack([count, np.zeros(900)]) * 1.0
+        for period, count in (counts | {"whole": early + late}).items()
+    }
+    tercile = np.argsort(np.argsort(early + late, kind="stable")) * 3 // 900
+    assert hindsight_evidence("x", tercile, Summaries("sales", ["number of events", LAST], periods))
+
+
 def test_names_that_say_so():
     for name in ("lifetime_orders", "customer_ltv", "last_order_date", "spend_to_date"):
         assert named_in_hindsight(name)

@@ -25,6 +25,7 @@ CARDS = ["4111 1111 1111 1111", "5555555555554444", "378282246310005", "60111111
         ([f"{n} Elm Street, Leeds" for n in N], "street"),
         ([f"Hauptstraße {n}" for n in N], "street"),
         ([f"000-12-34{n}" for n in N], "national"),
+        ([str(1_598_200_476 + 7919 * n) for n in N], "phone"),
         (CARDS, "card"),
     ],
 )
@@ -56,6 +57,7 @@ def test_by_name(name, table, values):
         ("name", RARE),
         ("product_name", [f"{first}'s Sauce" for first in FIRST] + [f"Anna {x}" for x in RARE]),
         ("english_country_region_name", RARE),
+        ("product_family_name", ["Bikes", "Helmets", "Socks"]),
         ("city", ["Charlotte", "Sofia", "Victoria", *RARE]),
         ("email", ["yes", "no", "unknown"]),
         ("phone", ["iPhone 15", "Pixel 8", "Galaxy S24"]),

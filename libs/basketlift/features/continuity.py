@@ -46,7 +46,9 @@ def require_current(table: str, days: Mapping[date, int], through: date, max_lag
     if max_lag.endless or not days or (newest := max(days)) >= through:
         return
     gaps = [(later - earlier).days for earlier, later in pairwise(sorted(days)[-_USUAL_GAPS:])]
-    usual = timedelta(3 * max(gaps, default=0) // 2)
+    # One stray old date, or one closure, makes no habit.
+    most_gaps = int(np.quantile(gaps or [0], 0.9, method="lower"))
+    usual = timedelta(min(3 * max(gaps, default=0) // 2, 4 * most_gaps))
     if through > max(max_lag.after(newest), newest + usual):
         raise late_extract(table, newest, f"Features are needed up to {through}", max_lag)
 
@@ -99,7 +101,7 @@ def _break_in(counts: Counts, total: Counts | None = None) -> Iterator[str]:
         spans = _in_spans(counts, weeks)
         if len(spans) <= _FEWEST_SPANS or not _stands_out(spans):
             continue
-        if spans[1:].min() < _FEWEST_EVENTS:
+        if _usual_range(spans)[0] < _FEWEST_EVENTS:
             continue
         if total is None or _stands_out(spans / np.maximum(_in_spans(total, weeks), 1)):
             move = "fell" if spans[0] < spans[1] else "rose"
@@ -111,5 +113,12 @@ def _in_spans(counts: Counts, weeks: int) -> Counts:
 
 
 def _stands_out(spans: NDArray[np.generic]) -> bool:
-    latest, earlier = spans[0], spans[1:]
-    return bool(latest <= _FALL * earlier.min() or latest >= _RISE * earlier.max())
+    low, high = _usual_range(spans)
+    return bool(spans[0] <= _FALL * low or spans[0] >= _RISE * high)
+
+
+def _usual_range(spans: NDArray[np.generic]) -> tuple[float, float]:
+    """Of the earlier spans, less a tenth at each end, such as a week of holidays."""
+    earlier = np.sort(spans[1:].astype(float))
+    odd = len(earlier) // 10
+    return earlier[odd], earlier[-1 - odd]

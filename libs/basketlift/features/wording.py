@@ -31,11 +31,14 @@ def event_of(table: str) -> str:
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"ies$", "y", events_of(table)))
 
 
-def span(window: Duration) -> str:
-    if window.endless:
-        return "the whole history"
+def length(window: Duration) -> str:
+    """As in "the last 6 months", or "the next week"."""
     unit = _UNITS[window.unit]
-    return f"the last {unit}" if window.count == 1 else f"the last {window.count} {unit}s"
+    return unit if window.count == 1 else f"{window.count} {unit}s"
+
+
+def span(window: Duration) -> str:
+    return "the whole history" if window.endless else f"the last {length(window)}"
 
 
 def during(window: Duration, dated: bool) -> str:

@@ -36,7 +36,10 @@ def doubt_about(test: Outcomes, folds: Sequence[Outcomes], seed: int) -> Doubt |
         )
     auc, resampled = test.metric("auc"), test.interval(lambda w: test.metric("auc", w), seed)
     low, high = widest(resampled, auc_interval(auc, rare, common))
-    in_the_test = f"test AUC {auc:.3f}, likely {low:.3f} to {high:.3f}, where chance is 0.5"
+    in_the_test = (
+        f"it ranks the test with an AUC of {auc:.3f}, likely {low:.3f} to {high:.3f}, where a "
+        "random order has 0.5"
+    )
     if low > 0.5:
         if Z_95 * (auc - 0.5) >= _BEYOND_DOUBT * (auc - low) or _z_score(folds) > Z_95:
             return None

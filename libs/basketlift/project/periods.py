@@ -54,12 +54,6 @@ class Duration(_WrittenAsText):
     def days(self) -> int:
         return self.count * {"d": 1, "w": 7}.get(self.unit, 0)
 
-    @property
-    def words(self) -> str:
-        """As in "the last 6 months", or "the next week"."""
-        unit = {"d": "day", "w": "week", "mo": "month"}[self.unit]
-        return unit if self.count == 1 else f"{self.count} {unit}s"
-
     def after(self, day: date, times: int = 1) -> date:
         """`times` this long after `day`. A month too short for the day gives its last one."""
         year, month = divmod(day.year * 12 + day.month - 1 + self.months * times, 12)

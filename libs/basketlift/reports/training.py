@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from basketlift.features.wording import length, span
 from basketlift.project.target import ColumnTarget, EventTarget
 from basketlift.reports.pages import METRIC_TITLES, figure
 from basketlift.tasks import TASKS
@@ -11,11 +12,11 @@ from basketlift.training.results import TrainResult
 _FEW_OF_A_CLASS = 5
 
 
-def target_words(target: ColumnTarget | EventTarget) -> str:
+def target_words(target: ColumnTarget | EventTarget, positive: tuple[str, ...]) -> str:
     if isinstance(target, ColumnTarget):
-        values = " or ".join(target.positive)
-        return f"whether {target.column} is {values}" if values else target.column
-    within = f"in the next {target.horizon.words}"
+        values = " or ".join(positive)
+        return f"whether {target.column} is {values}" if values else f"the value of {target.column}"
+    within = f"in the next {length(target.horizon)}"
     if target.sum:
         return f"the total of {target.sum} in {target.events} {within}"
     if target.rule:
@@ -28,7 +29,7 @@ def target_words(target: ColumnTarget | EventTarget) -> str:
 def population_words(target: ColumnTarget | EventTarget) -> str:
     if isinstance(target, ColumnTarget):
         return f"each row of {target.table} whose outcome is not yet known"
-    when = "so far" if target.active.endless else f"in the last {target.active.words}"
+    when = "so far" if target.active.endless else f"in {span(target.active)}"
     had = f" where {target.had}" if target.had else ""
     had_not = f", and none where {target.had_not}" if target.had_not else ""
     return f"each {target.entity} with {target.events}{had} {when}{had_not}"

@@ -84,7 +84,7 @@ def _train(
     is_one_date = isinstance(plan.target, EventTarget)
     return TrainResult(
         **dict(winner.comparison) | {"ladder": ladder},
-        target=wording.target_words(plan.target),
+        target=wording.target_words(plan.target, plan.positive),
         population=wording.population_words(plan.target),
         profit=project.profit,
         test=evidence,

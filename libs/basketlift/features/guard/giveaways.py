@@ -86,13 +86,16 @@ def _empty_when_open(single: Single, open_values: Values) -> str | None:
     is_filled = ~_equals(single.values, usual)
     closed, still_open = float(np.average(is_filled, weights=training.weights)), 1 - share
     chance = stats.binom.cdf(round(still_open * len(values)), len(values), closed)
-    if still_open > closed / 10 or chance > _UNLIKELY:
+    # What is filled only for responders needs less of a gap: some open rows have responded already.
+    gap = 3 if _marks_one_class(is_filled, training) else 10
+    if still_open > closed / gap or chance > _UNLIKELY:
         return None
     if usual is not None:
         # Open examples may well share a month or a campaign, and a flag may simply have drifted.
         is_empty = usual == 0 or str(usual).lower() in _EMPTY
         is_two_valued = len(np.unique(codes_of(single.values))) <= 2
-        needed = 0.75 if not is_empty else 0.6 if is_two_valued else 0.0
+        is_the_default = is_empty or closed < 0.5
+        needed = 0.0 if is_empty and not is_two_valued else 0.6 if is_the_default else 0.75
         # R² of 0 is an AUC of 0.5.
         merit = single.merit if training.has_classes else (1 + single.merit) / 2
         if merit < needed or _goes_by_the_day(is_filled, training.days):
@@ -101,6 +104,14 @@ def _empty_when_open(single: Single, open_values: Values) -> str | None:
         f"known only afterwards: it is filled for {closed:.0%} of the training examples, but for "
         f"{still_open:.0%} of the {len(values):,} open ones looked at"
     )
+
+
+def _marks_one_class(is_filled: Array, training: Training) -> bool:
+    if not training.has_classes or not is_filled.any():
+        return False
+    label, share = commonest(training.labels[is_filled].astype(float))
+    usually = float(np.average(training.labels == label, weights=training.weights))
+    return share >= 0.95 and usually < 0.75
 
 
 def _goes_by_the_day(is_filled: Array, days: Array | None) -> bool:

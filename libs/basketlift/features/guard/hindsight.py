@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import stats
@@ -77,7 +78,10 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
     past, now = max(before, recent, early), max(late, whole)
     left = (1 - now) / max(1 - past, 1e-9)
     if is_few:
-        is_a_summary = whole >= 0.97 and left <= 0.1 and whole >= past + 0.05
+        is_exact = whole >= 0.97 and left <= 0.1
+        best = events.ranks["whole"][:, fits["whole"][1]]
+        is_a_tier = whole >= 0.75 and _is_cut_from(values, best)
+        is_a_summary = (is_exact or is_a_tier) and whole >= past + 0.05
     else:
         is_a_summary = whole >= 0.85 and left <= 0.25 and whole >= past + 0.003
     is_a_status = now >= 0.6 and left <= 0.6 and late >= early + 0.3
@@ -89,6 +93,14 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
         f"the {title} in {events.table}, with later events, explains {now:.0%} of it, and earlier "
         f"events only {past:.0%}"
     )
+
+
+def _is_cut_from(levels: Array, summary: Array) -> bool:
+    """Whether each level has a range of the summary. Quantiles may share out a tie at a border."""
+    codes = np.unique(levels, return_inverse=True)[1]
+    parts = (summary[codes == code] for code in range(codes.max() + 1))
+    ranges = sorted((part.min(), part.max()) for part in parts)
+    return all(lower[1] <= upper[0] for lower, upper in pairwise(ranges))
 
 
 def _ranks(values: Array) -> Array:

@@ -1,6 +1,7 @@
 """Whether a column identifies people, by its names and by its values."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -13,6 +14,9 @@ _PEOPLE = (
     "spouse|visitor|borrower|cardholder"
 )
 _ABOUT_PEOPLE = re.compile(rf"(^|_)({_PEOPLE})s?(_|$)")
+_THINGS = re.compile(
+    r"version|product|brand|model|item|city|town|county|state|region|store|colou?r|sku|barcode"
+)
 _WHOLE = re.compile(r"^(\d+)\.0+$")
 _SMALL_NUMBER = re.compile(r"-?\d{1,5}(\.\d+)?(E-\d+)?")
 _STREETS = (
@@ -107,7 +111,8 @@ _IDENTIFIERS = (
     ),
     Identifier(
         "phone numbers",
-        r"(\w*phone|mobile|cell|tel|telefon|fax|msisdn)(_?(number|num|no|nr|home|work))?",
+        r"(\w*phone|mob(ile)?|cell|tel|telefon\w?|handy|whatsapp|sms|contact|fax|msisdn)"
+        r"(_?(number|num|no|nr|home|work))?",
         lambda value: _is_long_code(value) or _is_phone(value),
         _is_phone,
     ),
@@ -143,21 +148,31 @@ def personal_evidence(
     for identifier in _IDENTIFIERS:
         if evidence := _evidence(identifier, names, different):
             return f"personal: {evidence}"
+    if _are_long_numbers(different, sum(map(bool, values))) and not _is_of_a_thing(names):
+        return "personal: its values are long numbers that never repeat, as phone numbers are"
     return None
+
+
+def _are_long_numbers(different: set[str], filled: int) -> bool:
+    """Of one length, which an amount of so many digits would not keep to."""
+    lengths = Counter(len(value) for value in different if re.fullmatch(r"\d{9,12}", value))
+    return filled >= 3 * _FEW and max(lengths.values(), default=0) >= _MOST * filled
+
+
+def _is_of_a_thing(names: Collection[str]) -> bool:
+    """Products and places are called after people too, and versions look like addresses."""
+    return any(_THINGS.search(name) and not _ABOUT_PEOPLE.search(name) for name in names)
 
 
 def _evidence(identifier: Identifier, names: Collection[str], values: set[str]) -> str | None:
     def share(test: Callable[[str], object]) -> float:
         return sum(bool(test(value)) for value in values) / len(values)
 
+    if (identifier is _NAMES or identifier.is_evident is _is_ip) and _is_of_a_thing(names):
+        return None
     is_named = any(re.search(rf"(^|_)({identifier.named})_?\d*$", name) for name in names)
     if is_named and share(identifier.is_possible) >= _MANY:
         return f"by its name, it holds {identifier.words}"
-    # Products and places are called after people too, and versions look like addresses.
-    lookalike = r"version|product|brand|model|item|city|town|county|state|region|store|colou?r|sku"
-    may_be_alike = identifier is _NAMES or identifier.is_evident is _is_ip
-    if may_be_alike and any(re.search(lookalike, name) for name in names):
-        return None
     if identifier is _NAMES and len(values) < _FEW:
         return None
     evident = share(identifier.is_evident)

@@ -19,7 +19,7 @@ from basketlift.features.suitability import is_identifier, kind_of
 from basketlift.models.rows import Array
 from basketlift.project.lineage import Lineage
 from basketlift.project.origins import Aggregate, Source
-from basketlift.project.references import lookup_key
+from basketlift.project.references import is_looked_up, lookup_key
 from basketlift.project.target import ColumnTarget
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class WholeHistory:
             if self._is_over_all_time(aggregate, source.table):
                 return _reason("its SQL works it out over events of all dates")
         if named_in_hindsight(source.column) and self._may_be_of_today(source):
-            return _reason("its name says so, and its table has no `time`")
+            return _reason("its name says so, and its table keeps no earlier values")
         return None
 
     def _is_over_all_time(self, aggregate: Aggregate, table: str) -> bool:
@@ -158,7 +158,21 @@ class WholeHistory:
         times = {name: table.time for name, table in self.project.tables.items()}
         if isinstance(self.plan.target, ColumnTarget):
             times[self.plan.table] = self.plan.target.cutoff
-        return [Source(table, time) for table, time in times.items() if time]
+        return [
+            Source(t, time) for t, time in times.items() if time and not self._lacks_versions(t)
+        ]
+
+    def _lacks_versions(self, table: str) -> bool:
+        """A `time` such as the day of signing up dates a row, but not what it now says."""
+        if table == self.plan.table or table not in self._links:
+            return False
+        if not is_looked_up(self.project, table):
+            return False
+        entity = named(self._links[table])
+        rows, entities = (
+            self.stored(table).agg(F.count(entity), F.count_distinct(entity)).collect()[0]
+        )
+        return bool(rows == entities)
 
     @cached_property
     def _times(self) -> set[Source]:

@@ -116,7 +116,8 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
         title = f"days since last {event}"
         yield Statistic("recency", title, methodcaller("recency", longest))
     if dated and "tenure" in wanted:
-        title = f"time since first {event}, as a share of {wording.span(longest)}"
+        during = "" if longest.endless else wording.during(longest, dated)
+        title = f"time since first {event}{during}, as a share of {wording.span(longest)}"
         yield Statistic("tenure", title, methodcaller("tenure", longest))
 
 
