@@ -80,7 +80,7 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
     if is_few:
         is_exact = whole >= 0.97 and left <= 0.1
         best = events.ranks["whole"][:, fits["whole"][1]]
-        is_a_tier = whole >= 0.75 and _is_cut_from(values, best)
+        is_a_tier = whole >= 0.5 and _is_cut_from(values, best)
         is_a_summary = (is_exact or is_a_tier) and whole >= past + 0.05
     else:
         is_a_summary = whole >= 0.85 and left <= 0.25 and whole >= past + 0.003
