@@ -33,7 +33,7 @@ Miner = Callable[[], int]
 
 def ours(lines: pa.RecordBatch, min_count: int) -> int:
     controls, (block,) = Controls(min_count=min_count), blocks_of([lines])
-    search = Search(vocabulary_of(pa.table(block.census()), controls), controls, shards=1)
+    search = Search(vocabulary_of(pa.table(block.item_counts()), controls), controls, shards=1)
     plan = search.plan(1)
     (mined,) = payloads.unwrap(search.mine(search.route([payloads.wrap(block)], plan), plan))
     return int(mined.families.sizes(1, search.longest)[0].sum())

@@ -36,7 +36,7 @@ def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, blo
         for at in range(each.baskets.size)
     ] == list(kept.values())
     counted, expected = Counter(), Counter()
-    for row in (row for each in found for row in each.census().to_pylist()):
+    for row in (row for each in found for row in each.item_counts().to_pylist()):
         counted.update({(row["segment"], row["item"], n): row[n] for n in ("count", "later")})
     for (key, segment), held in kept.items():
         for item in (*held, None):

@@ -35,8 +35,12 @@ def search(baskets, shards=1, **given):
     )
     counts = {**Counter(item for _, item in lines), None: len(baskets)}
     counts |= {item: 0 for item in ITEMS if item not in counts}
-    census = [{"segment": "", "item": item, "count": n, "later": 0} for item, n in counts.items()]
-    search = Search(vocabulary_of(pa.Table.from_pylist(census), controls), controls, shards=shards)
+    counts_by_item = [
+        {"segment": "", "item": item, "count": n, "later": 0} for item, n in counts.items()
+    ]
+    search = Search(
+        vocabulary_of(pa.Table.from_pylist(counts_by_item), controls), controls, shards=shards
+    )
     parts = []
     if len(search.vocabulary):
         plan, shuffled = search.plan(1), defaultdict(list)

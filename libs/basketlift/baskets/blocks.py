@@ -11,7 +11,7 @@ from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.engine import payloads
 
 LINES_PER_BLOCK = 2_000_000
-CENSUS = "segment string, item string, count long, later long"
+ITEM_COUNTS = "segment string, item string, count long, later long"
 
 
 class Block(NamedTuple):
@@ -30,7 +30,7 @@ class Block(NamedTuple):
         small = np.flatnonzero(self.baskets.keep(counted).lengths <= size)
         return self._replace(baskets=self.baskets.take(small), later=self.later[small])
 
-    def census(self) -> pa.RecordBatch:
+    def item_counts(self) -> pa.RecordBatch:
         """The baskets that hold each item and, under a null item, all those of each segment."""
         items, size = self.baskets.items, len(self.names) + len(self.segments)
         totals = len(self.names) + self.segment_of[items[self.baskets.offsets[:-1]]]

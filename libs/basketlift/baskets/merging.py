@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from basketlift.baskets.lines import gather
 from basketlift.baskets.search import Search
-from basketlift.baskets.vocabulary import take_census
+from basketlift.baskets.vocabulary import count_items
 from basketlift.engine.caching import cached
 from basketlift.learners.linkage import Pair, merged_groups
 from basketlift.project.baskets import Controls
@@ -22,7 +22,7 @@ def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> lis
     """The pairs among `item_lines` that are sure enough for any threshold."""
     controls = Controls.model_validate({"min_count": min_count, "max_length": 2})
     with cached(gather(lines, basket)) as blocks:
-        vocabulary = take_census(blocks, controls)
+        vocabulary = count_items(blocks, controls)
         least = np.maximum(vocabulary.counts * SWEEP[0], min_count).astype(np.int64)
         mined = Search(vocabulary, controls, thresholds=least).run(blocks)
     rows, weights = mined.families.expand(2, 2)

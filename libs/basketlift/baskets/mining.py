@@ -19,7 +19,7 @@ from basketlift.baskets.kernel.shard import Mined
 from basketlift.baskets.lines import gather, level_items, segment_of
 from basketlift.baskets.rules import Rules, derive_rules
 from basketlift.baskets.search import Search
-from basketlift.baskets.vocabulary import take_census
+from basketlift.baskets.vocabulary import count_items
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
 from basketlift.engine.frames import spark_schema
@@ -144,7 +144,7 @@ def mine(
     """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
     size, finest = controls.max_basket_size, f"{levels[0]}=" if len(levels) > 1 else ""
     with cached(gather(lines, basket, by, later, (size, finest) if size else None)) as blocks:
-        vocabulary = take_census(blocks, controls)
+        vocabulary = count_items(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
         search = Search(vocabulary, controls, parents, shards=shards)
         return Found(lines.sparkSession, search, search.run(blocks), levels, by, bool(later))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.baskets.blocks import CENSUS, Block
+from basketlift.baskets.blocks import ITEM_COUNTS, Block
 from basketlift.baskets.kernel.rows import MAX_BASKETS, Array, Rows, grouped, offsets_of
 from basketlift.engine import payloads
 from basketlift.errors import DataRefused, ProjectError, suggest
@@ -85,18 +85,22 @@ def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(segments, names, _SEPARATOR)
 
 
-def take_census(blocks: DataFrame, controls: Controls) -> Vocabulary:
-    counted = blocks.mapInArrow(lambda batches: map(Block.census, payloads.unwrap(batches)), CENSUS)
+def count_items(blocks: DataFrame, controls: Controls) -> Vocabulary:
+    counted = blocks.mapInArrow(
+        lambda batches: map(Block.item_counts, payloads.unwrap(batches)), ITEM_COUNTS
+    )
     totals = (F.sum(name).alias(name) for name in ("count", "later"))
-    census = counted.groupBy("segment", "item").agg(*totals).limit(MAX_ITEMS + 1)
-    return vocabulary_of(census.toArrow(), controls)
+    counts_by_item = counted.groupBy("segment", "item").agg(*totals).limit(MAX_ITEMS + 1)
+    return vocabulary_of(counts_by_item.toArrow(), controls)
 
 
-def vocabulary_of(census: pa.Table, controls: Controls) -> Vocabulary:
+def vocabulary_of(counts_by_item: pa.Table, controls: Controls) -> Vocabulary:
     order = [("segment", "ascending"), ("count", "descending"), ("item", "ascending")]
-    census = census.sort_by(order)
-    totals, items = (census.filter(test(census["item"])) for test in (pc.is_null, pc.is_valid))
-    if len(census) > MAX_ITEMS or (pc.sum(totals["count"]).as_py() or 0) > MAX_BASKETS:
+    counts_by_item = counts_by_item.sort_by(order)
+    totals, items = (
+        counts_by_item.filter(test(counts_by_item["item"])) for test in (pc.is_null, pc.is_valid)
+    )
+    if len(counts_by_item) > MAX_ITEMS or (pc.sum(totals["count"]).as_py() or 0) > MAX_BASKETS:
         raise DataRefused(
             f"Mining takes up to {MAX_ITEMS:,} different items and {MAX_BASKETS:,} baskets.",
             "Check that `item` names products and not lines, or mine a part of the table.",

@@ -16,7 +16,7 @@ from basketlift.mart.text.delimited import Delimited, sniff_delimited
 from basketlift.mart.text.scanning import Split
 from basketlift.project.tables import POINT, Table
 
-Rows = Sequence[Sequence[object]]
+SheetRows = Sequence[Sequence[object]]
 
 _NOTES = (
     r"notes?|read ?me|about|info(rmation)?|cover|contents|instructions|legend|glossary|metadata"
@@ -72,7 +72,7 @@ def _data_sheets(
     return wanted
 
 
-def _sheets(extract: Extract, wanted: tuple[str, ...]) -> dict[str, Rows]:
+def _sheets(extract: Extract, wanted: tuple[str, ...]) -> dict[str, SheetRows]:
     """The sheets named, or else every visible one that holds anything."""
     try:
         with extract.open() as file:
@@ -93,13 +93,13 @@ def _sheets(extract: Extract, wanted: tuple[str, ...]) -> dict[str, Rows]:
     }
 
 
-def _as_csv(rows: Rows) -> str:
+def _as_csv(rows: SheetRows) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) for row in rows)
     return text.getvalue()
 
 
-def _stated_formats(rows: Rows, layout: Delimited) -> dict[str, str]:
+def _stated_formats(rows: SheetRows, layout: Delimited) -> dict[str, str]:
     """The number 1.234 is not a thousand, however the text around it is written."""
     return {
         name: POINT
