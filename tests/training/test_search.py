@@ -10,6 +10,7 @@ from basketlift.project.training import Preparation
 from basketlift.tasks import TASKS
 from basketlift.training import ladder
 from basketlift.training.folds import entity_folds
+from basketlift.training.results import Gain, GroupWorth, Importance, Ladder
 from basketlift.training.search import Candidate, Study, cross_validate
 
 
@@ -83,8 +84,23 @@ def test_the_ladder_counts_what_a_reduction_saves(spark):
         items=items,
     )
     with pool_for(spark, data) as pool:
-        found = ladder.measure_groups(pool).model_dump()
+        (winner,) = cross_validate(pool, candidates("boosting"))
+        found = ladder.measure_groups(pool, winner).model_dump()
     assert [row["credited"] for row in found["groups"]] == [False, True]
     (reduction,) = found["reductions"]
     assert (reduction["before"], reduction["after"]) == (100, 3)
     assert reduction["lost"]["low"] < 0 < reduction["lost"]["high"]
+
+
+def test_no_verdict_contradicts_what_the_winner_relies_on():
+    none = Gain(gain=0, low=-0.01, high=0.01)
+    losses = {"shopping": 0.06, "categories": 0.04, "offer": 0.002}
+    rows = [
+        GroupWorth(group=name, columns=1, reached=0.8, added=none, left_out=none, credited=False)
+        for name in losses
+    ]
+    measured = Ladder(metric="auc", groups=rows, reductions=[], placebo=none)
+    reliance = Importance(metric="auc", inputs=[], groups=list(losses.items()), levels=[])
+    for tested in (50, 5000):
+        verdicts = [row.verdict for row in ladder.with_verdicts(measured, reliance, tested).groups]
+        assert ["added nothing" in verdict for verdict in verdicts] == [False, False, True]

@@ -64,7 +64,8 @@ def _train(
     )
     some = holdout.some_of(test, plan)
     importance = permutation_importance(winner.model, some, task, seed)
-    ladder = winner.comparison.ladder and with_verdicts(winner.comparison.ladder, importance)
+    if ladder := winner.comparison.ladder:
+        ladder = with_verdicts(ladder, importance, len(some))
 
     context.step("fitting it again on every closed example")
     final_plan = FeaturePlan.read(features.final_plan or features.plan)

@@ -71,10 +71,12 @@ def measure_groups(pool: TaskPool[Study], winner: Trial) -> Ladder | None:
     )
 
 
-def with_verdicts(ladder: Ladder, importance: Importance) -> Ladder:
-    """One verdict a group, from refitting without it and from shuffling it in the winner."""
+def with_verdicts(ladder: Ladder, importance: Importance, rows: int) -> Ladder:
+    """One verdict a group, from refitting without it and from shuffling it in so many `rows`."""
     losses = {group: loss or 0.0 for group, loss in importance.groups}
-    notable = max(_SMALLEST_GAIN, _RELIED_ON * max(losses.values()))
+    most, by_chance = max(losses.values()), 0.5 / rows**0.5
+    # However small the test, a group near the top of the table is not called idle beneath it.
+    notable = max(_SMALLEST_GAIN, _RELIED_ON * most, min(by_chance, most / 2))
     judged = []
     for row in ladder.groups:
         verdict = _VERDICTS[row.credited, losses[row.group] >= notable]
