@@ -61,12 +61,12 @@ def hdfs(folder):
 
 
 def kill_an_executor(worker):
-    def executors():
-        with suppress(psutil.Error):
-            children = psutil.Process(worker.pid).children()
-            return [each for each in children if "ExecutorBackend" in str(each.cmdline())]
+    def is_executor(process):
+        with suppress(psutil.Error):  # Spark's launch script can leave a zombie beside it.
+            return "ExecutorBackend" in str(process.cmdline())
 
-    wait_until(executors)[0].kill()
+    children = psutil.Process(worker.pid).children
+    wait_until(lambda: list(filter(is_executor, children())), 120)[0].kill()
 
 
 def job_list(file, workspace, *options):
