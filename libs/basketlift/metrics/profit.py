@@ -30,8 +30,7 @@ def cost_matrix(profit: Profit, classes: Sequence[str] = ("0", "1")) -> Numbers:
     """The cost of each prediction (columns) for each actual class (rows). Earnings are negative."""
     if profit.costs:
         return np.array([[profit.costs.get(a, {}).get(p, 0.0) for p in classes] for a in classes])
-    contact, response = profit.contact_cost or 0.0, profit.response_value or 0.0
-    return np.array([[0.0, contact], [0.0, contact - response]])
+    return np.array([[0.0, profit.cost], [0.0, profit.cost - profit.value]])
 
 
 def earned(confusion: Confusion, costs: Numbers) -> Numbers:

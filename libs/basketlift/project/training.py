@@ -1,11 +1,20 @@
 """The `preparation`, `search` and `profit` sections."""
 
-from typing import Literal, Self
+import math
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from basketlift.project.features import Selection
-from basketlift.project.fields import ColumnName, Section, Text
+from basketlift.project.fields import ColumnName, Section, Text, snake_case
 
 
 class Treatment(Section):
@@ -61,18 +70,76 @@ class Effort(Section):
     )
 
 
+class Estimate(Section):
+    estimate: str = Field(
+        description="What a response brought, as SQL on the target's table. A model learns it."
+    )
+
+
+def _response_value(given: Any) -> float | str | Estimate:
+    if isinstance(given, dict | Estimate):
+        return Estimate.model_validate(given)
+    try:
+        amount = float(str(given))
+    except ValueError:
+        if not re.fullmatch(r"[^\W\d][\w ]*(\.[\w ]+)?", str(given)) or isinstance(given, bool):
+            raise ValueError("Give a number, a column, TABLE.COLUMN or {estimate: SQL}.") from None
+        return ".".join(map(snake_case, str(given).split(".")))
+    if not 0 < amount < math.inf:
+        raise ValueError("A response must earn more than 0.")
+    return amount
+
+
 class Profit(Section):
     contact_cost: NonNegativeFloat | None = Field(None, description="The cost of one contact.")
-    response_value: PositiveFloat | None = Field(None, description="What one response earns.")
+    response_value: Annotated[float | str | Estimate, BeforeValidator(_response_value)] | None = (
+        Field(
+            None,
+            description="What one response earns: a number, a column, TABLE.COLUMN or an estimate.",
+        )
+    )
+    margin: PositiveFloat | None = Field(
+        None, description="What is earned on each unit of a number target, or of `response_value`."
+    )
+    currency: str | None = Field(
+        None, min_length=1, max_length=8, description="Shown with amounts, such as EUR or $."
+    )
     costs: dict[Text, dict[Text, float]] | None = Field(
         None, description="By actual class, the cost of each prediction. Two classes are 0 and 1."
     )
 
+    @property
+    def varies(self) -> bool:
+        """Whether each entity has a value of its own."""
+        return isinstance(self.response_value, str | Estimate)
+
+    @property
+    def cost(self) -> float:
+        """Of one contact."""
+        return self.contact_cost or 0.0
+
+    @property
+    def value(self) -> float:
+        """What one response, or one unit of a number, earns. Tasks are given no other kind."""
+        assert not isinstance(self.response_value, str | Estimate)
+        return (self.response_value or 1.0) * (self.margin or 1.0)
+
+    def at(self, value: float) -> Self:
+        """The same, as if every response earned this much."""
+        return self.model_copy(update={"response_value": value, "margin": None})
+
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        given = (self.contact_cost is not None, self.response_value is not None, bool(self.costs))
+        earns = self.response_value is not None or self.margin is not None
+        given = (self.contact_cost is not None, earns, bool(self.costs))
         if given not in ((True, True, False), (False, False, True)):
-            raise ValueError("Give `contact_cost` and `response_value`, or else `costs`.")
-        if self.response_value and (self.contact_cost or 0) >= self.response_value:
-            raise ValueError("A contact costs all that a response earns, so none could pay.")
+            raise ValueError(
+                "Give `contact_cost` and `response_value` (for a number target, `margin`), or "
+                "else `costs`."
+            )
+        if isinstance(self.response_value, float) and self.cost >= self.value:
+            raise ValueError(
+                "A contact costs all that a response earns, so none could pay. For a number "
+                "target, give `margin` in place of `response_value`."
+            )
         return self
