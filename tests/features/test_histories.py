@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from basketlift.features.kinds import rollup, transpose
 from basketlift.features.sweeps import DAY
-from basketlift.features.windows import EARLIEST, History
+from basketlift.features.windows import EARLIEST, History, lined_up
 
 ROLLUP = {"rollup": "sales", "values": ["amount"], "distinct": ["item"], "windows": ["7d", "all"]}
 TRANSPOSE = {
@@ -46,9 +46,8 @@ def features(group, sales, examples, history_start=0, meanings=2):
         "_bound_g_7d": ends - 7 * DAY,
         "_bound_g_all": [EARLIEST] * len(ends),
     }
-    history = History(
-        plan, table, pa.table({"_entity": [who for who, _ in examples], **bounds}), meanings
-    )
+    these = pa.table({"_entity": [who for who, _ in examples], **bounds})
+    history = History(plan, lined_up(table, these), these, meanings)
     if "transpose" in group:
         rows = history.transposed(list(transpose.measures(plan.settings, True)), 1).to_pylist()
         return [dict(zip(row["indices"], row["values"], strict=True)) for row in rows]

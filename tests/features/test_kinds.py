@@ -52,6 +52,11 @@ GROUPS = {
     "rollup": "{rollup: sales, values: amount, distinct: basket, where: item != 'soap'}",
     "transpose": "{transpose: sales, by: item, values: amount, windows: [28d]}",
     "rules": "{rules: 3, windows: [28d]}",
+    "rhythm": "{rhythm: sales, values: amount, windows: [14d, all]}",
+    "latest": "{latest: sales, values: amount, levels: item}",
+    "outcomes": "{outcomes: offers, windows: [28d, all]}",
+    "ages": "{ages: tiers}",
+    "season": "{season: [month, weekday]}",
     "sql": "{sql: {spend: rollup_amount_sum_all / rollup_count_all + month(sent)}}",
     "segments": "{segments: 2}",
     "length": "{length: channel}",
@@ -92,7 +97,7 @@ def frames(another_future=False):
     offers["bought"] = offers["offer"] // 7 % 2
     sales = shop.sales(customers=30, days=100)
     tiers = pd.DataFrame({"customer": range(1, 31), "tier": ["bronze", "silver"] * 15})
-    tiers["since"] = pd.Timestamp("2023-01-01")
+    tiers["since"] = pd.date_range("2023-01-01", periods=30)
     if another_future:
         other = shop.sales(customers=30, days=100, seed=1).replace({"rice": "a new item"})
         on_the_dot = other.head(40).assign(at=LAST_TRAINING, basket="late")
@@ -210,7 +215,8 @@ def test_the_final_plan_learns_from_every_closed_example(project, trained_on_ano
 
 
 def test_groups_that_learn_nothing_need_no_data_to_be_final(project, trained):
-    fixed = {kind: trained.plan.groups[kind] for kind in ("columns", "lookup", "rollup", "sql")}
+    learning = {"transpose", "rules", "segments"}
+    fixed = {kind: trained.plan.groups[kind] for kind in set(KINDS) - learning}
     plan = trained.plan.model_copy(update={"groups": fixed})
     unreadable = trained.examples.where(F.raise_error("read").isNull())
     assert updated_plan(project, plan, {}.__getitem__, unreadable) == (plan, False)

@@ -4,9 +4,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
-from basketlift.engine.columns import as_label, named, require_columns
+from basketlift.engine.columns import as_id, as_label, named, require_columns
 from basketlift.errors import DataRefused, ProjectError
-from basketlift.features.clock import shifted
+from basketlift.features.clock import micros, shifted
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.periods import Duration
 from basketlift.project.target import ColumnTarget
@@ -56,6 +56,26 @@ def column_examples(rows: DataFrame, plan: FeaturePlan) -> DataFrame:
     else:
         until = _moment(rows, target.until, "target.until")
     return rows.withColumns({"_cutoff": cutoff, "_until": until})
+
+
+def closed_examples_as_events(rows: DataFrame, plan: FeaturePlan) -> DataFrame:
+    """The labelled rows, with `_entity` and in `_time` the last moment that their outcome rests on.
+
+    A duration ends just before `until`, but an outcome that is dated by day may be from late that
+    day. None is dated before its own cutoff, so no example sees its own.
+    """
+    target = plan.target
+    assert isinstance(target, ColumnTarget)
+    closed = column_examples(rows, plan).dropna(subset=["_label", "_until"])
+    types = dict(closed.dtypes)
+
+    def end_of(column: str) -> Column:
+        is_by_day = types[column] == "date"
+        return micros(F.date_add(column, 1)) - 1 if is_by_day else micros(F.col(column))
+
+    known = micros(F.col("_until")) - 1 if isinstance(target.until, Duration) else end_of("_until")
+    time = F.greatest(known, end_of("_cutoff"))
+    return closed.withColumns({"_entity": as_id(closed, str(target.entity)), "_time": time})
 
 
 def _label(rows: DataFrame, plan: FeaturePlan, column: str) -> Column:

@@ -5,17 +5,20 @@ from datetime import date
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import as_id
+from basketlift.engine.columns import as_id, require_columns
 from basketlift.errors import DataRefused
+from basketlift.features.auto.routes import Routes
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
 from basketlift.features.continuity import late_extract
 from basketlift.features.event_targets import event_examples
 from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
+from basketlift.features.schedule import default_cutoffs
 from basketlift.project.labels import label_definition
 from basketlift.project.model import Project
-from basketlift.project.target import EventTarget
+from basketlift.project.references import event_tables, plans_features
+from basketlift.project.target import ColumnTarget, EventTarget
 from basketlift.tasks.binary import Binary
 from basketlift.tasks.number import Number
 
@@ -39,6 +42,37 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
         task = find_task(tables(target.table), target)
         plan.task_name, plan.classes, plan.positive = task.name, task.classes, task.positive
     return plan
+
+
+def plan_examples(
+    project: Project, tables: Tables, stored: Tables
+) -> tuple[FeaturePlan, date | None]:
+    """A plan that has its cutoffs but no feature groups yet, and its `as_of`."""
+    plan, target = plan_target(project, tables), project.target
+    as_of = resolve_as_of(project, plan, event_tables(project), stored)
+    if isinstance(target, EventTarget) and target.cutoffs is None and as_of:
+        events = tables(target.events)
+        require_columns(events, [target.entity], "target.entity")
+        cutoffs = default_cutoffs(events, str(plan.time), target, as_of)
+        plan.target = target.model_copy(update={"cutoffs": cutoffs})
+    elif isinstance(target, ColumnTarget) and target.cutoff and plans_features(project):
+        as_of = _with_planned_events(project, plan, as_of, tables, stored)
+    return plan, as_of
+
+
+def _with_planned_events(
+    project: Project, plan: FeaturePlan, as_of: date | None, tables: Tables, stored: Tables
+) -> date | None:
+    """The `as_of` of the events that `auto` may read, unless they end before most examples."""
+    if project.as_of:
+        return as_of
+    reached = Routes(project, lambda table: dict(tables(table).dtypes)).dating_tables()
+    end = resolve_as_of(project, plan, [*event_tables(project), *reached], stored)
+    if end == as_of:
+        return as_of
+    labelled = column_examples(tables(plan.table), plan).where("_label IS NOT NULL")
+    later = labelled.agg(F.avg((F.col("_cutoff") > F.lit(end)).cast("int"))).collect()[0][0]
+    return as_of if (later or 0) > 0.5 else end
 
 
 def resolve_as_of(
@@ -82,7 +116,8 @@ def examples_of(
     """
     target = plan.target
     if isinstance(target, EventTarget):
-        days = cutoffs or [day for day in target.cutoffs.days(as_of) if as_of and day <= as_of]
+        scheduled = target.cutoffs.days(as_of) if target.cutoffs and not cutoffs else []
+        days = cutoffs or [day for day in scheduled if as_of and day <= as_of]
         if not days:
             raise DataRefused(
                 f"No cutoff lies between `from` and `to` and on or before as_of, {as_of}.",

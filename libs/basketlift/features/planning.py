@@ -7,13 +7,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import require_columns
-from basketlift.errors import ProjectError
+from basketlift.errors import DataRefused, ProjectError
+from basketlift.features.auto.planning import AutoPlan
 from basketlift.features.building import with_features
 from basketlift.features.clock import micros
+from basketlift.features.event_rows import history_start
 from basketlift.features.guard.guard import Guard
 from basketlift.features.guard.sources import EXCLUDED
-from basketlift.features.histories import history_start
-from basketlift.features.kinds.columns import Columns
 from basketlift.features.kinds.contract import Step, Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, group_for
 from basketlift.features.results import Timeline
@@ -21,6 +21,7 @@ from basketlift.features.suitability import NAMING, kind_of, suitable, unsuitabl
 from basketlift.mart.width import require_width
 from basketlift.models.inputs import Input
 from basketlift.project.model import Project
+from basketlift.project.references import feature_groups, plans_features
 from basketlift.project.target import ColumnTarget
 
 
@@ -43,11 +44,16 @@ class Planner:
         self.examples = examples
         self.training = examples.where("_split = 'train'")
         self._taken = {*RESERVED, *examples.columns}
-        self._history_starts: dict[str, int | None] = {}
+        self._history_starts: dict[tuple[str, str], int | None] = {}
+        self._planned: set[str] = set()
+        self.notes: list[str] = []
+        """What `auto` passed over, and why."""
         self.guard = Guard(self)
 
     def add_groups(self) -> None:
-        plan, wanted = self.plan, self.project.features or {"columns": Columns(columns=())}
+        if plans_features(self.project):
+            self._plan_groups()
+        plan, wanted = self.plan, feature_groups(self.project)
         if plan.is_keyless:
             reasons = self._unsuitable_own.items()
             plan.naming = [c for c, why in reasons if why in NAMING and c not in RESERVED]
@@ -57,6 +63,19 @@ class Planner:
                 group.settle(self)
         self.screen_groups()
         require_width("The table that `features` makes", len(plan.inputs))
+
+    def _plan_groups(self) -> None:
+        """From here on, all is as if the project file had the planned groups."""
+        auto, written = AutoPlan(self), self.project.features
+        groups, self.notes = auto.groups(), auto.notes
+        if not groups:
+            raise DataRefused(
+                f"`features: auto` finds nothing to learn from. {'; '.join(self.notes)}",
+                "Write `features`.",
+            )
+        self._planned = {name for name in groups if groups[name] is not written.get(name)}
+        self.project = self.project.model_copy(update={"features": groups})
+        self.guard = Guard(self)
 
     def screen_groups(self) -> None:
         """Has the guard take out what it objects to, and settles the last step on what is left."""
@@ -69,6 +88,8 @@ class Planner:
             groups[name].settle(self)
             self.guard.screen([groups[name]])
         self._taken = taken
+        for name in [name for name in groups if name in self._planned and not groups[name].inputs]:
+            del groups[name]
 
     @property
     def early_examples(self) -> DataFrame:
@@ -91,11 +112,10 @@ class Planner:
             return events.where(F.col("_time") < F.lit(moment))
         return events.join(self.training, "_entity", "semi")
 
-    def history_start(self, table: str) -> int | None:
-        if table not in self._history_starts:
-            time = str(self.project.tables[table].time)
-            self._history_starts[table] = history_start(self.tables(table), time)
-        return self._history_starts[table]
+    def history_start(self, table: str, time: str) -> int | None:
+        if (table, time) not in self._history_starts:
+            self._history_starts[table, time] = history_start(self.tables(table), time)
+        return self._history_starts[table, time]
 
     def with_features_before(self, group: str, examples: DataFrame) -> DataFrame:
         """The examples with the inputs that are built before those of a group of the last step."""

@@ -25,6 +25,11 @@ def kind_of(rows: DataFrame, column: str) -> str | None:
     return "number" if isinstance(kind, NumericType | BooleanType) else None
 
 
+def dates_of(rows: DataFrame) -> list[str]:
+    is_date = ((name, kind.startswith(("date", "timestamp"))) for name, kind in rows.dtypes)
+    return [name for name, is_so in is_date if is_so and not name.startswith("_")]
+
+
 def is_identifier(column: str) -> bool:
     return _IDENTIFIER.search(column) is not None
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketlift.features import sweeps
+from basketlift.features import paces, sweeps
 from basketlift.features.kinds.events import EventGroup, Measure
 from basketlift.features.sweeps import DAY, Integers, Numbers
 from basketlift.features.wording import RATE_DAYS
@@ -21,6 +21,15 @@ def bound_column(group: str, window: Duration | None) -> str:
     return f"_bound_{group}_{window or 'end'}"
 
 
+def lined_up(events: pa.Table, examples: pa.Table) -> pa.Table:
+    """The events of the examples' entities, which `_owner` numbers, in the order of time."""
+    owners = pc.index_in(events["_entity"], pc.unique(examples["_entity"]))
+    known = events.drop_columns("_entity").append_column("_owner", owners).filter(owners.is_valid())
+    # Sorting by the values too fixes the order in which they are added up.
+    order = ["_owner", "_time", *(c for c in events.column_names if c.startswith("_value"))]
+    return known.sort_by([(column, "ascending") for column in order])
+
+
 @dataclass(frozen=True)
 class Window:
     low: Integers
@@ -31,20 +40,15 @@ class Window:
 
 
 class History:
-    """The events of some entities, and the stretch of them that each example's windows hold."""
+    """Events that are `lined_up`, and the stretch of them that each example's windows hold."""
 
     def __init__(
         self, group: EventGroup, events: pa.Table, examples: pa.Table, meanings: int
     ) -> None:
         self._has_a_start, self._meanings = group.history_start is not None, meanings
-        entities = pc.unique(examples["_entity"])
-        events = events.append_column("_owner", pc.index_in(events["_entity"], entities))
-        # Sorting by the values too fixes the order in which they are added up.
-        order = ["_owner", "_time", *(c for c in events.column_names if c.startswith("_value"))]
-        known = events.drop_columns("_entity").filter(events["_owner"].is_valid())
-        self.events = known.sort_by([(column, "ascending") for column in order])
+        self.events = events
         self.times = self.integers("_time")
-        owners = np.asarray(pc.index_in(examples["_entity"], entities))
+        owners = np.asarray(pc.index_in(examples["_entity"], pc.unique(examples["_entity"])))
         self._first, self._stop = (
             np.searchsorted(self.integers("_owner"), owners, side) for side in ("left", "right")
         )
@@ -107,6 +111,63 @@ class History:
         share = (self.at - first) / np.maximum(self.at - seen.start, 1)
         return np.where(self.high > seen.low, np.minimum(share, 1.0), 0.0)
 
+    def gap(self, window: Duration, name: str) -> Numbers:
+        gaps = paces.gaps(self.integers("_day"), self.windows[window].low, self.high)
+        found: Numbers = gaps[paces.GAPS.index(name)]
+        return found
+
+    def days(self, window: Duration) -> Numbers:
+        return self.gap(window, "days") * self.windows[window].scale
+
+    def overdue(self, window: Duration) -> Numbers:
+        return self.recency(window) / self.gap(window, "mean")
+
+    def decayed(self, window: Duration, position: int | None, half_life: Duration) -> Numbers:
+        """Of a value or, for None, of days with events: a rate, in which older days weigh less."""
+        seen, halving = self.windows[window], half_life.length * DAY
+        values = np.zeros(len(self.times)) if position is None else self.values(position)
+        stretch = self.times, seen.low, self.high, self.at
+        days, sums = paces.decayed(values, self.integers("_day"), *stretch, halving)
+        weight_of_all_days = (
+            half_life.length / np.log(2) * (1 - 0.5 ** (self._span(window) / halving))
+        )
+        found: Numbers = (days if position is None else sums) / weight_of_all_days * RATE_DAYS
+        return found
+
+    def change(self, recent: Duration, long: Duration, position: int | None) -> Numbers:
+        """The pace of a value, or of days with events, in one window over that in the other."""
+
+        def pace(window: Duration) -> Numbers:
+            if position is None:
+                return self.gap(window, "days") / self._span(window)
+            totals = sweeps.summaries(self.values(position), self.windows[window].low, self.high)
+            return np.asarray(totals[0] / self._span(window))
+
+        usual = pace(long)
+        return pace(recent) / np.where(usual > 0, usual, np.nan)
+
+    def latest(self, window: Duration, position: int) -> Numbers:
+        return self._newest(window, self.values(position), "total")
+
+    def last(self, window: Duration, position: int) -> Numbers:
+        return self._newest(window, self.values(position), "mean")
+
+    def latest_level(self, window: Duration, position: int) -> pa.Array:
+        names = self.events[f"_name{position}"]
+        levels = pc.unique(names).drop_null().sort()
+        places = self._newest(window, np.array(pc.index_in(names, levels), float), "greatest")
+        return levels.take(pa.array(places, from_pandas=True).cast(pa.int64()))
+
+    def recency_of(self, window: Duration, position: int) -> Numbers:
+        """Of the last event whose value is not 0."""
+        events = self._newest(window, np.where(self.values(position), 1.0, np.nan), "event")
+        last = np.append(self.times, 0)[np.nan_to_num(events, nan=-1).astype(int)]
+        return np.where(np.isnan(events), np.nan, (self.at - last) / DAY)
+
+    def spans_with(self, window: Duration, position: int, span: Duration) -> Numbers:
+        stretch = self.times, self.windows[window].low, self.high, self.at
+        return paces.spans_with(self.values(position), *stretch, int(span.length * DAY))
+
     def transposed(
         self, measures: Sequence[Measure], value_columns: int = 0, variables: int = 1
     ) -> pa.StructArray:
@@ -126,6 +187,15 @@ class History:
         )
         lists = [pa.ListArray.from_arrays(offsets, content) for content in (indices, numbers)]
         return pa.StructArray.from_arrays(lists, ["indices", "values"])
+
+    def _newest(self, window: Duration, values: Numbers, name: str) -> Numbers:
+        figures = paces.newest(values, self.times, self.windows[window].low, self.high)
+        found: Numbers = figures[paces.NEWEST.index(name)]
+        return found
+
+    def _span(self, window: Duration) -> Numbers:
+        """The part of the window that the history covers, in microseconds."""
+        return np.maximum(self.at - self.windows[window].start, DAY).astype(float)
 
     def _window(self, window: Duration, start: Integers, history_start: int | None) -> Window:
         low = self.position_of(start)

@@ -1,10 +1,12 @@
 """Plain words for features, which people read in each row's reasons."""
 
 import re
+import textwrap
 
 from basketlift.project.periods import Duration
 
 RATE_DAYS = 30
+_LONGEST_SQL = 60
 _UNITS = {"d": "day", "w": "week", "mo": "month"}
 
 
@@ -49,6 +51,11 @@ def during(window: Duration, dated: bool) -> str:
 def in_total(window: Duration, dated: bool) -> str:
     """For counts and sums, which over all of history are rates."""
     return f" per {RATE_DAYS} days" if dated and window.endless else during(window, dated)
+
+
+def brief(sql: str) -> str:
+    """A condition or an expression on one line, short enough for a title."""
+    return textwrap.shorten(sql, _LONGEST_SQL, placeholder=" ...")
 
 
 def _is_plural(name: str) -> bool:

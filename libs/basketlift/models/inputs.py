@@ -22,6 +22,8 @@ class Input(BaseModel, frozen=True):
     title: str
     kind: Literal["number", "category", "sparse"] = "number"
     point_in_time: bool = False
+    is_calendar: bool = Field(False, exclude_if=lambda is_so: not is_so)
+    """Whether it says when the cutoff is, and so differs from training at every scoring."""
     levels: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()
     measure_kinds: tuple[MeasureKind, ...] = Field((), exclude_if=lambda kinds: not kinds)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from basketlift.errors import suggest
-from basketlift.project.fields import Section
+from basketlift.project.fields import Name, Section
 
 if TYPE_CHECKING:
     from basketlift.features.kinds.contract import Group
@@ -19,6 +19,11 @@ KINDS = {
     "rollup": "basketlift.features.kinds.rollup:RollupGroup",
     "transpose": "basketlift.features.kinds.transpose:TransposeGroup",
     "rules": "basketlift.features.kinds.rules:RulesGroup",
+    "rhythm": "basketlift.features.kinds.rhythm:RhythmGroup",
+    "latest": "basketlift.features.kinds.latest:LatestGroup",
+    "outcomes": "basketlift.features.kinds.outcomes:OutcomesGroup",
+    "ages": "basketlift.features.kinds.ages:AgesGroup",
+    "season": "basketlift.features.kinds.season:SeasonGroup",
     "sql": "basketlift.features.kinds.sql:SqlGroup",
     "segments": "basketlift.features.kinds.segments:SegmentsGroup",
 }
@@ -43,6 +48,16 @@ class GroupSettings(Section):
     def mistakes(self, project: "Project") -> Iterator[str]:
         """What is wrong with the group in this project, which has a target."""
         return iter(())
+
+    def repeats(self, other: "GroupSettings") -> bool:
+        """Whether planning this group would add nothing to the other."""
+        return self == other
+
+
+class Auto(GroupSettings):
+    """Stands for the groups that are planned from the mart."""
+
+    auto: Literal[True] = Field(description="Adds the groups that `features: auto` plans.")
 
 
 class Selection(Section):
@@ -74,18 +89,25 @@ def settings_of(kind: Any) -> type[GroupSettings]:
 
 
 def all_settings() -> list[type[GroupSettings]]:
-    return [settings_of(resolve_name(path)) for path in KINDS.values()]
+    return [Auto, *(settings_of(resolve_name(path)) for path in KINDS.values())]
 
 
-def _of_its_kind(given: Any) -> Any:
+def settings_from(given: Any) -> GroupSettings:
+    """A group as the project file has it."""
     if isinstance(given, GroupSettings):
         return given
     keys = list(given) if isinstance(given, dict) else []
-    if (kind := kind_among(keys)) is None:
-        raise ValueError(
-            f"A group needs a key that names its kind. {suggest(''.join(keys[:1]), KINDS)}"
-        )
-    return settings_of(kind).model_validate(given)
+    if (kind := kind_among(keys)) is None and "auto" not in keys:
+        advice = suggest("".join(keys[:1]), [*KINDS, "auto"])
+        raise ValueError(f"A group needs a key that names its kind. {advice}")
+    return (settings_of(kind) if kind else Auto).model_validate(given)
 
 
-AnyGroup = Annotated[SerializeAsAny[GroupSettings], BeforeValidator(_of_its_kind)]
+def _auto_alone(given: Any) -> Any:
+    if isinstance(given, str) and given != "auto":
+        raise ValueError("Write `auto`, or named groups such as `history: {rollup: sales}`.")
+    return {"auto": {"auto": True}} if given == "auto" else given
+
+
+AnyGroup = Annotated[SerializeAsAny[GroupSettings], BeforeValidator(settings_from)]
+Groups = Annotated[dict[Name, AnyGroup], BeforeValidator(_auto_alone)]

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, field_validator
 from basketlift.errors import suggest
 from basketlift.project.baskets import Baskets
 from basketlift.project.families import Models
-from basketlift.project.features import AnyGroup
+from basketlift.project.features import Groups
 from basketlift.project.fields import Duration, Location, Name, Section, Switch
 from basketlift.project.forecast import Forecast, Segments
 from basketlift.project.operations import Explore, Maintain, Monitor, Score
@@ -49,7 +49,9 @@ class Project(Section):
     tables: dict[Name, Table] = Field(min_length=1, description="The tables of the mart.")
     baskets: Baskets | None = Field(None, description="The baskets to mine.")
     target: Target | None = Field(None, description="What to predict.")
-    features: dict[Name, AnyGroup] = Field({}, description="Named groups of model inputs.")
+    features: Groups = Field(
+        {}, description="Named groups of model inputs, or `auto`, the default for dated examples."
+    )
     validation: Validation = Field(Validation(), description="How models are tested.")
     models: Models | None = Field(None, description="The model families to compare.")
     preparation: Preparation = Field(Preparation(), description="How inputs are readied.")

@@ -10,6 +10,8 @@ from pydantic_core import CoreSchema, core_schema
 
 from basketlift.errors import ProjectError
 
+DAYS_IN_A_MONTH = 30.4375
+
 
 class _WrittenAsText:
     """Lets pydantic read a class through `parse` and write it through `str`."""
@@ -53,6 +55,11 @@ class Duration(_WrittenAsText):
     @property
     def days(self) -> int:
         return self.count * {"d": 1, "w": 7}.get(self.unit, 0)
+
+    @property
+    def length(self) -> float:
+        """In days, with months of the average length."""
+        return self.days + DAYS_IN_A_MONTH * self.months
 
     def after(self, day: date, times: int = 1) -> date:
         """`times` this long after `day`. A month too short for the day gives its last one."""

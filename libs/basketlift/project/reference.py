@@ -66,7 +66,7 @@ def _within(annotation: Any) -> list[type[Section]]:
 
 def _choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
+        return [choice for choice in get_args(annotation) if isinstance(choice, str)]
     return [choice for part in get_args(annotation) for choice in _choices(part)]
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from basketlift.errors import redact, suggest
+from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.model import Project
 from basketlift.project.tables import Table
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -76,7 +77,25 @@ def lookup_key(table: Table) -> tuple[str, ...]:
     return tuple(column for column in table.key if column != table.time) or table.key
 
 
+def feature_groups(project: Project) -> dict[str, GroupSettings]:
+    """Those of the project file, or else the default for its target."""
+    if project.features or project.target is None:
+        return project.features
+    if is_dated(project.target):
+        return {"auto": Auto(auto=True)}
+    return {"columns": settings_from({"columns": []})}
+
+
+def plans_features(project: Project) -> bool:
+    return any(isinstance(group, Auto) for group in feature_groups(project).values())
+
+
 def is_looked_up(project: Project, name: str) -> bool:
+    target = project.target
+    if target and plans_features(project) and project.tables[name].key == (target.entity,):
+        own = target.events if isinstance(target, EventTarget) else target.table
+        if name != own:
+            return True
     by_features = [group.looked_up_table() for group in project.features.values()]
     return name in by_features or any(name in table.lookup for table in project.tables.values())
 
@@ -114,15 +133,12 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
         yield Mistake(("target", "events"), f"Give table '{target.events}' a `time`.")
     if target.rule and (project.baskets is None or project.baskets.table != target.events):
         yield Mistake(("target", "rule"), f"Add `baskets` on table '{target.events}'.")
-    if not project.features:
-        yield Mistake(
-            ("target",),
-            f"Add `features`, such as `history: {{rollup: {target.events}, windows: [90d]}}`.",
-        )
 
 
 def _cutoff_mistakes(target: EventTarget) -> Iterator[Mistake]:
     """Offsets can be held against each other on any day."""
+    if target.cutoffs is None:
+        return
     first, last = target.cutoffs.first, target.cutoffs.last
     are_offsets = [not isinstance(day.value, date) for day in (first, last)]
     if are_offsets[0] != are_offsets[1]:

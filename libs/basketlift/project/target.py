@@ -85,13 +85,18 @@ class Cutoffs(Section):
         steps = (self.every.after(first, step) for step in count())
         return list(takewhile(lambda day: day <= last, steps))
 
+    def __str__(self) -> str:
+        return f"{{from: {self.first}, to: {self.last}, every: {self.every}}}"
+
 
 class EventTarget(Section):
     """One example for each eligible entity at each cutoff, labelled by the events that follow."""
 
     events: Name = Field(description="The table of events; it needs a `time`.")
     entity: ColumnName = Field(description="The customer that an event is about.")
-    cutoffs: Cutoffs = Field(description="The dates at which predictions would be made.")
+    cutoffs: Cutoffs | None = Field(
+        None, description="When predictions would be made; by default as suits the history."
+    )
     active: Duration = Field(
         Duration.parse("all"), description="An entity needs an event this long before a cutoff."
     )

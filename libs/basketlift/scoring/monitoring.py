@@ -35,8 +35,11 @@ def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
         *card.histograms.items(),
         *[("score", card.unseen_scores)] * bool(card.unseen_scores),
     ]
+    calendar = {each.column for each in inputs if each.is_calendar}
     histograms = [
-        (name, Histogram.model_validate(bins, from_attributes=True)) for name, bins in baselines
+        (name, Histogram.model_validate(bins, from_attributes=True))
+        for name, bins in baselines
+        if name not in calendar
     ]
     sent = broadcast(examples.sparkSession, saved.model)
 

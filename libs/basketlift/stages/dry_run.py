@@ -12,6 +12,7 @@ from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
 from basketlift.mart.files import plan_reading
 from basketlift.mart.loading import Load
+from basketlift.project.features import Auto
 from basketlift.project.target import EventTarget
 from basketlift.stages.context import Context
 from basketlift.stages.freshness import extracts_of
@@ -95,4 +96,5 @@ class DryRun:
             )
         for name, settings in self.project.features.items():
             with self._noting():
-                group_for(name, settings).check(self.project, plan, self.tables)
+                if not isinstance(settings, Auto):
+                    group_for(name, settings).check(self.project, plan, self.tables)

@@ -14,7 +14,6 @@ from basketlift.features.finishing import finished_examples
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
 from basketlift.mart.results import MartResult
-from basketlift.project.references import event_tables
 from basketlift.project.target import Validation
 from basketlift.reports.features import left_out_lines
 from basketlift.reports.pages import METRIC_TITLES, render
@@ -61,8 +60,7 @@ def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
     """How well each field predicts the target on its own, on training rows only."""
     project = context.project
     context.step("relating fields to the target")
-    plan = examples.plan_target(project, context.mart)
-    as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
+    plan, as_of = examples.plan_examples(project, context.mart, context.stored)
     with ExitStack() as held:
 
         def keep(rows: DataFrame) -> DataFrame:

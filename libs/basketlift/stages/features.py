@@ -15,7 +15,8 @@ from basketlift.features.planning import Planner
 from basketlift.features.results import FeaturesResult, SplitCount
 from basketlift.features.stored import as_stored
 from basketlift.features.updating import updated_plan
-from basketlift.project.references import event_tables
+from basketlift.project.references import plans_features
+from basketlift.reports.feature_file import feature_file
 from basketlift.reports.features import left_out_lines
 from basketlift.stages.context import Context, Outcome
 from basketlift.workspace.names import EXAMPLES, FINAL_EXAMPLES
@@ -29,8 +30,7 @@ def run(context: Context) -> Outcome:
         return workspace.read(EXAMPLES)
 
     context.step("finding the examples")
-    plan = examples.plan_target(project, context.mart)
-    as_of = examples.resolve_as_of(project, plan, event_tables(project), context.stored)
+    plan, as_of = examples.plan_examples(project, context.mart, context.stored)
     with cached(examples.examples_of(plan, context.mart, as_of, project.seed)) as found:
         rows, test_rule = splits.with_split(found, plan, project.validation, as_of)
         counts = splits.count_splits(rows, plan)
@@ -60,7 +60,19 @@ def run(context: Context) -> Outcome:
         for name, width in result.groups.items()
         if not width
     ]
-    return Outcome(result, _summary(result) + left_out_lines(plan.barred), warnings)
+    summary = _summary(result) + _write_groups(context, planner)
+    return Outcome(result, summary + left_out_lines(plan.barred), warnings)
+
+
+def _write_groups(context: Context, planner: Planner) -> list[str]:
+    """Writes them as a project file would, and returns a line for whatever was chosen for it."""
+    plan, project = planner.plan, context.project
+    cutoffs = getattr(plan.target, "cutoffs", None) if plan.target != project.target else None
+    groups = {name: group.written() for name, group in plan.groups.items() if group.inputs}
+    text = feature_file(groups, cutoffs, planner.notes)
+    location = context.workspace.write_report("features.yaml", text)
+    lines = [f"cutoffs: {cutoffs}"] if cutoffs else []
+    return lines + [f"planned groups: {location}"] * plans_features(project) + planner.notes
 
 
 def _require_current_events(

@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
 from basketlift.features.clock import micros
+from basketlift.features.event_rows import as_events
 from basketlift.features.guard.hindsight import LAST, PERIODS, Summaries
-from basketlift.features.histories import as_events
 from basketlift.features.suitability import kind_of
 from basketlift.features.wording import words
 from basketlift.models.rows import Array

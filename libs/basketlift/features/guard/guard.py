@@ -46,7 +46,7 @@ class Guard:
         reads = {group.name: self._reads(group, inputs) for group in groups}
         self._examine([read for own in reads.values() for read in own])
         for group in groups:
-            past_events = group.dated_events is not None
+            past_events = group.reads_the_past
             objections = {
                 read: reason
                 for read in reads[group.name]

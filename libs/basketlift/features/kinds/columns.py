@@ -29,6 +29,9 @@ class Columns(GroupSettings):
                 "Examples made from events have no columns of their own. Use `lookup` or `rollup`."
             )
 
+    def repeats(self, other: GroupSettings) -> bool:
+        return isinstance(other, Columns)
+
 
 class ColumnsGroup(Group):
     settings: Columns
@@ -51,6 +54,9 @@ class ColumnsGroup(Group):
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         for each in self.inputs:
             yield Read(plan.table, self.sources[each.column], Use.SHOWN, each.column)
+
+    def written(self) -> GroupSettings:
+        return Columns(columns=tuple(self.sources[each.column] for each in self.inputs))
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         from basketlift.engine.columns import named, require_columns

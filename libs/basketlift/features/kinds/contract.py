@@ -103,3 +103,12 @@ class Group(BaseModel):
     def dated_events(self) -> str | None:
         """The table whose events before each cutoff it reads."""
         return None
+
+    @property
+    def reads_the_past(self) -> bool:
+        """Whether it reads only rows from before each cutoff, other than the example's own."""
+        return False
+
+    def written(self) -> GroupSettings:
+        """Settings that give this group again, with whatever columns it chose listed."""
+        return self.settings

@@ -10,14 +10,16 @@ from pydantic import AfterValidator, Field
 
 from basketlift.errors import ProjectError
 from basketlift.features.kinds.contract import Group, Join, Read, Step, Tables, Use
+from basketlift.features.links import Hop, Links, unknown_tables
 from basketlift.models.inputs import Input, MeasureKind
 from basketlift.project.features import GroupSettings, Reduction
-from basketlift.project.fields import ColumnName, Duration, OneOrMore
+from basketlift.project.fields import ColumnName, Duration, Name, OneOrMore
 from basketlift.project.references import is_dated, lacks
+from basketlift.project.target import ColumnTarget
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from pyspark.sql import DataFrame
+    from pyspark.sql import Column, DataFrame
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
@@ -42,6 +44,8 @@ def _each_once(windows: tuple[Duration, ...]) -> tuple[Duration, ...]:
 
 
 class FromEvents(GroupSettings):
+    needs_dates: ClassVar[bool] = False
+
     windows: Annotated[tuple[Duration, ...], OneOrMore, AfterValidator(_each_once)] = Field(
         (Duration.parse("all"),), description="How far before the cutoff events are read."
     )
@@ -49,26 +53,40 @@ class FromEvents(GroupSettings):
     entity: ColumnName | None = Field(
         None, description="The events' entity column, if it is named unlike the target's."
     )
+    via: Annotated[tuple[Name, ...], OneOrMore] = Field(
+        (), description="Tables that lead from the events to their entity or date, in order."
+    )
+    time: ColumnName | None = Field(
+        None, description="A later date, such as of closing, before which an event is not seen."
+    )
 
-    def event_table(self, project: Project) -> str:
+    def source(self, project: Project) -> str:
+        """The table that has a row for each event."""
         (table,) = self.tables_named().values()
         return table
+
+    def event_table(self, project: Project) -> str | None:
+        way = self.source(project), *self.via
+        return next((table for table in way if not lacks(project, table, "time")), way[0])
 
     def columns_named(self) -> dict[str, tuple[str, ...]]:
         """The events' columns that each setting names. Those of `values` must be numbers."""
         return {}
 
     def longest_window(self) -> Duration:
-        return max(self.windows, key=lambda each: (each.endless, 30.5 * each.months + each.days))
+        return max(self.windows, key=lambda each: (each.endless, each.length))
 
     def mistakes(self, project: Project) -> Iterator[str]:
         assert project.target is not None
         dated = is_dated(project.target)
         if project.target.entity is None:
             yield "Events are matched to examples by entity. Give the target an `entity`."
-        if not dated and not all(window.endless for window in self.windows):
+        if not dated and (self.needs_dates or self.time):
+            yield "This needs to know what came before. Give the target a `cutoff`."
+        elif not dated and not all(window.endless for window in self.windows):
             yield "A window ends at a cutoff. Give the target a `cutoff`, or use `windows: all`."
-        if dated and lacks(project, events := self.event_table(project), "time"):
+        yield from unknown_tables(project, self.via)
+        if dated and (events := self.event_table(project)) and lacks(project, events, "time"):
             yield f"Give table '{events}' a `time`, so that events after a cutoff stay out."
 
 
@@ -78,6 +96,9 @@ class EventGroup(Group):
     settings: FromEvents
     table: str = ""
     time: str | None = None
+    hops: list[Hop] = []
+    entity_table: str | None = None
+    """The table on the way that names the entity."""
     history_start: int | None = None
     """The midnight before the first event at training, in microseconds. Older ones stay unseen."""
     is_fresh: bool = Field(False, exclude=True)
@@ -88,31 +109,73 @@ class EventGroup(Group):
         """`events` are those of `wanted_events`."""
 
     @abstractmethod
-    def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
-        """The events cut down to `_entity`, `_time`, and the columns that `History` reads."""
+    def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
+        """What it takes from each event. A name, less its number, always has the same type."""
+
+    def arranged(self, events: pa.Table) -> pa.Table:
+        """The cells as `History` reads them. This runs in Spark's tasks."""
+        return events
 
     @abstractmethod
-    def compute(self, history: History, dated: bool) -> dict[str, pa.Array]:
+    def compute(self, history: History, plan: FeaturePlan) -> dict[str, pa.Array]:
         """Each input's values for the history's examples. This runs in Spark's tasks."""
 
+    @property
+    def stream(self) -> object:
+        """Equal for groups that read the same rows."""
+        return self.table, self.settings.entity, self.settings.via, self.settings.time
+
+    def regrouped(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
+        """Other rows in place of the events, for a group with a `stream` of its own."""
+        return events
+
     def check(self, project: Project, plan: FeaturePlan, tables: Mapping[str, DataFrame]) -> None:
-        if (table := tables.get(self.settings.event_table(project))) is not None:
-            self.wanted_events(table, plan)
+        if {self.settings.source(project), *self.settings.via} <= set(tables):
+            self.locate(project, plan, tables.__getitem__)
+            self.wanted_events(tables.__getitem__, plan)
         self._refuse_the_clock(plan)
+
+    def locate(self, project: Project, plan: FeaturePlan, tables: Tables) -> None:
+        """Settles which table it reads, and how its rows find their entity and their time."""
+        self.table = self.settings.source(project)
+        self.time = project.tables[self.table].time
+        links = Links(project, lambda table: tables(table).columns)
+        hops = links.path(self.table, self.settings.via, f"features.{self.name}.via", to_many=True)
+        # An example's own row is known at its cutoff, which is not before its cutoff.
+        is_one_row = isinstance(plan.target, ColumnTarget) and plan.key == (plan.target.entity,)
+        self.hops = [
+            hop._replace(time=None)
+            if not plan.dated or (is_one_row and hop.table == plan.table and self.time)
+            else hop
+            for hop in hops
+        ]
+        holders = [h.table for h in hops if self.entity_column(plan) in tables(h.table).columns]
+        self.entity_table = holders[-1] if holders else None
 
     def settle(self, planner: Planner) -> None:
         self._refuse_the_clock(planner.plan)
-        self.table = self.settings.event_table(planner.project)
-        self.time = planner.project.tables[self.table].time
-        events = self.wanted_events(planner.tables(self.table), planner.plan)
-        if planner.plan.dated and self.time:
-            self.history_start = planner.history_start(self.table)
+        self.locate(planner.project, planner.plan, planner.tables)
+        events = self.wanted_events(planner.tables, planner.plan)
+        if planner.plan.dated and self.clocks:
+            self.history_start = planner.history_start(*self.clocks[0])
         self.is_fresh = True
         self.settle_inputs(planner, events)
 
+    @property
+    def clocks(self) -> list[tuple[str, str]]:
+        """The tables on the way that date an event, with their columns, the nearest first."""
+        times = [(self.table, self.time), *((hop.table, hop.time) for hop in self.hops)]
+        return [(table, time) for table, time in [*times, (self.table, self.settings.time)] if time]
+
+    def is_by_day(self, tables: Tables) -> bool:
+        return any(dict(tables(table).dtypes).get(time) == "date" for table, time in self.clocks)
+
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
-        matched = (self.entity_column(plan), plan.dated and self.time)
-        yield from (Read(self.table, column, Use.MATCHED) for column in matched if column)
+        yield Read(self.entity_table or self.table, self.entity_column(plan), Use.MATCHED)
+        yield from (Read(table, time, Use.MATCHED) for table, time in self.clocks if plan.dated)
+        for table, hop in zip((self.table, *self.settings.via), self.hops, strict=False):
+            yield from (Read(table, column, Use.MATCHED) for column in hop.on)
+            yield from (Read(hop.table, column, Use.MATCHED) for column in hop.key)
         yield from (Read(self.table, column, Use.WORKED_FROM) for column in self.where_columns())
 
     def where_columns(self) -> list[str]:
@@ -121,7 +184,8 @@ class EventGroup(Group):
         return columns_read(self.settings.where) if self.settings.where else []
 
     def join(self, plan: FeaturePlan) -> Join:
-        return Join((str(plan.target.entity),), self.table, (self.entity_column(plan),))
+        table = self.entity_table or self.table
+        return Join((str(plan.target.entity),), table, (self.entity_column(plan),))
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         return self.build_step([self], examples, plan, tables)
@@ -136,7 +200,11 @@ class EventGroup(Group):
 
     @property
     def dated_events(self) -> str | None:
-        return None if self.history_start is None else self.table
+        return None if self.history_start is None else self.clocks[0][0]
+
+    @property
+    def reads_the_past(self) -> bool:
+        return self.history_start is not None
 
     def _refuse_the_clock(self, plan: FeaturePlan) -> None:
         from basketlift.project.sql import reads_the_clock
@@ -150,14 +218,40 @@ class EventGroup(Group):
     def entity_column(self, plan: FeaturePlan) -> str:
         return self.settings.entity or str(plan.target.entity)
 
-    def wanted_events(self, table: DataFrame, plan: FeaturePlan) -> DataFrame:
-        """The table's rows that the group may read, with `_entity` and `_time`."""
-        from basketlift.engine.columns import condition, require_columns
-        from basketlift.features.histories import as_events
-        from basketlift.features.suitability import kind_of
+    def events(self, tables: Tables, plan: FeaturePlan) -> DataFrame:
+        """The table's rows with `_entity` and `_time`."""
+        from basketlift.features.event_rows import as_events, linked_events, not_before
 
-        place, entity = f"features.{self.name}", self.entity_column(plan)
-        named = {"entity": (entity,)} | self.settings.columns_named()
+        table, entity = tables(self.table), self.entity_column(plan)
+        time = self.time if plan.dated else None
+        if self.hops:
+            events = linked_events(table, entity, time, self.hops, tables)
+        else:
+            events = as_events(table, entity, time)
+        return not_before(events, self.settings.time) if self.settings.time else events
+
+    def condition(self, events: DataFrame) -> Column | None:
+        """Which of the stream's rows it reads, if not all."""
+        from basketlift.engine.columns import condition
+
+        sql = self.settings.where
+        return condition(events, sql, f"features.{self.name}.where") if sql else None
+
+    def wanted_events(self, tables: Tables, plan: FeaturePlan) -> DataFrame:
+        """The events that meet its `where`."""
+        self.require_columns(tables, plan)
+        events = self.events(tables, plan)
+        wanted = EventGroup.condition(self, events)
+        return events if wanted is None else events.where(wanted)
+
+    def require_columns(self, tables: Tables, plan: FeaturePlan) -> None:
+        from basketlift.engine.columns import require_columns
+        from basketlift.features.suitability import dates_of, kind_of
+
+        place, table = f"features.{self.name}", tables(self.table)
+        holder = tables(self.entity_table) if self.entity_table else table
+        require_columns(holder, [self.entity_column(plan)], f"{place}.entity")
+        named = self.settings.columns_named() | {"time": tuple(filter(None, [self.settings.time]))}
         for setting, columns in named.items():
             require_columns(table, columns, f"{place}.{setting}")
         for column in named.get("values", ()):
@@ -166,9 +260,10 @@ class EventGroup(Group):
                     f"{place}.values: {column} is no number.",
                     "Give it a numeric type under `columns`.",
                 )
-        if self.settings.where:
-            table = table.where(condition(table, self.settings.where, f"{place}.where"))
-        return as_events(table, entity, self.time if plan.dated else None)
+        for column in (column for column in named["time"] if column not in dates_of(table)):
+            raise ProjectError(
+                f"{place}.time: {column} is no date.", "Give it a type under `columns`."
+            )
 
 
 def sparse_input(

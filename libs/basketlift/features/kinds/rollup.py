@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from operator import methodcaller
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import Field
 
 from basketlift.features import wording
-from basketlift.features.kinds.contract import Read, Use
-from basketlift.features.kinds.events import EventGroup, FromEvents
-from basketlift.models.inputs import Input
+from basketlift.features.kinds.events import FromEvents
+from basketlift.features.kinds.statistics import Statistic, StatisticsGroup
 from basketlift.project.fields import ColumnNames, Duration, Name, OneOrMore
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-    from pyspark.sql import DataFrame
+    from pyspark.sql import Column, DataFrame
 
     from basketlift.features.plan import FeaturePlan
-    from basketlift.features.planning import Planner
-    from basketlift.features.sweeps import Numbers
-    from basketlift.features.windows import History
 
 StatisticName = Literal["count", "sum", "mean", "min", "max", "recency", "tenure", "trend"]
 _SUMMARIES = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest"}
@@ -42,68 +37,16 @@ class Rollup(FromEvents):
         return {"values": self.values, "distinct": self.distinct}
 
 
-class Statistic(NamedTuple):
-    name: str
-    title: str
-    compute: Callable[[History], Numbers]
-    column: str | None = None
-
-
-class RollupGroup(EventGroup):
+class RollupGroup(StatisticsGroup):
     settings: Rollup
-    omitted: list[str] = []
-    """The statistics that the guard left out."""
 
-    def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
-        which = f" ({wording.words(self.name)})" if self.settings.where else ""
-        self.inputs = [
-            Input(
-                column=planner.free_name(f"{self.name}_{statistic.name}", self.name),
-                group=self.name,
-                title=statistic.title + which,
-                point_in_time=planner.plan.dated,
-            )
-            for statistic in statistics(self.settings, planner.plan.dated)
-        ]
+    def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
+        from basketlift.features.event_rows import distinct_cells, value_cells
 
-    def reads(self, plan: FeaturePlan) -> Iterator[Read]:
-        yield from super().reads(plan)
-        for column, statistic in self._statistics(plan.dated).items():
-            if statistic.column:
-                yield Read(self.table, statistic.column, Use.WORKED_FROM, column)
+        return value_cells(self.settings.values) | distinct_cells(self.settings.distinct)
 
-    def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
-        dated = planner.plan.dated
-        before = self._statistics(dated)
-        super().leave_out(inputs, reads, planner)
-        kept = {before[each.column].name: before[each.column].column for each in self.inputs}
-        narrowed = {
-            setting: tuple(column for column in columns if column in kept.values())
-            for setting, columns in self.settings.columns_named().items()
-        }
-        self.settings = self.settings.model_copy(update=narrowed)
-        self.omitted = [s.name for s in statistics(self.settings, dated) if s.name not in kept]
-
-    def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
-        from basketlift.features.histories import distinct_columns, value_columns
-
-        values, distinct = self.settings.values, self.settings.distinct
-        return events.select(
-            "_entity", "_time", *value_columns(values), *distinct_columns(distinct)
-        )
-
-    def compute(self, history: History, dated: bool) -> dict[str, pa.Array]:
-        import pyarrow as pa
-
-        return {
-            column: pa.array(statistic.compute(history), from_pandas=True)
-            for column, statistic in self._statistics(dated).items()
-        }
-
-    def _statistics(self, dated: bool) -> dict[str, Statistic]:
-        columns = [each.column for each in self.inputs]
-        wanted = [s for s in statistics(self.settings, dated) if s.name not in self.omitted]
-        return dict(zip(columns, wanted, strict=True))
+    def statistics(self, plan: FeaturePlan) -> Iterator[Statistic]:
+        return statistics(self.settings, plan.dated)
 
 
 def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:

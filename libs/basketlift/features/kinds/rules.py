@@ -15,7 +15,7 @@ from basketlift.project.fields import Texts
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from pyspark.sql import DataFrame
+    from pyspark.sql import Column, DataFrame
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
@@ -40,7 +40,7 @@ class Rules(FromEvents, Reduction):
     min_confidence: float | None = Field(None, ge=0, le=1, description="Default: likewise.")
     min_lift: float | None = Field(None, ge=0, description="Default: likewise.")
 
-    def event_table(self, project: Project) -> str:
+    def source(self, project: Project) -> str:
         return project.baskets.table if project.baskets else ""
 
     def mistakes(self, project: Project) -> Iterator[str]:
@@ -70,7 +70,7 @@ class RulesGroup(EventGroup):
 
     def update(self, planner: Planner) -> None:
         if isinstance(self.settings.rules, int):
-            events = self.wanted_events(planner.tables(self.table), planner.plan)
+            events = self.wanted_events(planner.tables, planner.plan)
             self.itemsets = self._strongest(self.settings.rules, planner, events) or self.itemsets
             self.inputs = [self.inputs[0].model_copy(update={"levels": self._levels()})]
 
@@ -79,16 +79,27 @@ class RulesGroup(EventGroup):
         yield from (Read(self.table, column, Use.MATCHED) for column in plan.basket)
         yield from (Read(self.table, column, Use.SHOWN) for column in plan.item_levels)
 
-    def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
+    @property
+    def stream(self) -> object:
+        return self.name
+
+    def regrouped(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
+        """One row per basket and itemset that it holds."""
         from basketlift.baskets.holders import holders
         from basketlift.baskets.lines import item_lines
 
-        lines = item_lines(events, plan.item_levels)
-        held = holders(lines, ["_entity", *plan.basket], self.itemsets)
-        return held.select("_entity", "_time", held["_itemset"].alias("_level"))
+        wanted = super().condition(events)
+        lines = item_lines(events if wanted is None else events.where(wanted), plan.item_levels)
+        return holders(lines, ["_entity", *plan.basket], self.itemsets)
 
-    def compute(self, history: History, dated: bool) -> dict[str, pa.Array]:
-        return {self.inputs[0].column: history.transposed(self._measures(dated))}
+    def condition(self, events: DataFrame) -> None:
+        """`where` has chosen the lines of the baskets."""
+
+    def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
+        return {"_level": events["_itemset"]}
+
+    def compute(self, history: History, plan: FeaturePlan) -> dict[str, pa.Array]:
+        return {self.inputs[0].column: history.transposed(self._measures(plan.dated))}
 
     def _levels(self) -> tuple[str, ...]:
         return tuple(" + ".join(items) for items in self.itemsets)

@@ -17,7 +17,7 @@ from basketlift.project.fields import ColumnNames, Name, OneOrMore
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from pyspark.sql import DataFrame
+    from pyspark.sql import Column, DataFrame
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
@@ -57,7 +57,7 @@ class TransposeGroup(EventGroup):
         self.inputs = [sparse_input(self.name, self.settings, levels, wanted, planner)]
 
     def update(self, planner: Planner) -> None:
-        events = self.wanted_events(planner.tables(self.table), planner.plan)
+        events = self.wanted_events(planner.tables, planner.plan)
         levels = self._levels(planner.training_events(events))
         self.inputs = [self.inputs[0].model_copy(update={"levels": levels})]
 
@@ -82,34 +82,43 @@ class TransposeGroup(EventGroup):
         if by != before.by:
             self.update(planner)
 
-    def narrow(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
-        from pyspark.sql import functions as F
+    def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
+        from basketlift.features.event_rows import value_cells
 
-        from basketlift.features.histories import value_columns
+        names = {f"_name{at}": name for at, name in enumerate(self._level_names(events))}
+        return names | value_cells(self.settings.values)
 
-        numbered = list(enumerate(self.inputs[0].levels))[1:]
-        vocabulary = events.sparkSession.createDataFrame(numbered, "_level int, _name string")
-        events = self._with_level_names(events).join(F.broadcast(vocabulary), "_name", "left")
-        level = F.coalesce("_level", F.lit(0)).alias("_level")
-        return events.select("_entity", "_time", level, *value_columns(self.settings.values))
+    def arranged(self, events: pa.Table) -> pa.Table:
+        """One row per event and level that it has, numbered in `_level`."""
+        import numpy as np
+        import pyarrow as pa
+        import pyarrow.compute as pc
 
-    def compute(self, history: History, dated: bool) -> dict[str, pa.Array]:
+        names = [column for column in events.column_names if column.startswith("_name")]
+        known = pa.array(self.inputs[0].levels[1:], events[names[0]].type)
+        places = [np.array(pc.index_in(events[name], known).fill_null(-1)) for name in names]
+        rows = events.drop_columns(names).take(np.repeat(np.arange(len(events)), len(names)))
+        return rows.append_column("_level", pa.array(np.column_stack(places).ravel() + 1))
+
+    def compute(self, history: History, plan: FeaturePlan) -> dict[str, pa.Array]:
         settings = self.settings
         variables = 1 if settings.cross else len(settings.by)
-        wanted = list(measures(settings, dated))
+        wanted = list(measures(settings, plan.dated))
         return {self.inputs[0].column: history.transposed(wanted, len(settings.values), variables)}
 
     def _levels(self, events: DataFrame) -> tuple[str, ...]:
         """The commonest levels in order of appearance, so that a later event renumbers none."""
         from pyspark.sql import functions as F
 
-        by_level = self._with_level_names(events).groupBy("_name")
+        names = self._level_names(events)
+        name = names[0] if len(names) == 1 else F.explode(F.array(*names))
+        by_level = events.select("_time", name.alias("_name")).groupBy("_name")
         levels = by_level.agg(F.min("_time").alias("first"), F.count("*").alias("events"))
         kept = levels.orderBy(F.desc("events"), "_name").limit(self.settings.max_levels)
         return (OTHER, *(name for _, name in sorted(kept.select("first", "_name").collect())))
 
-    def _with_level_names(self, events: DataFrame) -> DataFrame:
-        """One row per event and level that it has, named in `_name`."""
+    def _level_names(self, events: DataFrame) -> list[Column]:
+        """One for each level that an event has."""
         from pyspark.sql import functions as F
 
         from basketlift.engine.columns import as_label
@@ -118,9 +127,7 @@ class TransposeGroup(EventGroup):
         for column in by:
             value = F.coalesce(as_label(events, column), F.lit("(missing)"))
             names.append(value if len(by) == 1 else F.concat(F.lit(f"{column}="), value))
-        if self.settings.cross or len(names) == 1:
-            return events.withColumn("_name", F.concat_ws(" & ", *names))
-        return events.withColumn("_name", F.explode(F.array(*names)))
+        return [F.concat_ws(" & ", *names)] if self.settings.cross else names
 
 
 def measures(settings: Transpose, dated: bool) -> Iterator[Measure]:

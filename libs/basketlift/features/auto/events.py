@@ -1,0 +1,132 @@
+"""The groups that one table of events gets. Nothing here needs Spark."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from basketlift.features.auto.profiles import Profile
+from basketlift.features.auto.roles import Roles
+from basketlift.features.auto.windows import Windows
+
+Written = dict[str, Any]
+"""A group as the project file has it."""
+
+_COVERED, _FEW_LEVELS, _MOST_COARSE = 0.8, 30, 3
+_FACTORS, _FACTORED_LEVELS = 16, 3000
+_MOST_DISTINCT, _MOST_LATEST = 3, 4
+
+
+class Budget(NamedTuple):
+    """The columns that one table may have."""
+
+    dense: int
+    sparse: int
+
+
+@dataclass
+class EventPlan:
+    table: str
+    way: Written
+    """The settings by which its rows reach the entity."""
+    profile: Profile
+    roles: Roles
+    windows: Windows | None
+    """None for undated examples."""
+    budget: Budget
+    wanted: Collection[str] = ()
+    """The columns that the label reads."""
+
+    def groups(self) -> Iterator[tuple[str, Written]]:
+        """Each with what follows the table's name in its own."""
+        counted = {"values": self._values, "distinct": self._distinct()}
+        yield "", self._group("rollup", **counted, statistics=self._statistics)
+        if self.windows and self.profile.cycle:
+            yield "rhythm", self._group("rhythm", values=self._values[:1])
+        levels = self._latest_levels()
+        if self.windows and (self._values or levels):
+            yield "latest", self._group("latest", ["all"], values=self._values, levels=levels)
+        yield from self._transpositions()
+        if self.windows and self.roles.ended:
+            yield from self._finished_rows(self.roles.ended)
+
+    def labelled_groups(self, condition: str) -> Iterator[tuple[str, Written]]:
+        """Those of the events that meet the label's condition."""
+        own: Written = {"where": condition, "values": self._values[:1]}
+        statistics = ["sum", "mean", "tenure"] if self._values else ["tenure"]
+        yield "", self._group("rollup", **own, statistics=statistics)
+        yield "rhythm", self._group("rhythm", **own)
+
+    def _group(self, kind: str, windows: list[str] | None = None, **settings: Any) -> Written:
+        given = {kind: self.table} | self.way | settings | {"windows": windows or self._windows}
+        return {key: value for key, value in given.items() if value}
+
+    @property
+    def _windows(self) -> list[str]:
+        return self.windows.written() if self.windows else ["all"]
+
+    @property
+    def _statistics(self) -> list[str]:
+        summaries = ["count", "sum", "mean", "max"]
+        return [*summaries, "recency", "tenure"] if self.windows else [*summaries, "min"]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
+        return self.roles.numbers[: max(per_window // 3, 1)]
+
+    def _distinct(self) -> list[str]:
+        """The finest labels, such as baskets and products."""
+        profile = self.profile
+        many = [c for c in self.roles.labels if profile.levels(c) > 3 and profile.repeats(c)]
+        return sorted(many, key=lambda column: -profile.levels(column))[:_MOST_DISTINCT]
+
+    def _latest_levels(self) -> list[str]:
+        profile = self.profile
+        of_occasions = [
+            c for c in self.roles.labels if profile.is_fixed_within(c, profile.occasions)
+        ]
+        few = [
+            c for c in (*self.roles.traits, *of_occasions) if profile.levels(c) <= 2 * _FEW_LEVELS
+        ]
+        return few[:_MOST_LATEST]
+
+    def _transpositions(self) -> Iterator[tuple[str, Written]]:
+        """The finest grain whose common levels hold most events, and a few coarse ones."""
+        main = [f"{self.windows.main}d"] if self.windows and self.windows.main else []
+        detailed: Written = {"windows": [*main, "all"], "measures": ["count", "recency"]}
+        if not self.windows:
+            detailed["measures"] = ["count"]
+        most = self.budget.sparse // (len(detailed["windows"]) + 1)
+        common = {column: self.profile.common_levels(column, most) for column in self.roles.labels}
+        grains = [c for c, (levels, held) in common.items() if levels > 1 and held >= _COVERED]
+        grains.sort(key=lambda column: (column not in self.wanted, -common[column][0]))
+        for column in grains[:1]:
+            yield f"by_{column}", self._group("transpose", by=column, **detailed, max_levels=most)
+        coarse = [column for column in grains[1:] if common[column][0] <= _FEW_LEVELS]
+        if coarse := coarse[:_MOST_COARSE]:
+            levels = _FEW_LEVELS * len(coarse)
+            shares = self._group("transpose", ["all"], by=coarse, measures=["share"])
+            yield "mix", shares | {"max_levels": levels}
+        if all(common[column][0] <= _FEW_LEVELS for column in grains):
+            yield from self._factors([column for column in common if column not in grains])
+
+    def _factors(self, fine: list[str]) -> Iterator[tuple[str, Written]]:
+        """Items that come with no categories are too many to be inputs one by one."""
+        common = {column: self.profile.common_levels(column, _FACTORED_LEVELS) for column in fine}
+        shared = [c for c, (levels, held) in common.items() if levels > _FEW_LEVELS and held > 0.5]
+        for column in sorted(shared, key=lambda column: -common[column][1])[:1]:
+            counts = self._group("transpose", ["all"], by=column, measures=["count"])
+            yield f"by_{column}", counts | {"max_levels": _FACTORED_LEVELS, "svd": _FACTORS}
+
+    def _finished_rows(self, ended: str) -> Iterator[tuple[str, Written]]:
+        """What is filled in late is read from the day on which its row ends."""
+        numbers = self.roles.late_numbers[:3]
+        levels = [c for c in self.roles.late_labels if self.profile.levels(c) <= _FEW_LEVELS]
+        if not numbers and not levels:
+            return
+        statistics = ["count", "sum", "mean", "recency"]
+        yield "ended", self._group("rollup", time=ended, values=numbers, statistics=statistics)
+        if levels:
+            by = levels[:_MOST_COARSE]
+            yield "endings", self._group("transpose", ["all"], time=ended, by=by)

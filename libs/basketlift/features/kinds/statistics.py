@@ -1,0 +1,85 @@
+"""What the kinds share that give each example a few named figures about its events."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from basketlift.features import wording
+from basketlift.features.kinds.contract import Read, Use
+from basketlift.features.kinds.events import EventGroup
+from basketlift.models.inputs import Input
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+    from basketlift.features.plan import FeaturePlan
+    from basketlift.features.planning import Planner
+    from basketlift.features.windows import History
+
+
+class Statistic(NamedTuple):
+    name: str
+    title: str
+    compute: Callable[[History], Any]
+    column: str | None = None
+    kind: Literal["number", "category"] = "number"
+
+
+class StatisticsGroup(EventGroup):
+    omitted: list[str] = []
+    """The statistics that the guard left out."""
+
+    @abstractmethod
+    def statistics(self, plan: FeaturePlan) -> Iterator[Statistic]:
+        """All that the settings ask for, always in the same order."""
+
+    def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
+        settings = self.settings
+        is_a_role = settings.entity and settings.entity in self.name
+        is_a_part = settings.where or settings.time or is_a_role
+        topic = self.name.removesuffix("_rhythm").removesuffix("_latest")
+        which = f" ({wording.words(topic)})" if is_a_part else ""
+        self.inputs = [
+            Input(
+                column=planner.free_name(f"{self.name}_{statistic.name}", self.name),
+                group=self.name,
+                title=statistic.title + which,
+                kind=statistic.kind,
+                point_in_time=planner.plan.dated,
+            )
+            for statistic in self.statistics(planner.plan)
+        ]
+
+    def reads(self, plan: FeaturePlan) -> Iterator[Read]:
+        yield from super().reads(plan)
+        for column, statistic in self._by_input(plan).items():
+            if statistic.column:
+                use = Use.SHOWN if statistic.kind == "category" else Use.WORKED_FROM
+                yield Read(self.table, statistic.column, use, column)
+
+    def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
+        before = self._by_input(planner.plan)
+        super().leave_out(inputs, reads, planner)
+        kept = {before[each.column].name: before[each.column].column for each in self.inputs}
+        narrowed = {
+            setting: tuple(column for column in columns if column in kept.values())
+            for setting, columns in self.settings.columns_named().items()
+        }
+        self.settings = self.settings.model_copy(update=narrowed)
+        self.omitted = [s.name for s in self.statistics(planner.plan) if s.name not in kept]
+
+    def compute(self, history: History, plan: FeaturePlan) -> dict[str, pa.Array]:
+        import pyarrow as pa
+
+        return {
+            column: pa.array(statistic.compute(history), from_pandas=True)
+            for column, statistic in self._by_input(plan).items()
+        }
+
+    def _by_input(self, plan: FeaturePlan) -> dict[str, Statistic]:
+        columns = [each.column for each in self.inputs]
+        wanted = [each for each in self.statistics(plan) if each.name not in self.omitted]
+        return dict(zip(columns, wanted, strict=True))
