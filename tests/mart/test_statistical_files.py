@@ -7,8 +7,8 @@ import pyreadstat
 import pytest
 from mart.reading import read, read_all
 
+from basketlift.drafting.sketches import sketch_folder
 from basketlift.errors import DataRefused
-from basketlift.exploring.sketches import sketch_folder
 from basketlift.mart.sources import statistical
 
 FRAME = pd.DataFrame(
@@ -122,5 +122,5 @@ def test_a_transport_file_in_a_code_page_asks_for_it(tmp_path):
 def test_init_finds_them(tmp_path):
     for ending, write in WRITERS.items():
         write(FRAME, tmp_path / f"in_{ending}.{ending}")
-    found = {sketch.name: len(sketch.rows) for sketch in sketch_folder(tmp_path)}
+    found = {sketch.name: sketch.rows for sketch in sketch_folder(tmp_path)}
     assert found == {f"in_{ending}": 3 for ending in WRITERS}

@@ -90,7 +90,7 @@ def init(
     ),
 ) -> None:
     """Draft a project file from the extracts in a folder."""
-    from basketlift.exploring.drafting import draft_project
+    from basketlift.drafting.writing import draft_project
 
     with _exit_status():
         if output.exists():

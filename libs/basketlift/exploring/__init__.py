@@ -1,1 +1,1 @@
-"""A first look at tables: profiles, oddities, and a drafted project file."""
+"""A first look at tables: profiles and oddities."""

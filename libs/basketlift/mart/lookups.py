@@ -1,6 +1,6 @@
 """Left joins to another table's key, at a point in time where that table has a history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_
 
@@ -33,12 +33,7 @@ def look_up(
     brought = [
         c for c, kind in other.dtypes if c not in (*key, "_file", "_row") and kind != "binary"
     ]
-    names, taken = {}, {*rows.columns}
-    for column in brought:
-        names[column] = column
-        while names[column] in taken or (names[column] != column and names[column] in brought):
-            names[column] = f"{prefix}_{names[column]}"
-        taken.add(names[column])
+    names = brought_names(brought, rows.columns, prefix)
     left, right = zip(
         *(_comparable(rows, a, other, b) for a, b in zip(on, key, strict=True)), strict=True
     )
@@ -57,6 +52,17 @@ def look_up(
     side = other.withColumns(helpers).selectExpr(*renamed, *helpers)
     joined = rows.join(side, reduce(and_, conditions), "left")
     return joined.withColumn("_matched", F.col("_key0").isNotNull()).drop(*helpers)
+
+
+def brought_names(brought: Sequence[str], present: Iterable[str], prefix: str) -> dict[str, str]:
+    """What each looked-up column is called beside those `present`."""
+    names, taken = {}, {*present}
+    for column in brought:
+        names[column] = column
+        while names[column] in taken or (names[column] != column and names[column] in brought):
+            names[column] = f"{prefix}_{names[column]}"
+        taken.add(names[column])
+    return names
 
 
 def _is_valid(at: Column | None, strictly_before: bool) -> Column:

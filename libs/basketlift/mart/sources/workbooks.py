@@ -33,10 +33,13 @@ _NAMED_AS_NOTES = re.compile(f"(?=.*({_NOTES}))({_NOTES}|{_NO_SUBJECT})+", re.IG
 def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
     """Several sheets are one table if they have the same columns, as when one overflowed."""
     sheets = _sheets(extract, table.sheet) or {"": [[]]}
-    texts = {name: _as_csv(rows) for name, rows in sheets.items()}
-    as_text = table.model_copy(update={"separator": ","})
-    layouts = {name: sniff_delimited(text[:HEAD_BYTES], as_text) for name, text in texts.items()}
-    wanted = list(texts) if table.sheet else _data_sheets(extract, texts, layouts)
+    texts, layouts = _as_delimited(sheets, table)
+    wanted = list(texts) if table.sheet else _data_sheets(texts, layouts)
+    if not table.sheet and _differ(wanted, layouts):
+        raise DataRefused(
+            f"{extract.name} has sheets with different columns: {', '.join(wanted)}.",
+            f"Say which to read, as in `sheet: {wanted[0]}`.",
+        )
     skipped = tuple(f"skipped the sheet '{name}', as notes" for name in texts if name not in wanted)
     return [
         TextPart(
@@ -51,9 +54,27 @@ def workbook_parts(extract: Extract, file: int, table: Table) -> list[Part]:
     ]
 
 
-def _data_sheets(
-    extract: Extract, texts: dict[str, str], layouts: dict[str, Delimited]
-) -> list[str]:
+def sheets_of_tables(extract: Extract) -> list[str]:
+    """The sheets of a workbook that holds several tables, or none if it holds one."""
+    texts, layouts = _as_delimited(_sheets(extract, ()), Table(source=(extract.location,)))
+    wanted = _data_sheets(texts, layouts)
+    return wanted if _differ(wanted, layouts) else []
+
+
+def _as_delimited(
+    sheets: dict[str, SheetRows], table: Table
+) -> tuple[dict[str, str], dict[str, Delimited]]:
+    texts = {name: _as_csv(rows) for name, rows in sheets.items()}
+    as_text = table.model_copy(update={"separator": ","})
+    layouts = {name: sniff_delimited(text[:HEAD_BYTES], as_text) for name, text in texts.items()}
+    return texts, layouts
+
+
+def _differ(sheets: list[str], layouts: dict[str, Delimited]) -> bool:
+    return len({frozenset(layouts[name].header.names) for name in sheets}) > 1
+
+
+def _data_sheets(texts: dict[str, str], layouts: dict[str, Delimited]) -> list[str]:
     """A sheet holds notes if its name says only that, or if it is one column of sentences."""
     columns = {name: frozenset(layout.header.names) for name, layout in layouts.items()}
 
@@ -63,13 +84,7 @@ def _data_sheets(
         return is_prose or bool(_NAMED_AS_NOTES.fullmatch(name))
 
     tables = {columns[name] for name in texts if not is_notes(name)} or set(columns.values())
-    wanted = [name for name in texts if columns[name] in tables]
-    if len(tables) > 1:
-        raise DataRefused(
-            f"{extract.name} has sheets with different columns: {', '.join(wanted)}.",
-            f"Say which to read, as in `sheet: {wanted[0]}`.",
-        )
-    return wanted
+    return [name for name in texts if columns[name] in tables]
 
 
 def _sheets(extract: Extract, wanted: tuple[str, ...]) -> dict[str, SheetRows]:

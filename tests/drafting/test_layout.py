@@ -1,0 +1,162 @@
+"""Keys, links and times."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from drafting.drafts import START, flat, warehouse
+
+LOOKUPS = {
+    "lines": {"orders": "order_id", "products": "product_id"},
+    "orders": {"customers": "customer_id"},
+}
+
+
+def test_lines_get_their_date_and_customer_from_the_header(draft):
+    drafted = draft(**warehouse())
+    assert drafted.of_tables("lookup") == LOOKUPS
+    assert drafted.of_tables("time") == {"lines": "order_date", "orders": "order_date"}
+    assert drafted.of_tables("key") == {
+        "customers": ["customer_id"],
+        "lines": ["order_id", "product_id"],
+        "orders": ["order_id"],
+        "products": ["product_id"],
+    }
+    assert drafted.baskets == ("lines", "order_id", "product_name")
+    assert {(t["events"], t["entity"]) for t in drafted.targets} == {("lines", "customer_id")}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_values_alone_show_the_same_mart(draft, seed):
+    tables = warehouse(seed=seed)
+    tables["orders"] = tables["orders"].drop(columns="shipped_date")
+    letters = {"orders": "p", "lines": "q", "products": "r", "customers": "s"}
+    nameless = {
+        f"zz{letters[name]}": rows.set_axis(
+            [f"{letters[name]}f{at}" for at in range(rows.shape[1])], axis=1
+        )
+        for name, rows in tables.items()
+    }
+    drafted = draft(**nameless)
+    assert drafted.of_tables("lookup") == {
+        "zzp": {"zzs": "pf1"},
+        "zzq": {"zzp": "qf0", "zzr": "qf1"},
+    }
+    assert drafted.of_tables("time") == {"zzp": "pf2", "zzq": "pf2"}
+    assert drafted.baskets == ("zzq", "qf0", "rf1")
+    assert {target["entity"] for target in drafted.targets} == {"pf1"}
+
+
+def test_names_that_differ_between_tables_are_linked(draft):
+    tables = warehouse()
+    for name in ("customers", "products", "orders"):
+        tables[name] = tables[name].rename(columns={f"{name[:-1]}_id": "Id"})
+    tables["orders"] = tables["orders"].rename(columns={"customer_id": "BillToCustNo"})
+    tables["lines"] = tables["lines"].rename(columns={"order_id": "ORDERID", "product_id": "sku"})
+    assert draft(**tables).of_tables("lookup") == {
+        "lines": {"orders": "orderid", "products": "sku"},
+        "orders": {"customers": "bill_to_cust_no"},
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_integers_are_no_links(draft, seed):
+    tables, random = warehouse(seed=seed), np.random.default_rng(seed)
+    rows = len(tables["orders"])
+    tables["orders"] = tables["orders"].assign(
+        stars=random.integers(1, 6, rows),
+        slot=random.integers(1, 32, rows),
+        minutes=random.integers(1, 61, rows),
+        store_id=random.integers(1, 61, rows),
+        promo_id=random.integers(1, 13, rows),
+        waited=random.geometric(0.08, rows).clip(max=60),
+        temperature=random.integers(20, 45, rows),
+    )
+    rooms = {"id": range(1, 13), "floor": [1, 2, 3] * 4}
+    lifts = {"id": range(1, 13), "load": range(101, 113)}
+    assert draft(**tables, rooms=rooms, lifts=lifts).of_tables("lookup") == LOOKUPS
+
+
+def test_one_name_for_different_ids_is_no_link(draft):
+    tables = warehouse()
+    tables["customers"]["customer_id"] += 5000
+    assert "orders" not in draft(**tables).of_tables("lookup")
+
+
+def test_a_composite_key_is_looked_up_whole(draft):
+    tables = warehouse()
+    lines = tables["lines"].assign(line_no=tables["lines"].groupby("order_id").cumcount() + 1)
+    notes = lines.sample(300, replace=True, random_state=0)[["order_id", "line_no"]]
+    drafted = draft(**tables | {"lines": lines, "notes": notes.assign(text="late")})
+    assert drafted.of_tables("key")["lines"] == ["order_id", "line_no"]
+    assert drafted.of_tables("lookup")["notes"] == {"lines": ["order_id", "line_no"]}
+
+
+def test_columns_that_are_unique_by_accident_are_no_key(draft):
+    random = np.random.default_rng(1)
+    visits = pd.DataFrame(random.integers(0, 150, (80, 2)), columns=["patient_id", "drug_code"])
+    assert not visits.duplicated().any()
+    assert draft(visits=visits).of_tables("key") == {}
+
+
+def test_a_dimension_with_versions_is_dated_but_asked_nothing(draft):
+    tables = warehouse()
+    versions = [
+        tables["customers"].assign(valid_from=START + pd.Timedelta(days=days), tier=days)
+        for days in (0, 100, 200)
+    ]
+    drafted = draft(**tables | {"customers": pd.concat(versions)})
+    assert drafted.of_tables("lookup") == LOOKUPS
+    assert drafted.of_tables("key")["customers"] == ["customer_id"]
+    assert drafted.of_tables("time")["customers"] == "valid_from"
+    assert {target["events"] for target in drafted.targets} == {"lines"}
+
+
+def test_what_happens_later_is_not_dated_or_seen_earlier(draft):
+    tables = warehouse()
+    returned = tables["orders"].sample(200, random_state=0)
+    refunds = {"order_id": returned["order_id"], "day": returned["order_date"] + pd.Timedelta("9D")}
+    complaints = {"customer_id": returned["customer_id"], "text": "cold"}
+    later = {"disputes": returned[["order_id"]], "returns": tables["lines"][["order_id"]][:300]}
+    drafted = draft(**tables, **later, refunds=refunds, complaints=complaints)
+    assert drafted.of_tables("time") == {
+        "lines": "order_date",
+        "orders": "order_date",
+        "refunds": "day",
+    }
+    assert drafted.of_tables("lookup") == LOOKUPS | {
+        **{name: {"orders": "order_id"} for name in ("refunds", *later)},
+        "complaints": {"customers": "customer_id"},
+    }
+
+
+def test_a_calendar_dates_the_facts(draft):
+    sales = flat(warehouse())
+    days = pd.date_range(START, periods=600)
+    sales["date_id"] = (sales.pop("order_date") - START).dt.days + 1
+    drafted = draft(sales=sales, calendar={"date_id": range(1, 601), "full_date": days})
+    assert drafted.of_tables("time") == {"sales": "full_date"}
+
+
+def test_a_repeated_row_leaves_a_key_and_a_contradiction_is_pointed_out(draft):
+    tables = warehouse()
+    people = tables["customers"]
+    repeated = draft(**tables | {"customers": pd.concat([people, people[:1]])})
+    assert repeated.of_tables("lookup") == LOOKUPS
+    contradicted = draft(customers=pd.concat([people, people[:1].assign(age=5)]))
+    assert "customers" not in contradicted.of_tables("key")
+    assert "customer_id is no key: 2 rows share" in contradicted.text
+
+
+def test_receipts_that_are_numbered_anew_need_their_store_and_day(draft):
+    sales = flat(warehouse())
+    sales["store_id"] = sales["customer_id"] % 3
+    sales["receipt"] = (
+        sales.groupby(["store_id", "order_date"])["order_id"].rank("dense").astype(int)
+    )
+    drafted = draft(sales=sales.drop(columns="order_id"))
+    assert drafted.baskets == ("sales", ["receipt", "store_id", "order_date"], "product_name")
+
+
+def test_without_a_receipt_a_basket_is_a_visit(draft):
+    sales = flat(warehouse())[["customer_id", "order_date", "product_name"]]
+    assert draft(sales=sales).baskets == ("sales", ["customer_id", "order_date"], "product_name")

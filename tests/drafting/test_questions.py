@@ -1,0 +1,100 @@
+"""The questions that a draft offers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from drafting.drafts import START, flat, warehouse
+
+DAY = pd.Timedelta(days=1)
+
+
+def test_a_shop_is_asked_about_lapsing_a_category_and_spend(draft):
+    tables = warehouse(every=10)
+    drafted = draft(**tables)
+    lapsing, category, spend = drafted.targets
+    who = {"events": "lines", "entity": "customer_id", "active": "84d", "horizon": "28d"}
+    assert lapsing == who | {"none": True}
+    assert re.fullmatch("category = '(Tea|Soap|Rice|Jam|Oil)'", category["any"])
+    assert spend == who | {"sum": "price * quantity"}
+
+    sales, away = flat(tables), []
+    for back in (28, 56, 84):
+        cutoff = sales["order_date"].max() + (1 - back) * DAY
+        after = (sales["order_date"] - cutoff).dt.days
+        active = set(sales[after.between(-84, -1)]["customer_id"])
+        coming = set(sales[after.between(0, 27)]["customer_id"])
+        away += [customer not in coming for customer in active]
+    assert f"stay away in the next 4 weeks? Lately {np.mean(away):.0%} did." in drafted.text
+
+
+@pytest.mark.parametrize(
+    ("every", "days", "horizon"),
+    [(2, 500, "7d"), (10, 500, "28d"), (30, 900, "3mo"), (120, 2000, "12mo"), (120, 300, "56d")],
+)
+def test_the_horizon_suits_the_cycle_and_the_history(draft, every, days, horizon):
+    drafted = draft(sales=flat(warehouse(customers=100, every=every, days=days)))
+    assert {target["horizon"] for target in drafted.targets} == {horizon}
+
+
+def test_where_few_return_the_question_is_who_does(draft):
+    first = draft(sales=flat(warehouse(customers=2000, every=900))).targets[0]
+    assert first["any"] is True
+    assert "active" not in first
+
+
+def test_a_short_history_is_asked_nothing(draft):
+    drafted = draft(sales=flat(warehouse(days=20, every=3)))
+    assert drafted.targets == []
+    assert "sales covers 20 days, too few" in drafted.text
+
+
+def test_a_clinic_is_asked_about_its_patients_and_names_no_doctor(draft):
+    random = np.random.default_rng(0)
+    doctors = [
+        f"{given} {family}"
+        for given in ("Anna", "Paul", "Olga")
+        for family in ("Lee", "Kim", "Wu", "Li")
+    ]
+    appointments = {
+        "DoctorId": random.integers(1, 400, 5000),
+        "Seen by": random.choice(doctors, 5000),
+        "MRN": random.integers(0, 300, 5000) * 37 + 100_000,
+        "When": START + random.integers(0, 600, 5000) * DAY,
+        "No-show": random.choice(["Yes", "No"], 5000, p=[0.1, 0.9]),
+    }
+    register = {"Record": np.arange(300) * 37 + 100_000, "Sex": ["F", "M"] * 150}
+    drafted = draft(appointments=appointments, register=register)
+    assert drafted.of_tables("lookup") == {"appointments": {"register": "mrn"}}
+    assert {target["entity"] for target in drafted.targets} == {"mrn"}
+    assert drafted.targets[0]["any"] == "no_show = 'Yes'"
+    assert not any(doctor in drafted.text for doctor in doctors)
+
+
+def test_a_series_of_counts_has_no_entity(draft):
+    random = np.random.default_rng(0)
+    hours = pd.date_range(START, periods=9000, freq="h")
+    drafted = draft(hours={"at": hours, "riders": random.poisson(random.gamma(4, 40, 9000))})
+    assert not any("entity" in target for target in drafted.targets)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"default": ["no", "yes"], "age": [1, 2], "y": ["no", "yes"]}, {"column": "y"}),
+        (
+            {"Attrition_Flag": ["Stays", "Stays", "Gone"], "n": [1]},
+            {"column": "attrition_flag", "positive": "Gone"},
+        ),
+        (
+            {"age": [1, 2], "visit": [0, 1], "conversion": [0, 0, 1]},
+            {"column": "conversion", "exclude": ["visit"]},
+        ),
+        ({"a": [1, 2, 3], "b": [4, 5, 6], "c": [1, 1, 2]}, {"column": "c", "positive": "2"}),
+    ],
+)
+def test_a_recorded_outcome_is_offered(draft, columns, expected):
+    drafted = draft(people={name: np.resize(values, 60) for name, values in columns.items()})
+    assert drafted.targets == [{"table": "people"} | expected]
+    assert drafted.project(0).target.column == expected["column"]
