@@ -129,6 +129,28 @@ def test_what_happens_later_is_not_dated_or_seen_earlier(draft):
     }
 
 
+def test_facts_do_not_look_up_how_things_ended(draft):
+    sales = flat(warehouse())
+    returns = {"order_id": sales["order_id"].unique()[::9], "returned": "Yes"}
+    gone = {"customer_id": range(1, 60), "day": pd.date_range("2022-09-01", periods=59)}
+    drafted = draft(sales=sales, returns=returns, cancellations=gone)
+    assert drafted.of_tables("lookup") == {}
+    assert drafted.of_tables("time") == {"sales": "order_date", "cancellations": "day"}
+
+
+def test_lines_are_dated_by_their_order_and_not_by_their_shipping(draft):
+    tables = warehouse()
+    tables["lines"]["ship_date"] = tables["lines"].merge(tables["orders"])["shipped_date"]
+    assert draft(**tables).of_tables("time")["lines"] == "order_date"
+
+
+def test_a_bare_id_links_only_where_it_is_borrowed(draft):
+    people = {"id": range(100), "age": range(20, 120)}
+    calls = {"id": np.resize(range(100), 700), "minutes": 3}
+    drafted = draft(people=people, calls=calls, labels={"id": range(100), "churned": [0, 1] * 50})
+    assert drafted.of_tables("lookup") == {"calls": {"people": "id"}, "labels": {"people": "id"}}
+
+
 def test_a_calendar_dates_the_facts(draft):
     sales = flat(warehouse())
     days = pd.date_range(START, periods=600)

@@ -72,6 +72,17 @@ def test_a_clinic_is_asked_about_its_patients_and_names_no_doctor(draft):
     assert not any(doctor in drafted.text for doctor in doctors)
 
 
+def test_readings_at_a_set_pace_give_way_to_events_that_vary(draft):
+    random = np.random.default_rng(0)
+    days = pd.date_range(START, periods=300)
+    readings = {"machine_id": np.repeat(range(80), 300), "at": np.tile(days, 80)}
+    faults = {"machine_id": random.integers(0, 80, 700), "at": random.choice(days, 700)}
+    drafted = draft(readings=readings, faults=faults)
+    assert [(t["events"], t["entity"], t["any"]) for t in drafted.targets] == [
+        ("faults", "machine_id", True)
+    ]
+
+
 def test_a_series_of_counts_has_no_entity(draft):
     random = np.random.default_rng(0)
     hours = pd.date_range(START, periods=9000, freq="h")

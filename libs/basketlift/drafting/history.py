@@ -104,6 +104,13 @@ class Trial:
     def return_rate(self) -> float:
         return count_distinct(self.example_of) / max(1, self.total)
 
+    @property
+    def counts_vary(self) -> bool:
+        """Whether some examples have more events than others. Readings come at a set pace."""
+        counts = np.unique(self.example_of, return_counts=True)[1]
+        counts = np.pad(counts, (0, self.total - len(counts)))
+        return bool(len(self.rows) and counts.std() > 0.2 * counts.mean())
+
     def rates(self, column: Column) -> Numbers:
         """For each level, the share of the examples that have an event with it."""
         pairs = pd.DataFrame({"example": self.example_of, "level": column.codes[self.rows] + 1})

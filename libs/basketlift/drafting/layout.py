@@ -11,6 +11,7 @@ from basketlift.drafting.keys import Key, is_unique, natural_key, version_time
 from basketlift.drafting.links import Link, find_links
 from basketlift.drafting.sketches import Sketch
 from basketlift.mart.lookups import brought_names
+from basketlift.mart.width import MAX_COLUMNS
 
 _MEMBERS = (names.Kind.PERSON, names.Kind.STAFF, names.Kind.THING, names.Kind.PLACE)
 _FEWEST_DAYS, _FEWEST_ACTORS = 3, 20
@@ -26,10 +27,10 @@ class DraftTable:
     links: tuple[Link, ...]
     columns: dict[str, Column] = field(repr=False)
     """Its own and those that it looks up, under their names in the mart."""
-    time: Column | None
     is_looked_up: bool
     is_versioned: bool
-    returns: str | None
+    time: Column | None = None
+    returns: str | None = None
     """The quantity whose negative values are to be left out."""
 
     @property
@@ -70,52 +71,50 @@ class Layout:
         return self._made[sketch.name]
 
     def _make(self, sketch: Sketch) -> DraftTable:
-        order = list(sketch.columns)
-        own_links = (link for link in self.links if link.child is sketch)
-        links = tuple(sorted(own_links, key=lambda link: order.index(link.on[0])))
+        links, columns = self._joined(sketch)
         incoming = [link for link in self.links if link.parent is sketch]
         key = incoming[0].key if incoming else ()
         is_versioned = bool(key) and not is_unique(sketch, key)
         if not key and sketch.rows <= _MOST_ROWS_KEYED:
             key = natural_key(sketch, [name for link in links for name in link.on])
-        table = DraftTable(
-            sketch,
-            key,
-            links,
-            self._joined(sketch, links),
-            None,
-            bool(incoming),
-            is_versioned,
-            None,
-        )
+        table = DraftTable(sketch, key, links, columns, bool(incoming), is_versioned)
         if is_versioned:
             return replace(table, time=sketch.columns[str(version_time(sketch, key[0]))])
-        time = self._time(table, incoming)
+        time = self._time(table)
         if time and incoming and not _can_date_lookups(time, incoming):
             time = None
         return replace(table, time=time, returns=None if incoming else _returns(sketch))
 
-    def _joined(self, sketch: Sketch, links: Sequence[Link]) -> dict[str, Column]:
-        columns = dict(sketch.columns)
-        for link in links:
+    def _joined(self, sketch: Sketch) -> tuple[tuple[Link, ...], dict[str, Column]]:
+        """The lookups that the mart has room for, and the table's columns with theirs."""
+        columns, order, made = dict(sketch.columns), list(sketch.columns), []
+        links = (link for link in self.links if link.child is sketch)
+        for link in sorted(links, key=lambda link: order.index(link.on[0])):
             theirs, rows = self._table(link.parent).columns, link.parent_rows()
             brought = [name for name in theirs if name not in link.key]
-            for name, new in brought_names(brought, columns, link.parent.name).items():
-                columns[new] = theirs[name].seen_from(rows, new)
-        return columns
+            if len(columns) + len(brought) <= MAX_COLUMNS:
+                made.append(link)
+                for name, new in brought_names(brought, columns, link.parent.name).items():
+                    columns[new] = theirs[name].seen_from(rows, new)
+        return tuple(made), columns
 
-    def _time(self, table: DraftTable, incoming: Sequence[Link]) -> Column | None:
+    def _time(self, table: DraftTable) -> Column | None:
         """None for a dimension, where a `time` would make versions of its rows."""
+        own = event_time(table.sketch)
         if _is_dimension(table.sketch, table.key):
             return None
-        own = event_time(table.sketch)
-        if own and incoming:
-            is_start = names.JOINED.search(own.name)
-            return own if self._has_actor(table) and not is_start else None
-        if own or (incoming and not self._has_actor(table)):
-            return own
-        inherited = list(self._header_times(table))
-        return max(inherited, key=lambda column: count_distinct(column.days), default=None)
+        if table.is_looked_up and not self._has_actor(table):
+            return None
+        if own and not self._only_follows_a_sale(table, own):
+            return None if table.is_looked_up and names.JOINED.search(own.name) else own
+        inherited = self._header_times(table)
+        return max(inherited, key=lambda column: count_distinct(column.days), default=own)
+
+    def _only_follows_a_sale(self, table: DraftTable, date: Column) -> bool:
+        """As the day on which a line was shipped does."""
+        has_item = any(self.kind_of(c) is names.Kind.THING for c in table.sketch.columns.values())
+        is_about_it = names.ASIDE.search(table.name)
+        return has_item and bool(names.ASIDE.search(date.name)) and not is_about_it
 
     def _has_actor(self, table: DraftTable) -> bool:
         """Whether its rows are the doings of someone, as orders are, and campaigns are not."""
@@ -160,7 +159,9 @@ class Layout:
             if not time or header.is_versioned or _is_dimension(header.sketch, header.key):
                 continue
             is_lasting = self._outlives_its_date(header.sketch) and not header.is_events
-            if names.JOINED.search(time.name) or (is_lasting and not self._has_person(table)):
+            # People take part in a campaign or a race from its start, but join an account any time.
+            is_occasion = self._has_person(table) and not _kind_of_rows(header.sketch, header.key)
+            if names.JOINED.search(time.name) or (is_lasting and not is_occasion):
                 continue
             seen = (column for column in table.columns.values() if column.stored is time.stored)
             is_partial = not header.sketch.is_whole
@@ -200,7 +201,7 @@ def _kind_of_rows(sketch: Sketch, key: Key) -> names.Kind | None:
 
 
 def _is_dimension(sketch: Sketch, key: Key) -> bool:
-    return _kind_of_rows(sketch, key) in _MEMBERS
+    return _kind_of_rows(sketch, key) in _MEMBERS and not names.ENDING.search(sketch.name)
 
 
 def _can_date_lookups(time: Column, incoming: Sequence[Link]) -> bool:

@@ -1,5 +1,6 @@
 """Which columns of one table hold the keys of another, to judge by their names and values."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -12,7 +13,8 @@ from basketlift.drafting.columns import MISSING, Codes, Column, Numbers, combine
 from basketlift.drafting.keys import Key, is_own_id, natural_key, single_keys, version_time
 from basketlift.drafting.sketches import Sketch
 
-_MOST_KEYS = 4
+_MOST_KEYS, _MOST_ROLES = 4, 3
+_NEARLY_ALL = 0.99
 _NAMED_OVERLAP, _UNNAMED_OVERLAP = 0.3, 0.9
 _FEWEST_TEXTS, _FEWEST_NUMBERS, _FEWEST_COUNTED = 3, 8, 25
 _LONG_TEXT = 4
@@ -45,34 +47,34 @@ class Link:
 
 def find_links(sketches: Sequence[Sketch]) -> list[Link]:
     """Lookups that can stand together: one key a table, one table a column, and no circle."""
-    keys = {sketch: single_keys(sketch)[:_MOST_KEYS] for sketch in sketches}
-    versioned = {sketch: _versioned_keys(sketch) for sketch in sketches}
+    keys = {sketch: _keys_to_look_up(sketch) for sketch in sketches}
     candidates = [
         link
         for child, parent in permutations(sketches, 2)
-        for key in keys[parent] + versioned[parent]
+        for key in keys[parent]
         for link in _links_to(child, parent, key)
     ]
-    candidates = [link for link in candidates if not _is_in_doubt(link, candidates)]
     links: list[Link] = []
-    for link in sorted(candidates, key=_preference):
+    for link in sorted(_without_doubtful(candidates), key=_preference):
         if _fits(link, links):
             links.append(link)
-    for link in _composite_links(sketches, links):
-        # The table with the wider key brings whatever its parts look up.
-        brought = {other.parent for other in links if other.child is link.parent}
-        others = [
-            other
-            for other in links
-            if not (
-                other.child is link.child and other.parent in brought and other.on[0] in link.on
-            )
-        ]
-        links = [*others, link] if _fits(link, others) else links
-    return links
+    for link in _composite_links(sketches, tuple(links)):
+        if _fits(link, links):
+            links.append(link)
+    return [link for link in links if not _is_implied(link, links)]
 
 
-def reached(sketch: Sketch, links: Sequence[Link]) -> set[Sketch]:
+def _is_implied(link: Link, links: Sequence[Link]) -> bool:
+    """Whether a lookup by more columns brings the same rows along."""
+    wider = (
+        other
+        for other in links
+        if other.child is link.child and set(link.on) < set(other.on) and other.found >= _NEARLY_ALL
+    )
+    return any(link.parent in _reached(other.parent, links) for other in wider)
+
+
+def _reached(sketch: Sketch, links: Sequence[Link]) -> set[Sketch]:
     """The table, and all that it looks up by any path."""
     found, waiting = {sketch}, [sketch]
     while waiting:
@@ -83,21 +85,28 @@ def reached(sketch: Sketch, links: Sequence[Link]) -> set[Sketch]:
     return found
 
 
-def _versioned_keys(sketch: Sketch) -> list[Column]:
-    return [
+def _keys_to_look_up(sketch: Sketch) -> list[Column]:
+    """To look up the refund of an order would show it on the day of the order."""
+    first = next(iter(sketch.columns.values()), None)
+    versioned = [
         column
         for column in sketch.columns.values()
         if 1 < column.distinct < column.filled
         and not column.is_date
-        and (is_own_id(sketch, column.name) or column is next(iter(sketch.columns.values())))
+        and (is_own_id(sketch, column.name) or column is first)
         and version_time(sketch, column.name)
     ]
+    keys = single_keys(sketch)[:_MOST_KEYS] + versioned
+    is_ending = names.ENDING.search(sketch.name)
+    return [key for key in keys if not is_ending or is_own_id(sketch, key.name)]
 
 
 def _links_to(child: Sketch, parent: Sketch, key: Column) -> Iterator[Link]:
     for column in child.columns.values():
         if column.is_date != key.is_date or not column.distinct:
             continue
+        if key.distinct < key.filled * _NEARLY_ALL and column.distinct == column.filled:
+            continue  # It is the versions that belong to this row.
         is_named = _names_agree(child, column, parent, key)
         if not is_named and not _could_link_unnamed(column, parent, key):
             continue
@@ -127,8 +136,13 @@ def _names_agree(child: Sketch, column: Column, parent: Sketch, key: Column) -> 
     if key.is_date:
         is_calendar = key is next(iter(parent.columns.values())) or is_own_id(parent, key.name)
         return repeats and is_calendar and (column.name == key.name or names.is_id(column.name))
-    if not names.subject(column.name) or names.is_measure(column.name):
+    if names.is_measure(column.name):
         return False
+    if not names.subject(column.name):
+        # Each table has its own `id`, but for one that repeats it, or only adds an outcome.
+        is_labels = len(child.columns) == 2 and _has_outcome(child)
+        is_borrowed = is_labels or column.distinct < column.filled / 2
+        return column.name == key.name and names.is_id(key.name) and is_borrowed
     is_id = names.is_id(key.name) or is_own_id(parent, key.name)
     if column.name == key.name:
         return is_id or bool(names.kind_of(key.name)) or (repeats and key.is_text)
@@ -187,33 +201,41 @@ def _spans(values: Numbers, keys: Numbers, slack: float) -> bool:
     return bool(unused <= room and beyond <= 1 + slack * len(values) / 3)
 
 
-def _is_in_doubt(link: Link, links: Sequence[Link]) -> bool:
-    """Whether numbers alone speak for it, and as loudly for another reading."""
-    if link.is_named or not link.child.columns[link.on[0]].is_integer:
-        return False
-    keys = link.parent.columns[link.key[0]]
-    return any(
-        other.child is link.child
-        and other.on == link.on
-        and other.parent is not link.parent
-        and other.parent.columns[other.key[0]].distinct <= keys.distinct
-        and other.found >= link.found
-        for other in links
-    )
+def _without_doubtful(links: Sequence[Link]) -> list[Link]:
+    """Leaves out those for which only numbers speak, and as loudly for another reading."""
+    by_column, by_tables = defaultdict(list), Counter[tuple[Sketch, Sketch, Key]]()
+    for link in links:
+        by_column[link.child, link.on].append(link)
+        by_tables[link.child, link.parent, link.key] += not link.is_named
+
+    def is_doubtful(link: Link) -> bool:
+        rivals = (
+            other for other in by_column[link.child, link.on] if other.parent is not link.parent
+        )
+        has_rival = any(o.parent.rows <= link.parent.rows and o.found >= link.found for o in rivals)
+        return has_rival or by_tables[link.child, link.parent, link.key] > _MOST_ROLES
+
+    return [
+        link
+        for link in links
+        if link.is_named or not link.child.columns[link.on[0]].is_integer or not is_doubtful(link)
+    ]
+
+
+def _has_outcome(sketch: Sketch) -> bool:
+    return any(names.rank(name, names.OUTCOME[:2]) is not None for name in sketch.columns)
 
 
 def _preference(link: Link) -> tuple[object, ...]:
     """Of two tables with one row a key, that with the outcome, or else the smaller, looks up."""
     key = link.parent.columns[link.key[0]]
-    has_outcome = any(
-        names.rank(name, names.OUTCOME[:2]) is not None for name in link.child.columns
-    )
     is_dated = any(column.is_date for column in link.parent.columns.values())
     return (
         not link.is_named,
-        not has_outcome or (is_dated and link.found < _UNNAMED_OVERLAP),
+        not _has_outcome(link.child) or (is_dated and link.found < _UNNAMED_OVERLAP),
         -round(link.found, 2),
         not is_own_id(link.parent, key.name),
+        _has_outcome(link.parent),
         not names.is_id(key.name),
         link.on != link.key,
     )
@@ -226,14 +248,15 @@ def _fits(link: Link, links: Sequence[Link]) -> bool:
         )
         if is_repeat or (other.parent is link.parent and other.key != link.key):
             return False
-    return link.child not in reached(link.parent, links)
+    return link.child not in _reached(link.parent, links)
 
 
 def _composite_links(sketches: Sequence[Sketch], links: Sequence[Link]) -> Iterator[Link]:
     """To tables with a key of several columns, from those that have columns of the same names."""
     for parent in sketches:
         children = [s for s in sketches if len(s.columns.keys() & parent.columns.keys()) > 1]
-        if len(children) < 2 or any(link.parent is parent for link in links):
+        is_taken = any(link.parent is parent for link in links)
+        if len(children) < 2 or is_taken or names.ENDING.search(parent.name):
             continue
         key = natural_key(parent, [link.on[0] for link in links if link.child is parent])
         for child in children:

@@ -96,7 +96,9 @@ ASIDE = re.compile(
 """Dates that follow the one on which a row happened, or that only announce it."""
 JOINED = re.compile(r"sign_?up|join|regist|first|since|launch|release|hire|install|publish")
 """Dates on which a member of a dimension began."""
-ENDING = re.compile(r"return|refund|cancel|review|rating|outcome|status|default|churn|complaint")
+ENDING = re.compile(
+    r"return|refund|cancel|(^|_)review|(^|_)rating|outcome|status|default|churn|complaint"
+)
 """Tables that are filled in some time after the rows that they are about."""
 VERSION = re.compile(r"valid_?(from|since|start)|effective|^eff_|^(start|from|as_of)(_?date|_dt)?$")
 

@@ -59,6 +59,9 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
     items = [baskets.item] if baskets else []
     category = (q for history in histories for q in asker.categories(layout, history, items))
     questions = [*asker.flags(), *asker.staying(), next(category, None), *asker.spend()]
+    for other in histories[1:]:
+        if own_horizon := _horizon(other):
+            questions += _Asker(entity.name, own_horizon, other).recurring()
     return Offer([question for question in questions if question], list(asker.notes()))
 
 
@@ -102,7 +105,7 @@ class _Asker:
         if main.cycle and self.trial.total:
             yield (
                 f"In {main.table.name}, {self.entity} has {count:,} values. Those that come back "
-                f"do so about every {main.cycle:.0f} days."
+                f"do so about every {f'{main.cycle:.0f} days' if main.cycle >= 1.5 else 'day'}."
             )
         if count < _FEW_ENTITIES and main.table.sketch.is_whole:
             yield "With so few, a model may not be shown to beat chance, and then makes no list."
@@ -120,13 +123,18 @@ class _Asker:
             words = f"Who will come back {self.ahead}? {_lately(rate)}"
             yield self._ask(self.main, words, any=True)
 
+    def recurring(self) -> Iterator[Question]:
+        if _can_be_learnt(rate := self.trial.return_rate, self.trial):
+            words = f"Who will be in {self.main.table.name} again {self.ahead}? {_lately(rate)}"
+            yield self._ask(self.main, words, any=True)
+
     def spend(self) -> Iterator[Question]:
         if self.money:
             words = f"How much will each spend {self.ahead}?"
             if self.trial.total:
                 words += f" Lately the mean was {self.trial.mean(self.money.values):,.2f}."
             yield self._ask(self.main, words, sum=self.money.sql)
-        elif self.trial.return_rate:
+        elif self.trial.counts_vary:
             mean = len(self.trial.rows) / self.trial.total
             words = f"How many events will each have {self.ahead}? Lately the mean was {mean:,.1f}."
             yield self._ask(self.main, words, sum="1")
@@ -148,6 +156,8 @@ class _Asker:
     ) -> Iterator[Question]:
         """For each grouping, its largest level, if possible one that a minority will have."""
         trial, money = self._trial(history), find_money(history.table)
+        kinds = map(layout.kind_of, history.table.columns.values())
+        is_shop = money and (items or names.Kind.THING in kinds)
         for column in _groupings(layout, history, items):
             rates = trial.rates(column)
             sizes = trial.totals(column, money.values) if money else rates
@@ -158,7 +168,9 @@ class _Asker:
                 is_real = not names.NO_LEVEL.fullmatch(value)
                 if is_telling and is_real and _can_be_learnt(rates[level], trial):
                     condition = _equals(column, level)
-                    doing = f"buy {value[:60]}" if money and column.is_text else f"have {condition}"
+                    doing = (
+                        f"buy {value[:60]}" if is_shop and column.is_text else f"have {condition}"
+                    )
                     words = f"Who will {doing} {self.ahead}? {_lately(rates[level])}"
                     yield self._ask(history, words, any=condition)
                     break
