@@ -89,7 +89,8 @@ class Column:
     def level_numbers(self) -> Numbers:
         """Of numbers, or of dates as days since 1970."""
         if not self.is_date:
-            return np.asarray(self.levels.cast(pa.float64(), safe=False))
+            numbers = np.asarray(self.levels.cast(pa.float64(), safe=False))
+            return np.where(np.isfinite(numbers), numbers, np.nan)
         seconds = self.levels.cast(pa.timestamp("s"), safe=False).cast(pa.int64())
         return np.asarray(seconds) / _DAY_SECONDS
 
