@@ -1,6 +1,6 @@
 """Some of the training examples' entities: their columns in any table, and all their events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from basketlift.engine.caching import cached
 from basketlift.engine.columns import named
 from basketlift.features.clock import micros
 from basketlift.features.event_rows import as_events
@@ -63,26 +64,24 @@ class EntitySample:
             f"_value{at}": number.cast("double") for at, number in enumerate(numbers.values())
         }
         events = self._of_these(as_events(rows.withColumns(values), entity, time))
-        middle = events.agg(F.avg(F.col("_time").cast("decimal(20)")).cast("long").alias("_middle"))
-        at, is_late = F.col("_time"), F.col("_time") >= F.col("_middle")
-        is_before = at < F.col("_first")
-        is_in = (is_before, is_before & is_late, ~is_late, is_late, F.lit(True))
-        periods = F.array_compact(F.array(*(F.when(is_in[n], n) for n in range(len(PERIODS)))))
+        at, occasions = F.col("_time"), F.count("*")
         measures = {
-            "number of events": F.count("*"),
-            "number of occasions": F.size(F.collect_set(at)),
+            "number of events": F.sum("_events"),
+            "number of occasions": occasions,
             LAST: F.max(at),
             "time of the first event": F.min(at),
             "time from first to last event": F.max(at) - F.min(at),
         }
         for name, value in zip(map(words, numbers), values, strict=True):
-            total = F.coalesce(F.sum(value), F.lit(0.0))
+            total = F.coalesce(F.sum(f"{value}_sum"), F.lit(0.0))
             measures[f"total of {name}"] = total
-            measures[f"{name} per occasion"] = total / F.size(F.collect_set(at))
-            measures |= {f"average {name}": F.avg(value), f"highest {name}": F.max(value)}
+            measures[f"{name} per occasion"] = total / occasions
+            measures[f"average {name}"] = F.try_divide(total, F.sum(f"{value}_count"))
+            measures[f"highest {name}"] = F.max(f"{value}_max")
         cells = F.array(*(F.round(measure.cast("double"), 6) for measure in measures.values()))
-        by_period = events.crossJoin(F.broadcast(middle)).withColumn("_period", F.explode(periods))
-        found = by_period.groupBy("_entity", "_period").agg(cells.alias("cells")).toArrow()
+        with cached(_occasions(events, values)) as occurred:
+            by_period = _in_periods(occurred).groupBy("_entity", "_period")
+            found = by_period.agg(cells.alias("cells")).toArrow()
         matrices = {
             period: self._matrix(found.filter(pc.field("_period") == n), "cells", len(measures))
             for n, period in enumerate(PERIODS)
@@ -98,6 +97,24 @@ class EntitySample:
         rows = np.array(pc.index_in(found["_entity"], self.table["_entity"].combine_chunks()), int)
         matrix[rows] = np.array(pc.list_flatten(found[column]), float).reshape(-1, width)
         return matrix
+
+
+def _occasions(events: DataFrame, values: Iterable[str]) -> DataFrame:
+    """One row per entity and moment, with its `_events` and each value's sum, count and max."""
+    parts = {"sum": F.sum, "count": F.count, "max": F.max}
+    totals = [of(value).alias(f"{value}_{part}") for value in values for part, of in parts.items()]
+    return events.groupBy("_entity", "_first", "_time").agg(F.count("*").alias("_events"), *totals)
+
+
+def _in_periods(occasions: DataFrame) -> DataFrame:
+    """Each occasion once for every period that holds it, whose position is in `_period`."""
+    at, events = F.col("_time"), F.col("_events")
+    mean = F.sum(at.cast("decimal(20)") * events.cast("decimal(12)")) / F.sum(events)
+    middle = occasions.agg(mean.cast("long")).collect()[0][0]
+    is_before, is_late = at < F.col("_first"), at >= F.lit(middle)
+    is_in = (is_before, is_before & is_late, ~is_late, is_late, F.lit(True))
+    periods = F.array(*(F.when(is_in[n], n) for n in range(len(PERIODS))))
+    return occasions.withColumn("_period", F.explode(periods)).dropna(subset="_period")
 
 
 def _as_number(name: str, kind: str) -> Column:
