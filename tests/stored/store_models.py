@@ -15,7 +15,7 @@ from learners.made import fitted, saved, settings_of
 
 from basketlift.engine import payloads
 from basketlift.learners.calibration import calibrate
-from basketlift.learners.families import FAMILIES, forests, style_of
+from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import imitate
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
@@ -114,8 +114,6 @@ def families(objective):
     regression = "linear" if objective == "number" else "logistic"
     yield "unpenalised", narrow, [member(narrow, regression, penalty=0)]
     yield "average", data, [member(data, name) for name in (regression, "forest", "boosting")]
-    with patch.object(forests, "_ROWS_PER_TREE", 100):
-        yield "forest-tall", narrow, [member(narrow, "forest")]
     with patch("basketlift.learners.preparation.preparer._DENSE_WIDTH", 1):
         yield "forest-sparse", data, [member(data, "forest")]
     ties = examples(objective, ["a.b"])

@@ -1,15 +1,13 @@
 """Random forests and bagged trees."""
 
-from dataclasses import replace
-
-import lightgbm
 import numpy as np
+from scipy import sparse
 from sklearn import ensemble
 
-from basketlift.learners.families.boosting import dataset, repeatable, trees_of
+from basketlift.learners.families.binned_trees import BinnedColumns, Limits, grow_tree
 from basketlift.learners.families.contract import Problem
 from basketlift.learners.families.standard import fitted, of_task
-from basketlift.models.forms.trees import Trees
+from basketlift.models.forms.trees import Nodes, Trees
 from basketlift.models.inputs import Objective
 from basketlift.project.families import Settings
 
@@ -18,42 +16,41 @@ _ROWS_PER_TREE, _LEAVES_PER_TREE = 50_000, 4096
 _MANY_COLUMNS = 100
 
 
-def _is_tall(rows: int, columns: int, objective: Objective) -> bool:
-    return rows > _ROWS_PER_TREE and columns <= _MANY_COLUMNS and objective != "classes"
-
-
 def _trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Trees:
-    if _is_tall(len(problem.y), problem.x.shape[1], problem.objective):
-        return _binned_trees(problem, settings, rows, columns)
-    may_outgrow = (
-        min(rows / settings["min_leaf"], 2 ** settings["max_depth"]) > 2 * _LEAVES_PER_TREE
+    most = min(rows // settings["min_leaf"], 2 ** settings["max_depth"])
+    leaves = _LEAVES_PER_TREE if most > 2 * _LEAVES_PER_TREE else max(most, 2)
+    limits = Limits(
+        min(columns, problem.x.shape[1]), settings["min_leaf"], settings["max_depth"], leaves
     )
+    grow = _sparse_trees if sparse.issparse(problem.x) else _binned_trees
+    return grow(problem, settings["trees"], rows, limits)
+
+
+def _binned_trees(problem: Problem, count: int, rows: int, limits: Limits) -> Trees:
+    """The columns are binned once for all trees."""
+    binned, random = BinnedColumns.of(problem.x), np.random.default_rng(problem.seed)
+    shares = None if problem.weights is None else problem.weights / problem.weights.sum()
+    classes = problem.classes if problem.objective == "classes" else None
+    gains, parts = np.zeros(problem.x.shape[1]), []
+    for _ in range(count):
+        drawn = random.choice(len(problem.y), rows, p=shares)
+        seed = int(random.integers(2**31))
+        parts.append(grow_tree(binned, problem.y, classes, drawn, limits, seed, gains))
+    return Trees(Nodes.joined(parts), divisor=count, gains=gains / (gains.sum() or 1.0))
+
+
+def _sparse_trees(problem: Problem, count: int, rows: int, limits: Limits) -> Trees:
+    """By scikit-learn, for a matrix that is too large to have a bin for every cell."""
     forest = of_task(problem, ensemble, "RandomForest")(
-        settings["trees"],
-        max_depth=settings["max_depth"],
-        min_samples_leaf=settings["min_leaf"],
-        max_features=columns,
+        count,
+        max_depth=limits.depth,
+        min_samples_leaf=limits.min_leaf,
+        max_features=limits.columns,
         max_samples=rows if rows < len(problem.y) else None,
-        max_leaf_nodes=_LEAVES_PER_TREE if may_outgrow else None,
+        max_leaf_nodes=limits.leaves,
         random_state=problem.seed,
     )
     return problem.converter.forest(fitted(forest, problem))
-
-
-def _binned_trees(problem: Problem, settings: Settings, rows: int, columns: int) -> Trees:
-    """By LightGBM, which bins the rows once for all trees. On 0 and 1, squared error is Gini's."""
-    parameters = {
-        "boosting": "rf",
-        "objective": "regression",
-        "bagging_freq": 1,
-        "bagging_fraction": 1 - np.exp(-rows / len(problem.y)),  # As many as a bootstrap holds.
-        "feature_fraction_bynode": columns / problem.x.shape[1],
-        "max_depth": settings["max_depth"],
-        "num_leaves": min(2 ** settings["max_depth"], _LEAVES_PER_TREE),
-        "min_data_in_leaf": settings["min_leaf"],
-    }
-    trees = lightgbm.train(parameters | repeatable(problem), dataset(problem), settings["trees"])
-    return replace(trees_of(trees), link="share" if problem.objective == "binary" else "identity")
 
 
 def forest_draws(rows: int, columns: int, objective: Objective) -> tuple[int, int]:
@@ -64,8 +61,7 @@ def forest_draws(rows: int, columns: int, objective: Objective) -> tuple[int, in
     if columns > _MANY_COLUMNS:
         return min(max(rows // 3, min(rows, 2000)), _ROWS_PER_TREE), round(2 * columns**0.5)
     usual = max(1, int(columns / 3 if objective == "number" else columns**0.5))
-    # LightGBM's generator favours every second column if it draws an even number of them.
-    return min(rows, _ROWS_PER_TREE), usual | 1 if _is_tall(rows, columns, objective) else usual
+    return min(rows, _ROWS_PER_TREE), usual
 
 
 def fit_forest(problem: Problem, settings: Settings) -> Trees:
