@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from basketlift.engine.storage import storage_for
+from basketlift.engine.storage import is_local, storage_for
 from basketlift.errors import ProjectError, suggest
 from basketlift.workspace.manifest import Manifest, TableVersion
 
@@ -52,11 +52,7 @@ class Workspace:
         at = self.versions_written.get(name)
         if at is None:
             at = self.versions_read[name] = self._published(name)
-        reader = self._spark().read.format("delta")
-        # Naming a version costs a second snapshot, so it is done only where it matters.
-        if at.version != self._newest_version(name):
-            reader = reader.option("versionAsOf", at.version)
-        return reader.load(self.path(name))
+        return self._read_version(name, at.version)
 
     def read_snapshot(self, name: str, at: TableVersion) -> DataFrame | None:
         """An earlier version, if this workspace published it and still has it."""
@@ -65,12 +61,7 @@ class Workspace:
         )
         if not self.holds(name, at) or not any(entry.tables.get(name) == at for entry in history):
             return None
-        return (
-            self._spark()
-            .read.format("delta")
-            .option("versionAsOf", at.version)
-            .load(self.path(name))
-        )
+        return self._read_version(name, at.version)
 
     def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
         """Replaces the table's rows and columns, or adds rows."""
@@ -131,6 +122,17 @@ class Workspace:
             else:
                 before = published[name].version if name in published else at.version - 1
                 self._delta(name).restoreToVersion(before)
+
+    def _read_version(self, name: str, version: int) -> DataFrame:
+        from basketlift.workspace.local_files import plain_files
+
+        if is_local(self.location) and (plain := plain_files(self.path(name), version)):
+            return plain.read(self._spark())
+        reader = self._spark().read.format("delta")
+        # Naming a version costs a second snapshot, so it is done only where it matters.
+        if version != self._newest_version(name):
+            reader = reader.option("versionAsOf", version)
+        return reader.load(self.path(name))
 
     def _note_written(self, name: str, stamp: str) -> None:
         self.versions_written[name] = TableVersion(version=self._newest_version(name), stamp=stamp)
