@@ -36,11 +36,20 @@ def delta_package() -> str:
     return f"io.delta:delta-spark_{spark_release}_2.13:{version('delta-spark')}"
 
 
+def cache_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "basketlift")
+    cache.mkdir(parents=True, exist_ok=True)
+    return cache
+
+
+def spark_jars() -> list[Path]:
+    return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
+
+
 def jars_of(package: str) -> list[Path]:
     """The JARs of a Maven `group:artifact:version`, with those that it depends on."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "basketlift")
+    cache = cache_folder()
     folder = cache / package.replace(":", "_")
-    cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "fetch.lock"):
         if not folder.exists():
             _fetch(package, folder)

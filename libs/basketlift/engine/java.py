@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,10 +15,15 @@ REMEDY = "Install Java 17 or 21 (such as `apt install openjdk-17-jre-headless`) 
 HEAP_PERCENT = 40
 
 
+def java_program() -> Path:
+    """The one that Spark will start."""
+    home = os.environ.get("JAVA_HOME")
+    return Path(home, "bin", "java") if home else Path(shutil.which("java") or "java")
+
+
 def heap_megabytes() -> int:
     """The heap for an embedded Spark. Java is asked, since it knows a container's limit."""
-    home = os.environ.get("JAVA_HOME")
-    java = str(Path(home, "bin", "java")) if home else "java"
+    home, java = os.environ.get("JAVA_HOME"), str(java_program())
     command = [java, f"-XX:MaxRAMPercentage={HEAP_PERCENT}.0", "-XX:+PrintFlagsFinal", "-version"]
     try:
         answer = subprocess.run(command, capture_output=True, text=True, check=False)

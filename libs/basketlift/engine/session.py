@@ -1,6 +1,7 @@
 """One Spark session with Delta: embedded and sized for this machine, or spark-submit's."""
 
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,8 +16,9 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from basketlift.engine.jars import delta_package, jars_of
-from basketlift.engine.java import heap_megabytes
+from basketlift.engine.class_archive import ClassArchive
+from basketlift.engine.jars import cache_folder, delta_package, jars_of, spark_jars
+from basketlift.engine.java import heap_megabytes, java_program
 from basketlift.engine.settings import PARTITIONS
 from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
@@ -26,6 +28,7 @@ _DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 # compiling those takes half of a small run's processor time; loops over rows still pass these.
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC",
+    "-XX:MetaspaceSize=400m",
     "-XX:Tier3InvocationThreshold=1000",
     "-XX:Tier3MinInvocationThreshold=500",
     "-XX:Tier3CompileThreshold=5000",
@@ -34,6 +37,8 @@ _JVM_OPTIONS = (
     "-XX:Tier4CompileThreshold=300000",
     "-XX:Tier4BackEdgeThreshold=400000",
 )
+# Megabytes. Growing to this, or making room for classes, would take several full collections.
+_FIRST_HEAP = 2048
 _DELTA = {
     "spark.sql.extensions": _DELTA_EXTENSION,
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -131,19 +136,28 @@ def _one_machine() -> dict[str, str]:
 
 def _embed(log: Path, own: Mapping[str, str]) -> JavaGateway:
     """Starts the JVM. Heap size and class path cannot be changed later."""
-    launch = {
-        "spark.ui.showConsoleProgress": "false",
-        "spark.driver.memory": f"{heap_megabytes()}m",
-        "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
-        "spark.python.daemon.module": "basketlift.engine.daemon",
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars_of(delta_package()))),
-    }
+    heap, delta = heap_megabytes(), jars_of(delta_package())
+    first_heap = [] if "spark.driver.memory" in own else [f"-Xms{min(heap, _FIRST_HEAP)}m"]
     # Only what the launcher needs goes on its command line, where other users can read it.
     launcher_keys = ("spark.driver.", "spark.jars", "spark.master")
-    launch |= {key: value for key, value in own.items() if key.startswith(launcher_keys)}
-    with log.open("ab") as file:
-        conf = SparkConf(loadDefaults=False).setAll(list(launch.items()))
-        return launch_gateway(conf, popen_kwargs={"stdout": file, "stderr": file})
+    given = {key: value for key, value in own.items() if key.startswith(launcher_keys)}
+
+    def launch(options: list[str]) -> JavaGateway:
+        chosen = {
+            "spark.ui.showConsoleProgress": "false",
+            "spark.driver.memory": f"{heap}m",
+            "spark.driver.extraJavaOptions": shlex.join([*_JVM_OPTIONS, *first_heap, *options]),
+            "spark.python.daemon.module": "basketlift.engine.daemon",
+            "spark.driver.extraClassPath": os.pathsep.join(map(str, delta)),
+        }
+        conf = SparkConf(loadDefaults=False).setAll(list((chosen | given).items()))
+        with log.open("ab") as file:
+            return launch_gateway(conf, popen_kwargs={"stdout": file, "stderr": file})
+
+    if any(key.startswith("spark.driver.extra") for key in own):
+        return launch([])
+    archive = ClassArchive(cache_folder(), java_program().resolve(), delta + spark_jars())
+    return archive.start(launch)
 
 
 def _add_jars(gateway: JavaGateway, conf: SparkConf, packages: Sequence[str], ship: bool) -> None:
