@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 # Imported on first use, so that a saved model loads where PySpark is not installed.
 _HOMES = {
     "run": "basketlift.api",
+    "campaign": "basketlift.api",
     "frequent_itemsets": "basketlift.baskets.api",
     "association_rules": "basketlift.baskets.api",
     "lift_table": "basketlift.training.evaluation",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from basketlift.errors import naming_a_full_disk
-from basketlift.pipeline import run_stages
+from basketlift.pipeline import run_campaign, run_stages
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
 from basketlift.stages.context import Context
@@ -42,7 +42,7 @@ class Results(dict[str, Entry]):
             return context.workspace.read(name)
 
     def report(self, name: str = "index") -> Page:
-        """One of `index`, `rules` and `explore`."""
+        """One of `index`, `rules`, `explore` and `campaign-NAME`."""
         with Context(self.project) as context:
             workspace = context.workspace
             return Page(workspace.storage.read(workspace.path(f"reports/{name}.html")).decode())
@@ -73,10 +73,32 @@ def run(
     `overrides` maps dotted keys, such as `validation.folds`, to values. Returns what each stage
     has published. Raises `ProjectError`, `DataRefused` or `Alarm` for statuses 2 to 4.
     """
+    project = _opened(project, as_of, overrides)
+    return Results(project, run_stages(project, stages, if_due))
+
+
+def campaign(
+    project: str | Path | Project,
+    name: str,
+    file: str | Path | None = None,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Results:
+    """Draws a campaign from the scores of `as_of` into `results/campaigns`, unless it exists.
+
+    Those to contact are written to the `file`, which ends in .csv, .xlsx or .parquet.
+    """
+    project = _opened(project, as_of, overrides)
+    return Results(project, run_campaign(project, name, Path(file) if file else None))
+
+
+def _opened(
+    project: str | Path | Project, as_of: date | str | None, overrides: Mapping[str, Any] | None
+) -> Project:
     if not isinstance(project, Project):
         project = load_project(
             project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
         )
     with naming_a_full_disk(project.workspace):
-        project = opened(project, claim=True)
-    return Results(project, run_stages(project, stages, if_due))
+        return opened(project, claim=True)

@@ -1,11 +1,15 @@
 """Runs stages in order: skips those that are up to date, and publishes each when it is whole."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
+from basketlift.campaigns.results import CampaignResult
 from basketlift.errors import RETRAIN, Alarm, NoList, ProjectError, suggest
 from basketlift.project.model import Project
+from basketlift.reports.campaigns import page_name
 from basketlift.reports.index import render_latest
 from basketlift.reports.terminal import Terminal
 from basketlift.stages import STAGES
@@ -48,6 +52,39 @@ def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> 
     if alarms := [alarm for entry in entries.values() for alarm in entry.alarms]:
         raise Alarm(f"Alarm: {'; '.join(alarms)}.", RETRAIN)
     return entries
+
+
+def run_campaign(project: Project, name: str, file: Path | None) -> dict[str, Entry]:
+    """Loads the mart if it is due, for the latest opt-outs, then draws, then writes the file."""
+    from basketlift.stages.campaign import write_file
+    from basketlift.workspace import exporting
+
+    if project.target is None:
+        raise ProjectError("A campaign needs scores.", "Add `target` to the project file.")
+    if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name):
+        raise ProjectError(
+            f"'{name}' is no name for a campaign.",
+            "Use up to 60 letters, digits, spaces, dots, dashes or underscores.",
+        )
+    if file:
+        exporting.require_no_source(project, file)
+        exporting.writer_of(file)
+    terminal = Terminal()
+    with Context(project, terminal.step) as context:
+        context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))
+        context.stages, context.campaign = ["mart", "campaign"], name
+        manifest = context.workspace.manifest
+        context.entry("score")
+        is_new = (manifest.result(CampaignResult) or CampaignResult()).named(name) is None
+        for stage in context.stages:
+            with terminal.stage(stage):
+                _run_stage(context, stage, terminal.warn, force=False)
+        entry, report = manifest.latest["campaign"], _write_report(context, None)
+        terminal.summary([("campaign", entry.summary, entry.warnings)])
+        written = [("file", *write_file(context, file, is_new))] if file else []
+    sheet = report.removesuffix("index.html") + page_name(name)
+    terminal.summary([*written, ("report", [sheet], [])])
+    return {"campaign": entry}
 
 
 def _configured(project: Project) -> list[str]:
@@ -114,7 +151,7 @@ def _write_report(context: Context, refusal: NoList | None) -> str:
     project, workspace = context.project, context.workspace
     entries = {
         name: entry
-        for name in _configured(project)
+        for name in (*_configured(project), "campaign")
         if (entry := workspace.manifest.latest.get(name))
     }
     page = render_latest(project.name, entries, workspace.manifest, refusal)

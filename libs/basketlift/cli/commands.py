@@ -25,13 +25,7 @@ def export(project: Project, table: str, file: Path, where: str | None = None) -
     """Returns what was written, in words."""
     from basketlift.workspace import exporting
 
-    for name, settings in project.tables.items():
-        for source in settings.source:
-            if file.absolute().is_relative_to(source) or file.absolute().match(source):
-                raise ProjectError(
-                    f"{file} is, or would become, a source of table {name}.",
-                    "Export to another place.",
-                )
+    exporting.require_no_source(project, file)
     with Context(project) as context, naming_a_full_disk(str(file.parent)):
         rows, which = context.workspace.read(table), ""
         if table == SCORES:

@@ -194,6 +194,24 @@ for _name, _listing in STAGES.items():
 
 
 @app.command()
+def campaign(
+    project: ProjectFile,
+    name: Annotated[str, typer.Argument(help="A name that was used before gives the same rows.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, .xlsx or .parquet file of those to contact."),
+    ] = None,
+    as_of: AsOf = None,
+    overrides: Overrides = None,
+) -> None:
+    """Draw the best eligible entities, and hold back a control group for `monitor` to read out."""
+    from basketlift import api
+
+    with _exit_status():
+        api.campaign(_load(project, overrides, as_of), name, output)
+
+
+@app.command()
 def export(
     project: ProjectFile,
     table: Annotated[str, typer.Argument(help="Such as results/scores or mart/orders.")],

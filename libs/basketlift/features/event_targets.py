@@ -17,7 +17,12 @@ _LONG_AGO = date(1000, 1, 1)
 
 
 def event_examples(events: DataFrame, plan: FeaturePlan, cutoffs: list[date]) -> DataFrame:
-    """One row per eligible entity and cutoff: the entity's column, `cutoff`, `_until`, `_label`.
+    """One row per eligible entity and cutoff: the entity's column, `cutoff`, `_until`, `_label`."""
+    return event_outcomes(events, plan, cutoffs).where("_eligible").drop("_eligible")
+
+
+def event_outcomes(events: DataFrame, plan: FeaturePlan, cutoffs: list[date]) -> DataFrame:
+    """The same for every entity with an event in reach of the cutoff, `_eligible` or not.
 
     Events are first totalled between neighbouring boundaries, so they are not joined to cutoffs.
     """
@@ -62,7 +67,7 @@ def event_examples(events: DataFrame, plan: FeaturePlan, cutoffs: list[date]) ->
     )
     total = F.col("_total")
     label = total if target.sum else ((total == 0) if target.none else (total > 0)).cast("int")
-    return found.where("_eligible").select(target.entity, "cutoff", "_until", label.alias("_label"))
+    return found.select(target.entity, "cutoff", "_until", label.alias("_label"), "_eligible")
 
 
 def _marks(events: DataFrame, plan: FeaturePlan, target: EventTarget) -> DataFrame:

@@ -60,6 +60,12 @@ def rejects(rows: DataFrame, own: Sequence[str]) -> DataFrame:
     )
 
 
+def lost_rows(rejected: DataFrame) -> DataFrame:
+    """The rejects that had something to say which the table does not."""
+    reason = F.col("reason")
+    return rejected.where((reason != _REPEAT) & ~reason.rlike("^key: .* is missing$"))
+
+
 def reasons_of(rejected: DataFrame) -> list[tuple[str, int, str]]:
     """The commonest kinds of reason, each with its count and a first example."""
     kind = F.regexp_replace("reason", "(?s)'.*' is", "a value is").alias("kind")

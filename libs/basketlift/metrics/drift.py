@@ -22,14 +22,14 @@ class Histogram(Bins):
             shape = cls(edges=_edges(values[~np.isnan(values)]))
         return shape.model_copy(update={"counts": shape.count(values).tolist()})
 
-    def count(self, values: Any) -> NDArray[np.int64]:
+    def count(self, values: Any, weights: Any = None) -> NDArray[np.int64]:
         """Other values' counts in the same bins."""
         if self.levels is None:
             bins, size = np.searchsorted(self.edges, values), len(self.edges) + 2
         else:
             found = pd.Index(self.levels).get_indexer(np.asarray(values, object))
             bins, size = np.where(found < 0, len(self.levels), found), len(self.levels) + 2
-        return np.bincount(np.where(pd.isna(values), size - 1, bins), minlength=size)
+        return np.bincount(np.where(pd.isna(values), size - 1, bins), weights, size)
 
     def change_to(self, counts: NDArray[np.int64]) -> str:
         """The largest move between these counts and later ones, in words."""

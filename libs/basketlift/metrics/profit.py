@@ -33,6 +33,13 @@ def cost_matrix(profit: Profit, classes: Sequence[str] = ("0", "1")) -> Numbers:
     return np.array([[0.0, profit.cost], [0.0, profit.cost - profit.value]])
 
 
+def cost_and_value(profit: Profit) -> tuple[float, float]:
+    """Of one contact and of one response, in whichever way they were given."""
+    costs = cost_matrix(profit)
+    others, responders = costs[:, 0] - costs[:, 1]
+    return float(-others), float(responders - others)
+
+
 def earned(confusion: Confusion, costs: Numbers) -> Numbers:
     """The profit over contacting nobody."""
     saved = costs[:, 0] - costs[:, 1]

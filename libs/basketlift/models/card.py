@@ -45,6 +45,19 @@ class HeldOutFigures(_Part):
     """The least score that this model marks for contact."""
 
 
+class ResponseValue(_Part):
+    """What the responses in training were worth, where that varies."""
+
+    source: str
+    """A column, or the SQL of an estimate."""
+    mean: float
+    least: float | None = None
+    most: float | None = None
+    """Estimates are kept within these."""
+    r2: float | None = None
+    """Of the estimates, cross-validated. None where the mean stands in for them."""
+
+
 class Card(_Part):
     """A new field needs a default, which is what the cards of earlier releases get."""
 
@@ -63,3 +76,4 @@ class Card(_Part):
     familiar: dict[str, Familiar] = {}
     doubt: str | None = None
     """Why the test did not show the model to be fit for a list."""
+    value: ResponseValue | None = None

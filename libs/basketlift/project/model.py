@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from basketlift.errors import suggest
 from basketlift.project.baskets import Baskets
+from basketlift.project.campaigns import Campaign
 from basketlift.project.families import Models
 from basketlift.project.features import Groups
 from basketlift.project.fields import Duration, Location, Name, Section, Switch
@@ -57,6 +58,7 @@ class Project(Section):
     preparation: Preparation = Field(Preparation(), description="How inputs are readied.")
     search: Effort = Field(Effort(), description="Limits on the search for a model.")
     profit: Profit | None = Field(None, description="What contacts cost and responses earn.")
+    campaign: Campaign | None = Field(None, description="How `basketlift campaign` draws.")
     segments: Annotated[Segments | None, Switch] = Field(
         None, description="Groups of like entities."
     )

@@ -10,6 +10,7 @@ from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.model import Project
 from basketlift.project.tables import Table
 from basketlift.project.target import ColumnTarget, EventTarget
+from basketlift.project.training import Estimate
 
 Place = tuple[str | int, ...]
 
@@ -31,10 +32,13 @@ def broken_references(project: Project) -> Iterator[Mistake]:
     ):
         yield Mistake(("segments",), "Name the `table` that has one row per entity.")
     if project.target is None:
-        for section in sorted(project.model_fields_set & {"features", "validation", "models"}):
+        for section in sorted(
+            project.model_fields_set & {"features", "validation", "models", "campaign"}
+        ):
             yield Mistake((section,), "This needs something to predict. Add a `target`.")
         return
     yield from _target_mistakes(project, project.target)
+    yield from _money_mistakes(project)
     for name, group in project.features.items():
         for text in group.mistakes(project):
             yield Mistake(("features", name), text)
@@ -45,6 +49,11 @@ def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
         yield from ((("tables", name, "lookup", other), other) for other in table.lookup)
     for name, group in project.features.items():
         yield from ((("features", name, key), table) for key, table in group.tables_named().items())
+    for key in ("suppress", "carry"):
+        yield from ((("campaign", key), name) for name in getattr(project.campaign, key, ()))
+    value = project.profit and project.profit.response_value
+    if isinstance(value, str) and "." in value:
+        yield ("profit", "response_value"), value.partition(".")[0]
     sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
     sections |= {("forecast",): project.forecast, ("segments",): project.segments}
     pivots = project.explore.pivots if project.explore else {}
@@ -133,6 +142,16 @@ def _target_mistakes(project: Project, target: ColumnTarget | EventTarget) -> It
         yield Mistake(("target", "events"), f"Give table '{target.events}' a `time`.")
     if target.rule and (project.baskets is None or project.baskets.table != target.events):
         yield Mistake(("target", "rule"), f"Add `baskets` on table '{target.events}'.")
+
+
+def _money_mistakes(project: Project) -> Iterator[Mistake]:
+    profit = project.profit
+    if project.campaign and project.campaign.budget and not (profit and profit.cost):
+        yield Mistake(("campaign", "budget"), "This needs a `profit.contact_cost` above 0.")
+    is_silence = isinstance(project.target, EventTarget) and project.target.none
+    if is_silence and profit and isinstance(profit.response_value, Estimate):
+        text = "Staying away leaves no amount to learn from. Name a column, such as past spend."
+        yield Mistake(("profit", "response_value"), text)
 
 
 def _cutoff_mistakes(target: EventTarget) -> Iterator[Mistake]:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from basketlift.baskets.results import MineResult
+from basketlift.campaigns.results import CampaignResult
 from basketlift.errors import RETRAIN, NoList
 from basketlift.exploring.results import ExploreResult, SegmentResult
 from basketlift.features.results import FeaturesResult
 from basketlift.forecasting.results import ForecastResult
 from basketlift.mart.results import MartResult
+from basketlift.reports.campaigns import WORDS
 from basketlift.reports.pages import render
 from basketlift.scoring.results import MonitorResult, ScoreResult
 from basketlift.tasks import TASKS
@@ -20,7 +22,7 @@ RESULTS: dict[str, type[StageResult]] = {
     kind.stage: kind
     for kind in (
         *(MartResult, ExploreResult, MineResult, FeaturesResult, TrainResult),
-        *(ScoreResult, MonitorResult, SegmentResult, ForecastResult),
+        *(ScoreResult, MonitorResult, SegmentResult, ForecastResult, CampaignResult),
     )
 }
 
@@ -51,7 +53,13 @@ def render_index(
     alarms = [alarm for section in heeded for alarm in section.alarms]
     actions += [f"alarm: {'; '.join(alarms)}. {RETRAIN.rstrip('.')}"] if alarms else []
     return render(
-        "index.html", project=project, sections=sections, newer=newer, actions=actions, TASKS=TASKS
+        "index.html",
+        project=project,
+        sections=sections,
+        newer=newer,
+        actions=actions,
+        TASKS=TASKS,
+        say=WORDS,
     )
 
 

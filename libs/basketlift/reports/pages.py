@@ -39,6 +39,18 @@ def figure(value: float | None) -> str:
     return number(value) if value is None or abs(value) >= 1000 else f"{value:.4g}"
 
 
+def money(value: float | None, currency: str | None = None) -> str:
+    """A symbol goes before the amount, and a code after it."""
+    if value is None:
+        return "–"
+    amount = number(abs(value), 0 if abs(value) >= 100 or value == round(value) else 2)
+    if currency:
+        amount = (
+            f"{amount}\N{NO-BREAK SPACE}{currency}" if currency.isalpha() else currency + amount
+        )
+    return "-" * (value <= -0.005) + amount
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -57,7 +69,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"number": number, "percent": percent, "figure": figure, "image": image}
-    templates.filters["sentence"] = sentence
+    templates.filters |= {"sentence": sentence, "money": money}
     templates.filters["metric_title"] = lambda name: METRIC_TITLES.get(name, name.replace("_", " "))
     templates.globals["version"] = basketlift.__version__
     return templates

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from basketlift.features.wording import length, span
+from basketlift.models.card import ResponseValue
 from basketlift.project.target import ColumnTarget, EventTarget
 from basketlift.reports.pages import METRIC_TITLES, figure
 from basketlift.tasks import TASKS
@@ -55,9 +56,18 @@ def summary(result: TrainResult) -> list[str]:
     if not result.doubt:
         lines += _earnings(test) if isinstance(test, BinaryEvidence) else []
         lines += [row.verdict for row in result.ladder.groups] if result.ladder else []
+    if result.value:
+        lines.append(_value(result.value))
     if result.final:
         lines.append(f"the final model learned from all {result.final.examples:,} closed examples")
     return [*lines, closing]
+
+
+def _value(value: ResponseValue) -> str:
+    line = f"a response is worth {figure(value.mean)} on average, by {value.source}"
+    if value.r2 is not None:
+        return f"{line}; a second model estimates each, with R² {value.r2:.3f}"
+    return line if value.most is None else f"{line}; no estimate beats that mean, so it stands"
 
 
 def _earnings(test: BinaryEvidence) -> list[str]:

@@ -42,7 +42,8 @@ def _fell_short(realised: list[Realised], settings: Monitor) -> list[str]:
         f"{row.metric} was {row.figure(row.metric):.3f} on {row.as_of}, "
         f"against {row.promised:.3f} in the model's test"
         for row in realised[-1:]
-        if row.high is not None
+        if not row.is_confounded
+        and row.high is not None
         and row.promised is not None
         and row.high < row.promised - settings.max_drop
     ]
@@ -57,6 +58,11 @@ def _remarks(drift: list[Drift], realised: list[Realised], settings: Monitor) ->
         if names and name not in names
     ]
     for row in realised[-1:]:
+        if row.is_confounded:
+            found.append(
+                f"the scores of {row.as_of} raise no alarm, since a campaign without a control "
+                "group may have changed their outcomes"
+            )
         if row.profit is not None and row.everyone is not None and row.profit < row.everyone:
             found.append(
                 f"on {row.as_of}, contacting everyone would have earned more. Retrain, so that the "

@@ -1,6 +1,7 @@
 """A model's inputs, scores and outcomes in use, beside those of its test."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -29,7 +30,10 @@ _DAYS_JUDGED = 12
 
 
 def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
-    """The PSI of the score and of each input, the largest first, from one scan."""
+    """The PSI of the score and of each input, the largest first, from one scan.
+
+    Examples may have a `_weight`, on a scale where the weights add up to what the sample is worth.
+    """
     card, inputs = saved.card, saved.inputs
     baselines = [
         *card.histograms.items(),
@@ -46,7 +50,8 @@ def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in payloads.rebatched(batches, 50_000):
             columns = watched(sent.value, read_rows(batch, inputs))
-            yield payloads.wrap([known.count(columns[name]) for name, known in histograms])
+            weights = np.array(batch["_weight"]) if "_weight" in batch.column_names else None
+            yield payloads.wrap([known.count(columns[name], weights) for name, known in histograms])
 
     parts = payloads.collect(examples.mapInArrow(count, payloads.SCHEMA))
     titles = {each.column: each.title for each in inputs} | {"score": "the score"}
@@ -57,8 +62,20 @@ def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
         found.append(Drift(name=name, title=titles[name], psi=psi, change=change))
     # The score has two baselines. The final model's own scores of rows that it learned from are
     # too sure of themselves, and a like model's fall on other steps. A true shift leaves both.
+    return least_drift(found)
+
+
+def least_drift(found: list[Drift]) -> list[Drift]:
+    """Of each name the least, and of those the largest first."""
     least = {each.name: each for each in sorted(found, key=lambda each: -each.psi)}
     return sorted(least.values(), key=lambda each: -each.psi)
+
+
+def weighted_drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
+    """Unequal weights make a sample worth fewer rows (Kish), which leaves more to chance."""
+    weight = F.col("_weight")
+    total, squares = examples.agg(F.sum(weight), F.sum(weight * weight)).collect()[0]
+    return drift(examples.withColumn("_weight", weight * total / squares), saved) if total else []
 
 
 def closed_days(days: list[date], plan: FeaturePlan, as_of: date | None) -> list[date]:
@@ -76,25 +93,39 @@ def outcomes_by_day(
     tables: Tables,
     as_of: date | None,
     models: Mapping[date, SavedModel],
+    weights: DataFrame | None = None,
 ) -> list[tuple[date, Outcomes]]:
-    """The latest days' scores whose label is known, less any that their model trained on."""
+    """The latest days' scores whose label is known, less any that their model trained on.
+
+    `weights` has a `_weight` for some pairs of `as_of` and `_entity`.
+    """
     if not models:
         return []
     cutoffs = list(models) if isinstance(plan.target, EventTarget) else None
     closed = examples_of(plan, tables, as_of, 0, cutoffs).dropna(subset=["_label"])
     closed = closed.where(F.col("_label").isin(*plan.classes)) if plan.classes else closed
     start = [micros(F.col("_cutoff")).alias("_start")] if plan.dated else []
-    known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", *start)
+    known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", "_entity", *start)
     joined = scores.where(F.col("as_of").isin(*models)).join(known, list(plan.key))
     # A model with a date is not judged on days before it. For one without, its examples tell.
     for day, model in models.items():
         if plan.dated and model.card.as_of is None:
             is_later = F.col("_start") > F.lit(model.card.last_training)
             joined = joined.where((F.col("as_of") != day) | is_later)
+    joined = with_weights(joined, weights, ["as_of", "_entity"])
     with cached(joined) as rows:
-        outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of"])
+        outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of", "_weight"])
+    outcomes = replace(outcomes, weights=outcomes.weights * np.array(beside["_weight"]))
     days = np.array(beside["as_of"].to_pylist())
     return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]
+
+
+def with_weights(rows: DataFrame, weights: DataFrame | None, on: list[str]) -> DataFrame:
+    """The rows that count for something, with their `_weight`, which is 1 unless it is given."""
+    if weights is None:
+        return rows.withColumn("_weight", F.lit(1.0))
+    weighted = rows.join(weights.select(*on, "_weight"), on, "left").fillna(1.0, ["_weight"])
+    return weighted.where("_weight > 0")
 
 
 def realised(day: date, version: int, found: Evidence, saved: SavedModel, task: Task) -> Realised:

@@ -15,13 +15,20 @@ def with_contacts(
 ) -> ScoreResult:
     """The result with its counts. `rates` says whether scores are the chances of a response."""
     counts = {"contacts": F.count_if(contact), "responses": F.sum(F.when(contact, F.col("score")))}
+    if scoring.by_profit:
+        counts["profit"] = F.sum(F.when(contact, F.col("expected_profit")))
     if scoring.entity:
         entity = named(scoring.entity)
         counts["entities"] = F.count_distinct(entity)
         counts["contacted_entities"] = F.count_distinct(F.when(contact, entity))
     found = dict(zip(counts, scored.agg(*counts.values()).collect()[0], strict=True))
+    outlook: Outlook | None
     responses = found.pop("responses") or 0.0
-    outlook = _outlook(found["contacts"], responses, profit) if rates else None
+    if profit and scoring.by_profit:
+        cost, earns = found["contacts"] * profit.cost, found.pop("profit") or 0.0
+        outlook = Outlook(responses=responses, settings=profit, cost=cost, profit=earns)
+    else:
+        outlook = _outlook(found["contacts"], responses, profit) if rates else None
     return scoring.model_copy(update=found | {"outlook": outlook})
 
 

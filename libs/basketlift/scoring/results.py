@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import ConfigDict, Field
 
+from basketlift.metrics.readouts import Readout
 from basketlift.metrics.records import Figure, Record
 from basketlift.project.training import Profit
 from basketlift.workspace.manifest import StageResult
@@ -34,6 +35,9 @@ class ScoreResult(StageResult):
     contacted_entities: int | None = None
     """An entity with several open rows counts once in these."""
     outlook: Outlook | None = None
+    profit: Profit | None = None
+    by_profit: bool = False
+    """Whether rows are ranked by their expected profit rather than by their score."""
 
 
 class Drift(Record):
@@ -62,6 +66,10 @@ class Realised(Record):
     mean_score: Figure = None
     profit: Figure = None
     everyone: Figure = None
+    campaigns: list[str] = []
+    """Those that acted on these outcomes. Their controls stand in for the contacted."""
+    is_confounded: bool = False
+    """Whether one of them had no controls, so that its effect is in the figures."""
 
     def figure(self, name: str) -> float | None:
         return getattr(self, name, None)
@@ -78,3 +86,5 @@ class MonitorResult(StageResult):
     realised: list[Realised] = []
     """The oldest first."""
     charts: dict[str, str] = {}
+    readouts: list[Readout] = []
+    """Every campaign's latest."""

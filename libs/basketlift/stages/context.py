@@ -43,6 +43,8 @@ class Context(ExitStack):
         self.step = step
         self.stages: list[str] = []
         """Those of the run under way."""
+        self.campaign = ""
+        """The name of the one that it draws."""
         self.enter_context(naming_a_full_disk(project.workspace))
 
     @cached_property

@@ -109,7 +109,7 @@ def _train(context: Context) -> object:
     project = context.project
     sections = {"models", "validation", "preparation", "search", "profit", "seed", "promote"}
     store = redact(tracking_uri(project)).replace(project.workspace, "")
-    return project.model_dump(include=sections), store
+    return project.model_dump(include=sections, exclude={"profit": {"currency"}}), store
 
 
 def _score(context: Context) -> object:
@@ -123,7 +123,9 @@ def _score(context: Context) -> object:
 
 
 def _monitor(context: Context) -> object:
-    return context.project.monitor, context.project.profit, context.entry("score").facts
+    project, drawn = context.project, context.workspace.manifest.latest.get("campaign")
+    campaigns = project.campaign, drawn and drawn.facts
+    return project.monitor, project.profit, context.entry("score").facts, campaigns
 
 
 def _segment(context: Context) -> object:
@@ -141,5 +143,6 @@ _INPUTS: dict[str, Callable[[Context], object]] = {
     "monitor": _monitor,
     "segment": _segment,
     "forecast": lambda context: (context.project.forecast, context.project.max_lag),
+    "campaign": lambda context: None,
     "maintain": lambda context: None,
 }

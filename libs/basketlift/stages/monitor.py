@@ -1,11 +1,14 @@
 """Compares the latest scoring with the model's test, and closed scorings with their outcomes."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 
 from mlflow import MlflowClient
+from pyspark.sql import DataFrame
 
+from basketlift.campaigns import history
+from basketlift.campaigns.selection import entity_columns, id_of
 from basketlift.engine.settings import project_settings
 from basketlift.features.examples import resolve_as_of
 from basketlift.features.plan import FeaturePlan
@@ -13,12 +16,13 @@ from basketlift.models.saved import SavedModel
 from basketlift.project.operations import Monitor
 from basketlift.reports.charts import evidence_charts
 from basketlift.reports.pages import number
-from basketlift.scoring import alarms, monitoring
+from basketlift.scoring import alarms, monitoring, values
 from basketlift.scoring.results import Drift, MonitorResult, Realised, ScoreResult
 from basketlift.stages.context import Context, Outcome
+from basketlift.stages.readouts import campaigns_of, read_campaigns
 from basketlift.training import runs
 from basketlift.workspace import registry
-from basketlift.workspace.names import SCORED_ROWS, SCORES
+from basketlift.workspace.names import CAMPAIGNS, SCORED_ROWS, SCORES
 from basketlift.workspace.tracking import model_run, tracking
 
 DRIFT, PERFORMANCE = "results/drift", "results/performance"
@@ -26,6 +30,7 @@ _NEEDS_A_KEY = (
     "scores are not compared with their outcomes, since a row's place in a file may have changed. "
     "To have that, give table {} a `key`"
 )
+_AFTERMATH = timedelta(days=180)
 _FIGURES = ("auc", "lift_top10", "log_loss", "rmse", "r2", "profit", "promised")
 
 
@@ -33,8 +38,10 @@ def run(context: Context) -> Outcome:
     project, scoring = context.project, context.result(ScoreResult)
     settings = project.monitor or Monitor()
     context.workspace.keep(DRIFT, PERFORMANCE)
+    read = read_campaigns(context)
     if not context.workspace.has(SCORES):
-        return Outcome(MonitorResult(), ["nothing has been scored yet"])
+        summary = read.summary or ["nothing has been scored yet"]
+        return Outcome(MonitorResult(readouts=read.found), summary, read.warnings)
     scorings = context.workspace.read(SCORES).select("as_of", "model_version").distinct()
     versions = dict(sorted(map(tuple, scorings.collect())))
     version = scoring.version or versions[max(versions)]
@@ -53,22 +60,40 @@ def run(context: Context) -> Outcome:
             drift=drift,
             realised=realised,
             charts=charts,
+            readouts=read.found,
         )
         # Scores for the future, as from a mistyped date, silence nothing.
         newest = max((day for day in versions if day <= date.today()), default=date.min)
         warnings, raised = alarms.judge(result, settings, project.as_of, newest)
         warnings += [_NEEDS_A_KEY.format(plan.table)] if plan.is_keyless else []
         _log(client, experiment, result, len(raised))
-    return Outcome(
-        _with_later_findings(context, result, newest), _summary(result), warnings, raised
-    )
+    summary = _summary(result) + read.summary or ["no scored example has an outcome yet"]
+    result = _with_later_findings(context, result, newest)
+    return Outcome(result, summary, warnings + read.warnings, raised)
 
 
 def _drift(context: Context, saved: SavedModel, scoring: ScoreResult) -> list[Drift]:
-    found = monitoring.drift(context.workspace.read(SCORED_ROWS), saved)
+    examples = context.workspace.read(SCORED_ROWS)
+    found = monitoring.drift(examples, saved)
+    if found[0].psi > (context.project.monitor or Monitor()).max_psi and scoring.as_of:
+        without = _drift_without_campaigns(context, examples, saved, scoring.as_of)
+        found = monitoring.least_drift(found + without)
     rows = [(scoring.as_of, scoring.version, each.name, each.psi) for each in found]
     _replace_dates(context, DRIFT, rows, "name string, psi double")
     return found
+
+
+def _drift_without_campaigns(
+    context: Context, examples: DataFrame, saved: SavedModel, day: date
+) -> list[Drift]:
+    """What only the contacted show is a campaign's effect, and no drift."""
+    recent = [each for each in campaigns_of(context) if each.as_of < day < each.ends + _AFTERMATH]
+    if not recent:
+        return []
+    weights = history.weights_without_contact(context.workspace.read(CAMPAIGNS), {day: recent})
+    entity = id_of(examples, entity_columns(FeaturePlan.of(saved)))
+    weighted = monitoring.with_weights(examples.withColumn("_entity", entity), weights, ["_entity"])
+    return monitoring.weighted_drift(weighted, saved)
 
 
 def _realised(
@@ -86,12 +111,21 @@ def _realised(
         for day, v in closed.items()
         if v in same and not model(v).knows_later_than(day)
     }
+    acting = {day: history.acting_on(campaigns_of(context), plan, day) for day in alike}
+    controlled = {day: [each for each in acting[day] if each.controls] for day in acting}
+    weights = None
+    if any(controlled.values()):
+        weights = history.weights_without_contact(context.workspace.read(CAMPAIGNS), controlled)
     scores, found = context.workspace.read(SCORES), []
-    for day, outcomes in monitoring.outcomes_by_day(scores, plan, context.mart, as_of, alike):
-        promise = alike[day].card.test
-        evidence = plan.task.evidence(outcomes, promise.threshold, project.profit, project.seed)
-        evidence = plan.task.with_earnings(evidence, outcomes, project.profit, project.seed)
-        found.append(monitoring.realised(day, versions[day], evidence, alike[day], plan.task))
+    by_day = monitoring.outcomes_by_day(scores, plan, context.mart, as_of, alike, weights)
+    for day, outcomes in by_day:
+        card = alike[day].card
+        profit = values.constant_profit(card, project.profit)
+        evidence = plan.task.evidence(outcomes, card.test.threshold, profit, project.seed)
+        evidence = plan.task.with_earnings(evidence, outcomes, profit, project.seed)
+        row = monitoring.realised(day, versions[day], evidence, alike[day], plan.task)
+        names, is_confounded = [each.name for each in acting[day]], acting[day] != controlled[day]
+        found.append(row.model_copy(update={"campaigns": names, "is_confounded": is_confounded}))
     if not found:
         return [], {}
     rows = [(r.as_of, r.model_version, r.examples, *map(r.figure, _FIGURES)) for r in found]
@@ -138,4 +172,4 @@ def _summary(result: MonitorResult) -> list[str]:
         f"promised {number(row.promised, 3)}"
         for row in result.realised[-1:]
     ]
-    return lines or ["no scored example has an outcome yet"]
+    return lines

@@ -4,6 +4,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.caching import cached
@@ -16,8 +17,9 @@ from basketlift.features.plan import FeaturePlan
 from basketlift.features.questions import Question
 from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
-from basketlift.reports.pages import figure
-from basketlift.scoring import eligibility
+from basketlift.project.training import Profit
+from basketlift.reports.pages import figure, money
+from basketlift.scoring import eligibility, values
 from basketlift.scoring.event_checks import event_warnings
 from basketlift.scoring.input_checks import input_warnings
 from basketlift.scoring.outlook import with_contacts
@@ -51,6 +53,7 @@ def run(context: Context) -> Outcome:
     plan = FeaturePlan.of(saved)
     eligibility.require(version, plan, project, context.workspace.manifest)
     threshold, question = _threshold(project.score.cutoff, saved, plan), str(plan.question)
+    by_profit = _ranks_by_profit(project.profit, saved, version)
     warnings = _set_aside_other_scores(context, question)
     with project_settings(context.spark, plan.timezone):
         found = _write_open_examples(context, plan)
@@ -65,13 +68,16 @@ def run(context: Context) -> Outcome:
             scored=found.examples,
             as_of=found.as_of,
             version=version,
-            threshold=threshold,
+            threshold=project.score.cutoff if by_profit else threshold,
             entity=plan.target.entity,
+            profit=project.profit,
+            by_profit=by_profit,
         )
         # Whoever made a doubted model the champion has overruled the doubt.
         is_trusted = not saved.card.doubt or version == champion
-        scoring = _write_scores(context, saved, plan, scoring, is_trusted)
-    warnings += _about_the_model(saved, scoring, is_trusted)
+        rows, remarks = _valued_rows(context, saved, plan, scoring)
+        scoring = _write_scores(context, rows, saved, plan, scoring, is_trusted)
+    warnings += remarks + _about_the_model(saved, scoring, is_trusted)
     return Outcome(scoring, [_summary(scoring, is_trusted)], warnings)
 
 
@@ -81,6 +87,41 @@ def _threshold(given: float | None, saved: SavedModel, plan: FeaturePlan) -> flo
     if plan.task.strata and not 0 <= given <= 1:
         raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
     return given
+
+
+def _ranks_by_profit(profit: Profit | None, saved: SavedModel, version: int) -> bool:
+    """Where values vary, or the task has no threshold, each row's own profit decides."""
+    if values.lacks_estimate(saved.card, profit):
+        raise ProjectError(
+            f"profit.response_value: model version {version} has not learned this estimate.",
+            "`basketlift run` trains one that has; it must become the champion.",
+        )
+    if profit is None or profit.costs or saved.classes:
+        return False
+    return profit.varies or saved.card.test.threshold is None
+
+
+def _valued_rows(
+    context: Context, saved: SavedModel, plan: FeaturePlan, scoring: ScoreResult
+) -> tuple[DataFrame, list[str]]:
+    """The open examples, with a `_value` if they are ranked by profit; and warnings."""
+    project, rows, known = context.project, context.workspace.read(SCORED_ROWS), saved.card.value
+    if not (scoring.by_profit and (profit := project.profit)):
+        return rows, []
+    if not profit.varies:
+        return rows.withColumn("_value", F.lit(profit.value)), []
+    warnings: list[str] = []
+    if isinstance(source := profit.response_value, str):
+        rows = values.with_column_values(rows, project, plan, context.mart, source)
+        rows, warnings = values.without_gaps(rows)
+    else:
+        assert known is not None
+        model = None
+        if known.r2 and scoring.version:
+            with tracking(project) as (client, _):
+                model = registry.load_value(client, project.name, scoring.version).model
+        rows = values.with_estimates(rows, plan, known, model)
+    return rows.withColumn("_value", F.col("_value") * (profit.margin or 1.0)), warnings
 
 
 def _set_aside_other_scores(context: Context, question: str) -> list[str]:
@@ -114,7 +155,12 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> _Open:
 
 
 def _write_scores(
-    context: Context, saved: SavedModel, plan: FeaturePlan, scoring: ScoreResult, is_trusted: bool
+    context: Context,
+    rows: DataFrame,
+    saved: SavedModel,
+    plan: FeaturePlan,
+    scoring: ScoreResult,
+    is_trusted: bool,
 ) -> ScoreResult:
     """Returns the result with its contacts counted."""
     workspace, project = context.workspace, context.project
@@ -123,15 +169,23 @@ def _write_scores(
     contact = F.lit(False)
     if scoring.threshold is not None:
         contact = columns["contact"] = F.lit(is_trusted) & (F.col("score") >= scoring.threshold)
+    elif scoring.by_profit:
+        contact = columns["contact"] = F.lit(is_trusted) & (F.col("expected_profit") > 0)
     if plan.classes:
         columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
     first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
-    rows = workspace.read(SCORED_ROWS)
-    with cached(with_scores(rows, saved.model, plan, keep, project.score.reasons)) as scored:
+    valued = ["_value"] * scoring.by_profit
+    rows = with_scores(rows, saved.model, plan, [*keep, *valued], project.score.reasons)
+    if project.profit and scoring.by_profit:
+        expected = F.col("score") * F.col("_value") - project.profit.cost
+        rows = rows.withColumn("expected_profit", expected)
+        rows = rows.withColumnRenamed("_value", "response_value")
+    with cached(rows) as scored:
         counted = with_contacts(
             scoring, scored, contact, project.profit, plan.task.counts_responses
         )
-        ranked = with_ranks(scored, scoring.scored).withColumns(columns)
+        merit = "expected_profit" if scoring.by_profit else "score"
+        ranked = with_ranks(scored, scoring.scored, merit).withColumns(columns)
         ordered = ranked.select(*first, *(c for c in ranked.columns if c not in first))
         workspace.replace(SCORES, ordered, f"as_of = '{scoring.as_of}'")
     return counted
@@ -152,12 +206,15 @@ def _about_the_model(saved: SavedModel, scoring: ScoreResult, is_trusted: bool) 
 
 def _summary(scoring: ScoreResult, is_trusted: bool) -> str:
     line = f"{scoring.scored:,} scored as of {scoring.as_of} by version {scoring.version}"
-    if scoring.threshold is None or not is_trusted:
+    if not is_trusted or (scoring.threshold is None and not scoring.by_profit):
         return line
-    line += f"; {scoring.contacts:,} score {figure(scoring.threshold)} or more"
+    reach = f"score {figure(scoring.threshold)} or more"
+    line += f"; {scoring.contacts:,} {'should pay off' if scoring.threshold is None else reach}"
     if scoring.contacted_entities not in (None, scoring.contacts):
         line += f" ({scoring.contacted_entities:,} different {scoring.entity})"
     outlook = scoring.outlook
     if outlook and outlook.cost is not None and outlook.profit is not None:
-        line += f"; contacting them costs {outlook.cost:,.0f} and should earn {outlook.profit:,.0f}"
+        currency = scoring.profit.currency if scoring.profit else None
+        cost, profit = (money(round(each), currency) for each in (outlook.cost, outlook.profit))
+        line += f"; contacting them costs {cost} and should earn {profit}"
     return line

@@ -12,7 +12,7 @@ from basketlift.project.target import EventTarget
 from basketlift.reports import training as wording
 from basketlift.reports.charts import training_charts
 from basketlift.reports.index import Section, render_index
-from basketlift.scoring import cards, eligibility
+from basketlift.scoring import cards, eligibility, values
 from basketlift.stages.context import Context, Outcome
 from basketlift.training import holdout, runs
 from basketlift.training.final_model import final_threshold, fit_final
@@ -50,6 +50,7 @@ def _train(
     project, workspace, seed = context.project, context.workspace, context.project.seed
     plan, examples = FeaturePlan.read(features.plan), workspace.read(EXAMPLES)
     task, train, test = plan.task, examples.where(_TRAIN), examples.where(_TEST)
+    project = values.with_typical_value(project, train, plan, context.mart)
     winner = choose_winner(train, plan, project, features.timeline.fold_starts, context.step)
 
     context.step("testing the winner")
@@ -75,19 +76,24 @@ def _train(
     final = fit_final(examples.where(_CLOSED), final_plan, project, winner.parts)
     threshold = final_threshold(task, final, winner.validated, tested, project.profit)
 
+    value = values.learned(context.project, examples.where(_CLOSED), final_plan, context.mart)
+
     metric, snapshot = winner.comparison.metric, workspace.versions_read[EXAMPLES]
     card = cards.tested_card(features, snapshot, metric, evidence)
+    card = card.model_copy(update={"value": value and value.known})
     unseen = final.recent or tested.outcomes
     final_card = cards.final_card(card, final_plan, final, some, unseen, threshold, doubt)
     challenger = Challenger(predictions, plan, context.mart, features.as_of, seed, metric)
     decision = _decision(context, client, challenger, doubt)
     saved, as_tested = SavedModel(final.model, final_card), SavedModel(winner.model, card)
+    estimator = SavedModel(value.model, final_card) if value and value.model else None
     is_one_date = isinstance(plan.target, EventTarget)
     return TrainResult(
         **dict(winner.comparison) | {"ladder": ladder},
         target=wording.target_words(plan.target, plan.positive),
         population=wording.population_words(plan.target),
         profit=project.profit,
+        value=value and value.known,
         test=evidence,
         campaign_date=features.splits["test"].last if is_one_date else None,
         slices=tested.slices,
@@ -100,7 +106,7 @@ def _train(
             recent=final.recent and round(final.recent.weights.sum()),
         ),
         run_id=run_id,
-        version=registry.register(client, project.name, run_id, saved, as_tested),
+        version=registry.register(client, project.name, run_id, saved, as_tested, estimator),
         promoted=decision.promoted,
         promotion=decision.reason,
     )
@@ -120,6 +126,8 @@ def _decision(
     tested = registry.load_tested(client, project.name, version)
     if barred := barred_sources(FeaturePlan.of(tested), project, challenger.plan):
         return Decision(True, f"the earlier one uses {eligibility.barred_words(barred)}")
+    if values.lacks_estimate(tested.card, project.profit):
+        return Decision(True, "the earlier one does not estimate what a response is worth")
     snapshot = TableVersion(**dict(tested.card.examples))
     examples = context.workspace.read_snapshot(EXAMPLES, snapshot)
     return challenger.against(Champion(tested, examples, _changed_since(context, snapshot)))

@@ -130,7 +130,11 @@ class Task(ABC):
         if not (self.counts_responses or (names and profit.costs)):
             raise ProjectError(
                 "profit: these settings do not suit this target.",
-                "Many classes need `costs`; a number takes none.",
+                "Many classes need `costs`.",
+            )
+        if not (profit.costs or profit.response_value):
+            raise ProjectError(
+                "profit: `margin` alone suits only a number target.", "Add `response_value`."
             )
         for actual, costs in (profit.costs or {}).items():
             for name in {actual, *costs} - set(names):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from basketlift.errors import ProjectError
 from basketlift.metrics.evidence import RankingEvidence
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.project.training import Profit
@@ -33,6 +34,12 @@ class Number(Task):
 
     def label(self, number: Column, text: Column) -> Column:
         return number
+
+    def check_profit(self, profit: Profit) -> None:
+        if profit.costs:
+            raise ProjectError(
+                "profit.costs: a number has no classes.", "Give `contact_cost` and `margin`."
+            )
 
     def as_classes(self, outcomes: Outcomes) -> Outcomes:
         """Above the median or not. R² is no judge here: one large value decides it."""

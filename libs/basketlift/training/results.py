@@ -8,6 +8,7 @@ from pydantic import SerializeAsAny, ValidationInfo, field_validator
 from basketlift.metrics.evidence import Evidence, Slice
 from basketlift.metrics.records import Figure, Record
 from basketlift.metrics.significance import Doubt
+from basketlift.models.card import ResponseValue
 from basketlift.models.explanations import Explanation
 from basketlift.project.training import Profit
 from basketlift.tasks import TASKS
@@ -115,6 +116,8 @@ class TrainResult(Comparison, StageResult):
     population: str = ""
     """Whom it is predicted for, in words."""
     profit: Profit | None = None
+    """With a mean for a `value` that varies."""
+    value: ResponseValue | None = None
     doubt: Doubt | None = None
     final: FinalModel | None = None
     campaign_date: date | None = None

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from basketlift.engine.columns import condition, named
 from basketlift.engine.frames import arrow_schema
 from basketlift.engine.sizes import row_bytes
 from basketlift.errors import DataRefused, ProjectError
+from basketlift.project.model import Project
 
 SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767
 _EXACT_DIGITS = 15
@@ -27,6 +28,7 @@ _HARMLESS = re.compile(r"[+-]?[\d.,]+|-|\+[\d(][\d\s()./-]{5,}\d(?:\s?(?:x|ext\.
 _PARTITION_BYTES = 32 << 20
 _ORDERS = {
     "results/scores": {"as_of": F.desc, "rank": F.asc},
+    "results/campaigns": {"campaign": F.asc, "_place": F.asc},
     "results/rules": {"lift": F.desc, "count": F.desc},
     "results/itemsets": {"count": F.desc},
     "results/predictions": {"score": F.desc},
@@ -34,13 +36,28 @@ _ORDERS = {
 _AS_LOADED = {"_file": F.asc, "_row": F.asc}
 
 
-def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
-    """Returns the number of rows. The file appears whole or not at all."""
+def require_no_source(project: Project, file: Path) -> None:
+    for name, settings in project.tables.items():
+        for source in settings.source:
+            if file.absolute().is_relative_to(source) or file.absolute().match(source):
+                raise ProjectError(
+                    f"{file} is, or would become, a source of table {name}.",
+                    "Export to another place.",
+                )
+
+
+def writer_of(file: Path) -> Callable[[Path, DataFrame], None]:
     writers = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}
     if (write := writers.get(file.suffix.lower())) is None:
         raise ProjectError(
             f"{file.name}: the ending must say the format.", "Use .csv, .xlsx or .parquet."
         )
+    return write
+
+
+def export(rows: DataFrame, name: str, file: Path, where: str | None) -> int:
+    """Returns the number of rows. The file appears whole or not at all."""
+    write = writer_of(file)
     rows = rows.where(condition(rows, where, "--where")) if where else rows
     count, size = rows.agg(F.count("*"), F.sum(row_bytes(rows))).collect()[0]
     directions = _ORDERS.get(name, _AS_LOADED if "_row" in rows.columns else {})

@@ -11,16 +11,23 @@ from basketlift.models.saved import SavedModel
 from basketlift.workspace.pyfunc import write_pyfunc
 from basketlift.workspace.tracking import CHAMPION, PREVIOUS, champion_version, model_run
 
-_SAVED, _TESTED = "model/data/saved", "tested"
+_SAVED, _TESTED, _VALUE = "model/data/saved", "tested", "value"
 
 
 def register(
-    client: MlflowClient, name: str, run_id: str, model: SavedModel, tested: SavedModel
+    client: MlflowClient,
+    name: str,
+    run_id: str,
+    model: SavedModel,
+    tested: SavedModel,
+    value: SavedModel | None = None,
 ) -> int:
     """Stores the model with the run, beside the one that was tested for it. Returns its version."""
     with tempfile.TemporaryDirectory() as folder:
         write_pyfunc(model, Path(folder, "model"))
         tested.write(Path(folder, _TESTED))
+        if value:
+            value.write(Path(folder, _VALUE))
         client.log_artifacts(run_id, folder)
     try:
         client.create_registered_model(name)
@@ -54,6 +61,11 @@ def load_tested(client: MlflowClient, name: str, number: int) -> SavedModel:
     """The model that a version's test figures come from. In format 1 that is the version itself."""
     run_id = _run_of(client, name, number)
     return _read(client, run_id, _TESTED if client.list_artifacts(run_id, _TESTED) else _SAVED)
+
+
+def load_value(client: MlflowClient, name: str, number: int) -> SavedModel:
+    """The model of what a response brings, of a version whose card says that it has one."""
+    return _read(client, _run_of(client, name, number), _VALUE)
 
 
 def _run_of(client: MlflowClient, name: str, number: int) -> str:
