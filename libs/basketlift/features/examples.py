@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_id, require_columns
 from basketlift.errors import DataRefused
+from basketlift.features import arms
 from basketlift.features.auto.routes import Routes
 from basketlift.features.clock import complete_before
 from basketlift.features.column_targets import column_examples, find_task
@@ -41,6 +42,7 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
         plan.key = project.tables[target.table].key or ("_file", "_row")
         task = find_task(tables(target.table), target)
         plan.task_name, plan.classes, plan.positive = task.name, task.classes, task.positive
+    arms.add_arms(plan, tables)
     return plan
 
 
@@ -115,7 +117,9 @@ def examples_of(
     - if dated, `_cutoff`, `_until`, and `_at`, the moment from which no event may be seen.
     """
     target = plan.target
-    if isinstance(target, EventTarget):
+    if isinstance(target, EventTarget) and target.uplift and not cutoffs:
+        rows = arms.campaign_examples(plan, tables, as_of)
+    elif isinstance(target, EventTarget):
         scheduled = target.cutoffs.days(as_of) if target.cutoffs and not cutoffs else []
         days = cutoffs or [day for day in scheduled if as_of and day <= as_of]
         if not days:
@@ -127,7 +131,7 @@ def examples_of(
             "_cutoff", F.col("cutoff")
         )
     else:
-        rows = column_examples(tables(target.table), plan)
+        rows = arms.with_column_arms(column_examples(tables(target.table), plan), target)
     key = F.concat_ws("\x1f", *(as_id(rows, column) for column in plan.key))
     entity = as_id(rows, target.entity) if target.entity else key
     rows = rows.withColumns(

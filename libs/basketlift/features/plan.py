@@ -60,6 +60,8 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     task_name: str = Field("binary", alias="task")
     classes: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
+    arms: tuple[str, ...] = ()
+    """Of an experiment, the control first."""
     groups: dict[str, Annotated[SerializeAsAny[Group], BeforeValidator(_of_its_kind)]] = {}
     naming: list[str] = []
     """Where the table has no key, the columns by which a person would know a row."""
@@ -91,7 +93,7 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
 
     @property
     def task(self) -> Task:
-        return TASKS[self.task_name](self.classes, self.positive)
+        return TASKS[self.task_name](self.classes, self.positive, self.arms)
 
     @property
     def inputs(self) -> list[Input]:
@@ -124,8 +126,9 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     @property
     def question(self) -> Question:
         whom = {"cutoffs", "exclude", "trust", "table", "events", "active", "had", "had_not"}
+        whom.add("uplift")  # The task and the arms say it, whichever campaigns are learned from.
         target = self.task_name, self.classes, self.key, self.target.model_dump(exclude=whom)
-        return Question.of(target, self.label)
+        return Question.of((*target, *self.arms), self.label)
 
     @property
     def event_tables(self) -> list[str]:

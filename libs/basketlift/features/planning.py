@@ -180,7 +180,10 @@ class Planner:
     @property
     def _the_target(self) -> dict[str, str]:
         target = self.plan.target
-        return {target.column: "the target"} if isinstance(target, ColumnTarget) else {}
+        if not isinstance(target, ColumnTarget):
+            return {}
+        arm = {target.uplift.column: "the arm"} if target.uplift else {}
+        return {target.column: "the target"} | arm
 
     @cached_property
     def _unsuitable_own(self) -> dict[str, str]:

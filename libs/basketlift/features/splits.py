@@ -14,6 +14,8 @@ from basketlift.features.timeline import Cohort, fold_starts
 from basketlift.project.target import Validation
 
 DEFAULT_SHARE = 0.2
+_MOST_OF_AN_EXPERIMENT = 0.4
+"""Effects take many examples to learn, so one of two campaigns is too much to test on."""
 _GRAINS = 1_000_000
 SPLITS = ("train", "test", "purged", "open")
 _FEWEST = {"train": 10, "test": 2}
@@ -36,7 +38,7 @@ def with_split(
     elif rule and rule.since:
         day = rule.since.resolve(as_of)
         is_test, words = F.col("_cutoff") >= F.lit(day), f"cutoffs from {day}"
-    elif plan.dated and not rule and (latest := _latest_fifth(examples.where(closed))):
+    elif plan.dated and not rule and (latest := _latest_fifth(examples.where(closed), plan)):
         is_test, words = cutoff >= latest[0], f"cutoffs from {latest[1]}"
     purged = F.lit(False)
     if is_test is None:
@@ -50,18 +52,17 @@ def with_split(
     return examples.withColumn("_split", split), words
 
 
-def _latest_fifth(closed: DataFrame) -> tuple[int, date] | None:
+def _latest_fifth(closed: DataFrame, plan: FeaturePlan) -> tuple[int, date] | None:
     """The first of the fewest latest cutoffs that hold a fifth, if any are left to train."""
     cutoffs = closed.groupBy("_cutoff").agg(
         F.count("*").alias("rows"), F.min("_until").alias("closes")
     )
     everything = Window.partitionBy()
+    latest, total = (F.sum("rows").over(w) for w in (Window.orderBy(F.desc("_cutoff")), everything))
+    most = 1.0 if plan.task.follows_time else _MOST_OF_AN_EXPERIMENT
     marked = cutoffs.select(
         "_cutoff",
-        (
-            5 * F.sum("rows").over(Window.orderBy(F.desc("_cutoff")))
-            >= F.sum("rows").over(everything)
-        ).alias("enough"),
+        ((5 * latest >= total) & (latest <= most * total)).alias("enough"),
         (F.min("closes").over(everything) <= F.col("_cutoff")).alias("trainable"),
     )
     first = marked.where("enough AND trainable").agg(F.max("_cutoff").alias("first"))
@@ -83,7 +84,7 @@ def timeline_of(examples: DataFrame, plan: FeaturePlan, validation: Validation) 
     rows = examples.where("_split = 'train'").groupBy(*days).agg(*counts).collect()
     cohorts = [Cohort(*row[:4]) for row in rows]
     starts = []
-    if validation.method in ("auto", "holdout"):
+    if validation.method in ("auto", "holdout") and plan.task.follows_time:
         starts = fold_starts(cohorts, validation.folds, binary=binary)
     if validation.method == "holdout" and starts:
         starts = [starts[-max(1, round(validation.share * len(starts)))]]

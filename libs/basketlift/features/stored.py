@@ -16,6 +16,7 @@ def as_stored(rows: DataFrame, plan: FeaturePlan, by: str | None) -> DataFrame:
     columns |= {"cutoff": F.col("_cutoff")} if plan.dated else {}
     columns |= {"label": F.col("_label"), "split": F.col("_split")}
     internal = {"_unit": F.col("_unit"), "_order": F.col("_order")}
+    internal |= {name: F.col(name) for name in plan.task.truth[1:]}
     if plan.dated:
         internal |= {"_start": micros(F.col("_cutoff")), "_end": micros(F.col("_until"))}
     if by:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 
 from basketlift.learners.families import FAMILIES
 from basketlift.learners.families.contract import Problem
@@ -9,6 +10,9 @@ from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import prepare
 from basketlift.learners.preparation.sampling import choose_rows
 from basketlift.learners.preparation.style import Style
+from basketlift.learners.uplift import Experiment
+from basketlift.metrics.assignment import Assignment
+from basketlift.models.forms import Form
 from basketlift.models.model import Member
 from basketlift.models.preparation.preparer import Preparer
 from basketlift.models.rows import Array
@@ -23,6 +27,7 @@ class Prepared:
     preparer: Preparer
     problem: Problem
     emphasis: Array | None
+    assignment: Assignment | None = None
 
     @classmethod
     def of(cls, data: Labelled, settings: Preparation, style: Style, seed: int) -> "Prepared":
@@ -40,11 +45,18 @@ class Prepared:
             data.classes,
             seed,
         )
-        return cls(preparer, problem, chosen.emphasis)
+        return cls(preparer, problem, chosen.emphasis, data.assignment)
+
+    @cached_property
+    def _experiment(self) -> Experiment | None:
+        return Experiment(self.problem, self.assignment) if self.assignment else None
 
     def fit(self, family: str, settings: Settings) -> Member:
         # Learners warn of slow convergence and the like; validation is what judges a fit.
         with warnings.catch_warnings(action="ignore"):
-            return Member(
-                family, self.preparer, FAMILIES[family].fit(self.problem, settings), self.emphasis
-            )
+            return Member(family, self.preparer, self._predictor(family, settings), self.emphasis)
+
+    def _predictor(self, family: str, settings: Settings) -> Form:
+        if self._experiment:
+            return self._experiment.fit(family, settings)
+        return FAMILIES[family].fit(self.problem, settings)

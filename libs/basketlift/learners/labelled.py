@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basketlift.metrics.assignment import Assignment
+from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.inputs import Input, Objective
 from basketlift.models.rows import Array, InputRows, take
 
@@ -21,6 +23,7 @@ class Labelled:
     classes: int = 2
     kept: Array | None = None
     """For each class, the share of its examples that these are; all if None."""
+    assignment: Assignment | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -31,7 +34,13 @@ class Labelled:
             rows=take(self.rows, positions),
             labels=self.labels[positions],
             units=self.units[positions],
+            assignment=self.assignment and self.assignment.take(positions),
         )
+
+    def outcomes(self, scores: Array, positions: Array | None = None) -> Outcomes:
+        """The scores of all examples, or of those at these positions, beside their labels."""
+        data = self if positions is None else replace(self, rows={}).take(positions)
+        return Outcomes(data.labels, scores, data.weights, data.units, data.assignment)
 
     @property
     def targets(self) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basketlift.metrics.assignment import Assignment
 from basketlift.metrics.ranking import LEAST_PROBABILITY, Numbers, ScoreTable, ratio
 
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
@@ -23,18 +24,54 @@ class Outcomes:
     weights: Numbers
     units: NDArray[np.int64]
     """Examples of one entity share a unit."""
+    assignment: Assignment | None = None
+    """In an experiment. Scores then have a column for each treatment."""
 
     @property
     def has_many_classes(self) -> bool:
-        return self.scores.ndim == 2
+        return self.scores.ndim == 2 and self.assignment is None
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
         columns = zip(*((p.labels, p.scores, p.weights, p.units) for p in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        labels, scores, weights, units = map(np.concatenate, columns)
+        assignments = [part.assignment for part in parts if part.assignment]
+        assignment = Assignment.joined(assignments) if assignments else None
+        return cls(labels, scores, weights, units, assignment)
 
     def take(self, rows: NDArray[Any]) -> "Outcomes":
-        return Outcomes(self.labels[rows], self.scores[rows], self.weights[rows], self.units[rows])
+        return Outcomes(
+            self.labels[rows],
+            self.scores[rows],
+            self.weights[rows],
+            self.units[rows],
+            self.assignment and self.assignment.take(rows),
+        )
+
+    @cached_property
+    def best_scores(self) -> Numbers:
+        """What the list is ordered by: of several columns, each example's highest."""
+        return self.scores.max(1) if self.scores.ndim == 2 else self.scores
+
+    def share_from(self, threshold: float) -> float:
+        """Of the examples, those that score this or more."""
+        return float(np.average(self.best_scores >= threshold, weights=self.weights))
+
+    @cached_property
+    def choices(self) -> NDArray[np.intp]:
+        """The column that has it."""
+        return np.asarray(self.scores.argmax(1))
+
+    @cached_property
+    def best_ranks(self) -> tuple[Numbers, NDArray[np.intp]]:
+        """The distinct best scores, highest first, and each example's position among them."""
+        distinct, row = np.unique(-self.best_scores, return_inverse=True)
+        return -distinct, row
+
+    @cached_property
+    def effects(self) -> Numbers:
+        assert self.assignment
+        return self.assignment.effects(self.labels, self.weights)
 
     @cached_property
     def _ranks(self) -> list[tuple[Numbers, NDArray[np.intp]]]:

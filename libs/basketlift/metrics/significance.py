@@ -25,15 +25,9 @@ class Doubt(Record):
 
 def doubt_about(test: Outcomes, folds: Sequence[Outcomes], seed: int) -> Doubt | None:
     """The outcomes' labels are classes. One test in 40 passes by luck, so folds must agree."""
+    if doubt := too_few(test):
+        return doubt
     rare, common = rarer_and_commoner(test)
-    if rare < FEWEST_RESPONSES:
-        return Doubt(
-            kind="too_few",
-            reason=f"too few responses to tell: the test has {rare:,.0f} of the rarer outcome, "
-            f"and needs {FEWEST_RESPONSES}",
-            remedy="Load more history, widen the outcome or its horizon, or enlarge "
-            "`validation.test`.",
-        )
     auc, resampled = test.metric("auc"), test.interval(lambda w: test.metric("auc", w), seed)
     low, high = widest(resampled, auc_interval(auc, rare, common))
     in_the_test = (
@@ -49,6 +43,18 @@ def doubt_about(test: Outcomes, folds: Sequence[Outcomes], seed: int) -> Doubt |
         reason=f"not shown to beat chance: {in_the_test}",
         remedy="Add inputs that bear on the outcome, such as rollups of past behaviour, or more "
         "examples; and check that the target means what you intend.",
+    )
+
+
+def too_few(test: Outcomes) -> Doubt | None:
+    rare, _ = rarer_and_commoner(test)
+    if rare >= FEWEST_RESPONSES:
+        return None
+    return Doubt(
+        kind="too_few",
+        reason=f"too few responses to tell: the test has {rare:,.0f} of the rarer outcome, "
+        f"and needs {FEWEST_RESPONSES}",
+        remedy="Load more history, widen the outcome or its horizon, or enlarge `validation.test`.",
     )
 
 

@@ -35,3 +35,22 @@ class Calibration:
                 self.slope * np.log((scores + _FLOOR) / (1 - scores + _FLOOR)) + self.offset
             )
         )
+
+
+@dataclass(frozen=True)
+class GainCalibration:
+    """A rising line for each treatment's gains."""
+
+    slopes: tuple[float, ...]
+    offsets: tuple[float, ...]
+    limit: float | None
+    """No gain is larger either way: 1 for a response."""
+
+    def apply(self, scores: Array) -> Array:
+        gains = scores * np.array(self.slopes) + np.array(self.offsets)
+        return np.asarray(gains if self.limit is None else gains.clip(-self.limit, self.limit))
+
+    def followed_by(self, other: "GainCalibration") -> "GainCalibration":
+        slopes = np.multiply(self.slopes, other.slopes)
+        offsets = np.multiply(self.offsets, other.slopes) + other.offsets
+        return GainCalibration(tuple(slopes.tolist()), tuple(offsets.tolist()), self.limit)

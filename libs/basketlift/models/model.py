@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basketlift.models.arrays import Stored
-from basketlift.models.calibration import Calibration, without_emphasis
+from basketlift.models.calibration import Calibration, GainCalibration, without_emphasis
 from basketlift.models.explanations import Explanation
 from basketlift.models.forms import Form
 from basketlift.models.preparation.preparer import Preparer
@@ -19,7 +19,7 @@ class Member:
     predictor: Form
     emphasis: Stored | None
     """For each class, the factor by which the learner saw it overstated."""
-    calibration: Calibration | None = None
+    calibration: Calibration | GainCalibration | None = None
 
     def predict(self, rows: InputRows) -> Array:
         return np.concatenate([self.predict_prepared(x) for x in self.preparer.in_blocks(rows)])

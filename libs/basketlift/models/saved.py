@@ -31,6 +31,7 @@ class _Plan(BaseModel):
 
     groups: dict[str, _Group]
     classes: tuple[str, ...] = ()
+    arms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ class SavedModel:
     @property
     def classes(self) -> tuple[str, ...]:
         return self._plan.classes
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return self._plan.arms
 
     @cached_property
     def _plan(self) -> _Plan:

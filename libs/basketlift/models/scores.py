@@ -8,15 +8,19 @@ from basketlift.models.model import Model
 from basketlift.models.rows import Array, InputRows
 
 
-def score_columns(scores: Array, classes: tuple[str, ...]) -> dict[str, pa.Array]:
-    """For many classes, `score` is the probability of the `predicted` one."""
-    if not classes:
+def score_columns(
+    scores: Array, classes: tuple[str, ...], arms: tuple[str, ...] = ()
+) -> dict[str, pa.Array]:
+    """`score` is the probability of the `predicted` class, or the gain of the best `action`."""
+    names = classes or arms[1:]
+    if not names:
         return {"score": pa.array(scores, pa.float64())}
-    offsets = np.arange(len(scores) + 1) * len(classes)
+    best, each = ("action", "gains") if arms else ("predicted", "probabilities")
+    offsets = np.arange(len(scores) + 1) * len(names)
     return {
         "score": pa.array(scores.max(1)),
-        "predicted": pa.array(classes).take(scores.argmax(1)),
-        "probabilities": pa.ListArray.from_arrays(offsets, scores.ravel()),
+        best: pa.array(names).take(scores.argmax(1)),
+        each: pa.ListArray.from_arrays(offsets, scores.ravel()),
     }
 
 

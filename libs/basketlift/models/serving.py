@@ -33,7 +33,7 @@ class Served:
             for each in inputs
         }
         scores = self.saved.model.predict(read_rows(pa.table(cells), inputs))
-        columns = score_columns(scores, self.saved.classes)
+        columns = score_columns(scores, self.saved.classes, self.saved.arms)
         return pa.table(columns).to_pandas().set_axis(examples.index)
 
     def input_example(self) -> pd.DataFrame:

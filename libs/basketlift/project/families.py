@@ -24,6 +24,8 @@ class Settings(TypedDict, total=False):
     feature_share: float
     k: int
     layers: int
+    learner: str
+    """How a family learns uplift."""
     learning_rate: float
     leaves: int
     max_depth: int

@@ -10,7 +10,8 @@ def label_origin(project: Project, lineage: Lineage) -> Origin:
     target, baskets = project.target, project.baskets
     assert target is not None
     if isinstance(target, ColumnTarget):
-        return lineage.of(target.table, target.column)
+        columns = [target.column, *([target.uplift.column] if target.uplift else [])]
+        return combined(lineage.of(target.table, column) for column in columns)
     if expression := target.any or target.none or target.sum:
         return lineage.of_expression(target.events, expression)
     levels = (baskets.item, *baskets.hierarchy) if baskets else ()

@@ -20,6 +20,7 @@ from basketlift.project.fields import (
     Duration,
     Name,
     Section,
+    Text,
     Texts,
     as_text,
     snake_case,
@@ -49,6 +50,22 @@ Trusted = Annotated[
 ]
 
 
+class Arms(Section):
+    """An experiment, whose rows were given their arms at random."""
+
+    column: ColumnName = Field(description="The arm that each row was in.")
+    control: Text = Field(description="The arm that was not contacted.")
+    within: ColumnNames = Field(
+        (), description="Columns whose groups had different shares of the arms, such as a wave."
+    )
+
+
+class Campaigns(Section):
+    campaigns: Texts = Field(
+        min_length=1, description="Those of this workspace whose two arms are the examples."
+    )
+
+
 class ColumnTarget(Section):
     """One example for each row of a table."""
 
@@ -62,6 +79,7 @@ class ColumnTarget(Section):
     ] = Field(
         None, description="When the outcome is known: a column, or a duration after the cutoff."
     )
+    uplift: Arms | None = Field(None, description="Predicts what contact adds to the outcome.")
     exclude: Excluded = ()
     trust: Trusted = ()
 
@@ -72,6 +90,12 @@ class ColumnTarget(Section):
                 "Dated rows need both `cutoff` and `until`, or training could see outcomes that "
                 "were not yet known. Add the other, such as `until: 28d`."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _the_arm_is_no_outcome(self) -> Self:
+        if self.uplift and self.uplift.column in (self.column, *self.uplift.within):
+            raise ValueError("`uplift.column` is the arm, so it is neither `column` nor `within`.")
         return self
 
 
@@ -107,6 +131,7 @@ class EventTarget(Section):
     none: str | None = Field(None, description="The label is 1 if no event meets this condition.")
     sum: str | None = Field(None, description="The label is the total of this expression.")
     rule: Texts | None = Field(None, description="The label is 1 if one basket holds these items.")
+    uplift: Campaigns | None = Field(None, description="Predicts what contact adds to the label.")
     exclude: Excluded = ()
     trust: Trusted = ()
 
@@ -147,6 +172,11 @@ class Holdout(Section):
         return self
 
 
+Metric = Literal[
+    "auc", "lift_top10", "log_loss", "accuracy", "rmse", "mae", "r2", "uplift_spread", "qini"
+]
+
+
 class Validation(Section):
     test: Holdout | None = Field(
         None, description="The examples kept back; by default the latest fifth, or a random one."
@@ -157,11 +187,8 @@ class Validation(Section):
     )
     share: float = Field(0.25, gt=0, lt=1, description="The share that `holdout` validates on.")
     repeats: int = Field(1, ge=1, le=50, description="How often stratified folds are redrawn.")
-    metric: Literal["auc", "lift_top10", "log_loss", "accuracy", "rmse", "mae", "r2"] | None = (
-        Field(
-            None,
-            description="Chooses the winner; default: auc, for many classes log_loss, or rmse.",
-        )
+    metric: Metric | None = Field(
+        None, description="Chooses the winner; default: auc, log_loss, rmse or uplift_spread."
     )
     by: ColumnName | None = Field(None, description="A column to break test results down by.")
     ladder: bool = Field(True, description="Whether to measure what each feature group adds.")

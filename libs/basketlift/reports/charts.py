@@ -14,6 +14,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 from basketlift.metrics.evidence import Evidence, RankingEvidence
+from basketlift.metrics.uplift_evidence import Effect, UpliftEvidence
 from basketlift.models.explanations import PruningStep, TreeExplanation
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.tasks.contract import Task
@@ -72,6 +73,8 @@ def training_charts(task: Task, test: Evidence, comparison: Comparison) -> Chart
 def evidence_charts(task: Task, test: Evidence) -> Charts:
     """Whatever the evidence has curves for."""
     charts = Charts()
+    if isinstance(test, UpliftEvidence):
+        _uplift(charts, test, percent="y" if task.counts_responses else "")
     if not isinstance(test, RankingEvidence):
         return charts
     curves, deciles = test.curves, test.deciles
@@ -125,6 +128,34 @@ def _profit(charts: Charts, test: BinaryEvidence) -> None:
                 axes.plot(curves["share"], curves[name], linewidth=2.2)
                 contacted = test.profit.contacts / (test.profit.examples or test.examples)
                 axes.axvline(contacted, linestyle=":", color=MUTED, label="the threshold")
+
+
+def _uplift(charts: Charts, test: UpliftEvidence, percent: str) -> None:
+    shares, curve, across = test.curves["share"], test.curves["qini"], "Share contacted, best first"
+    with charts.draw("qini", across, "Gained for each 1,000 on the list", "x") as axes:
+        axes.fill_between(shares, *test.curves["qini_bounds"], alpha=0.15)
+        axes.plot(shares, curve, linewidth=2.2, label="with the model")
+        axes.plot([0, 1], [0, curve[-1]], "--", color=MUTED, label="at random")
+    uplifts, lows, highs = _bounded([band.uplift for band in test.deciles])
+    with charts.draw("uplift", "Decile, best scores first", "Uplift", percent) as axes:
+        errors = [uplifts - lows, highs - uplifts]
+        axes.errorbar(range(1, 11), uplifts, errors, fmt="o", capsize=3, label="in the outcomes")
+        expected = np.array([band.mean_score for band in test.deciles], float)
+        axes.plot(range(1, 11), expected, label="by the scores")
+        axes.axhline(0, linestyle="--", color=MUTED)
+        axes.set_xticks(range(1, 11))
+    if test.targeting.is_in_money:
+        nobody = Effect(value=0, low=0, high=0)
+        profits, lows, highs = _bounded([nobody, *(band.earned for band in test.deciles)])
+        with charts.draw("profit", across, "Profit that contact caused", "x") as axes:
+            axes.axhline(0, linestyle="--", color=MUTED)
+            axes.fill_between(np.linspace(0, 1, 11), lows, highs, alpha=0.15)
+            axes.plot(np.linspace(0, 1, 11), profits, linewidth=2.2)
+            axes.axvline(test.targeting.share, linestyle=":", color=MUTED, label="the threshold")
+
+
+def _bounded(effects: list[Effect]) -> Any:
+    return np.array([(each.value, each.low, each.high) for each in effects], float).T
 
 
 def _pruning(charts: Charts, steps: list[PruningStep]) -> None:

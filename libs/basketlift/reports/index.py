@@ -12,6 +12,7 @@ from basketlift.forecasting.results import ForecastResult
 from basketlift.mart.results import MartResult
 from basketlift.reports.campaigns import WORDS
 from basketlift.reports.pages import render
+from basketlift.reports.uplift import UpliftWords
 from basketlift.scoring.results import MonitorResult, ScoreResult
 from basketlift.tasks import TASKS
 from basketlift.training.results import TrainResult
@@ -60,6 +61,7 @@ def render_index(
         actions=actions,
         TASKS=TASKS,
         say=WORDS,
+        UpliftWords=UpliftWords,
     )
 
 

@@ -19,6 +19,11 @@ METRIC_TITLES = {
     "mae": "MAE",
     "r2": "R²",
     "mean_error": "Mean error",
+    "uplift_spread": "Uplift spread",
+    "qini": "Qini",
+    "expected_qini": "expected Qini",
+    "uplift_top30": "Uplift of the top 30%",
+    "uplift": "Uplift of all",
 }
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from basketlift.features.wording import length, span
+from basketlift.metrics.uplift_evidence import UpliftEvidence
 from basketlift.models.card import ResponseValue
 from basketlift.project.target import ColumnTarget, EventTarget
 from basketlift.reports.pages import METRIC_TITLES, figure
+from basketlift.reports.uplift import UpliftWords
 from basketlift.tasks import TASKS
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.training.results import TrainResult
@@ -14,6 +16,11 @@ _FEW_OF_A_CLASS = 5
 
 
 def target_words(target: ColumnTarget | EventTarget, positive: tuple[str, ...]) -> str:
+    outcome = _outcome_words(target, positive)
+    return f"how much contact changes {outcome}" if target.uplift else outcome
+
+
+def _outcome_words(target: ColumnTarget | EventTarget, positive: tuple[str, ...]) -> str:
     if isinstance(target, ColumnTarget):
         values = " or ".join(positive)
         return f"whether {target.column} is {values}" if values else f"the value of {target.column}"
@@ -55,6 +62,7 @@ def summary(result: TrainResult) -> list[str]:
         )
     if not result.doubt:
         lines += _earnings(test) if isinstance(test, BinaryEvidence) else []
+        lines += UpliftWords(result).summary() if isinstance(test, UpliftEvidence) else []
         lines += [row.verdict for row in result.ladder.groups] if result.ladder else []
     if result.value:
         lines.append(_value(result.value))

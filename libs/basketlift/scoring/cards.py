@@ -58,7 +58,7 @@ def final_card(
 
 
 def _drawn_by_weight(outcomes: Outcomes, most: int) -> np.ndarray:
-    scores = outcomes.scores.max(1) if outcomes.has_many_classes else outcomes.scores
+    scores = outcomes.best_scores
     size = min(most, len(scores))
     shares = (np.arange(size) + 0.5) / size
     return np.asarray(np.quantile(scores, shares, method="inverted_cdf", weights=outcomes.weights))

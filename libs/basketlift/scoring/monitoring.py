@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
 from basketlift.engine.task_pool import broadcast
+from basketlift.features.arms import with_known_arms
 from basketlift.features.clock import micros
 from basketlift.features.examples import Tables, examples_of
 from basketlift.features.plan import FeaturePlan
@@ -25,6 +26,7 @@ from basketlift.project.target import EventTarget
 from basketlift.scoring.results import Drift, Realised
 from basketlift.tasks.contract import Task
 from basketlift.training.evaluation import collect_outcomes
+from basketlift.training.randomness import is_an_experiment
 
 _DAYS_JUDGED = 12
 
@@ -104,8 +106,11 @@ def outcomes_by_day(
     cutoffs = list(models) if isinstance(plan.target, EventTarget) else None
     closed = examples_of(plan, tables, as_of, 0, cutoffs).dropna(subset=["_label"])
     closed = closed.where(F.col("_label").isin(*plan.classes)) if plan.classes else closed
+    if plan.arms:
+        closed = with_known_arms(closed, plan, tables)
     start = [micros(F.col("_cutoff")).alias("_start")] if plan.dated else []
-    known = closed.select(*plan.key, F.col("_label").alias("label"), "_unit", "_entity", *start)
+    closed = closed.withColumn("label", F.col("_label"))
+    known = closed.select(*plan.key, *plan.task.truth, "_unit", "_entity", *start)
     joined = scores.where(F.col("as_of").isin(*models)).join(known, list(plan.key))
     # A model with a date is not judged on days before it. For one without, its examples tell.
     for day, model in models.items():
@@ -117,7 +122,8 @@ def outcomes_by_day(
         outcomes, beside = collect_outcomes(rows, plan, rows.count(), ["as_of", "_weight"])
     outcomes = replace(outcomes, weights=outcomes.weights * np.array(beside["_weight"]))
     days = np.array(beside["as_of"].to_pylist())
-    return [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]
+    found = [(day, outcomes.take(days == day)) for day in sorted(set(days))[-_DAYS_JUDGED:]]
+    return [(day, each) for day, each in found if not plan.arms or is_an_experiment(each)]
 
 
 def with_weights(rows: DataFrame, weights: DataFrame | None, on: list[str]) -> DataFrame:
@@ -137,7 +143,7 @@ def realised(day: date, version: int, found: Evidence, saved: SavedModel, task: 
         model_version=version,
         examples=found.examples,
         metric=task.merit,
-        promised=promised[task.merit],
+        promised=task.promised(found, promised),
         promised_lift=promised.get("lift_top10"),
         low=low,
         high=high,

@@ -14,6 +14,7 @@ from basketlift.engine.storage import Storage, is_local, storage_for
 from basketlift.errors import NoList, ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.workspace.manifest import Entry, Result, StageResult
+from basketlift.workspace.names import CAMPAIGNS
 from basketlift.workspace.ownership import require_own
 from basketlift.workspace.tables import Workspace
 
@@ -81,12 +82,23 @@ class Context(ExitStack):
         return self.workspace.read(f"mart/{name}")
 
     def mart(self, name: str) -> DataFrame:
-        """A mart table without its timed rows from `as_of` on."""
+        """A mart table without its timed rows from `as_of` on, or the record of campaigns."""
+        if name == CAMPAIGNS:
+            return self._campaigns()
         rows = self.stored(name)
         time, as_of = self.project.tables[name].time, self.project.as_of
         if time is None or as_of is None:
             return rows
         return rows.where(f"`{time}` IS NULL OR `{time}` < DATE '{as_of}'")
+
+    def _campaigns(self) -> DataFrame:
+        if not self.workspace.has(CAMPAIGNS):
+            raise ProjectError(
+                "target.uplift.campaigns: this workspace has no campaigns.",
+                "Draw one with `basketlift campaign` from a model without `uplift`, and learn "
+                "from it once its outcomes are known.",
+            )
+        return self.workspace.read(CAMPAIGNS)
 
     def entry(self, stage: str) -> Entry:
         """What an earlier stage published."""

@@ -13,7 +13,7 @@ from basketlift.mart.derived import derive, in_waves, tables_read
 from basketlift.mart.files import plan_reading
 from basketlift.mart.loading import Load
 from basketlift.project.features import Auto
-from basketlift.project.target import EventTarget
+from basketlift.project.target import Arms, EventTarget
 from basketlift.stages.context import Context
 from basketlift.stages.freshness import extracts_of
 
@@ -89,6 +89,9 @@ class DryRun:
             if isinstance(column := getattr(target, key, None), str):
                 with self._noting():
                     require_columns(rows, [column], f"target.{key}")
+        if isinstance(arms := target.uplift, Arms):
+            with self._noting():
+                require_columns(rows, [arms.column, *arms.within], "target.uplift")
         if isinstance(target, EventTarget):
             conditions = {key: getattr(target, key) for key in ("had", "had_not", "any", "none")}
             self._conditions(

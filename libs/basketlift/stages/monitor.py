@@ -114,7 +114,7 @@ def _realised(
     acting = {day: history.acting_on(campaigns_of(context), plan, day) for day in alike}
     controlled = {day: [each for each in acting[day] if each.controls] for day in acting}
     weights = None
-    if any(controlled.values()):
+    if any(controlled.values()) and not plan.arms:  # Uplift is judged by both arms.
         weights = history.weights_without_contact(context.workspace.read(CAMPAIGNS), controlled)
     scores, found = context.workspace.read(SCORES), []
     by_day = monitoring.outcomes_by_day(scores, plan, context.mart, as_of, alike, weights)

@@ -84,7 +84,7 @@ def run(context: Context) -> Outcome:
 def _threshold(given: float | None, saved: SavedModel, plan: FeaturePlan) -> float | None:
     if given is None:
         return saved.card.test.threshold
-    if plan.task.strata and not 0 <= given <= 1:
+    if plan.task.strata and not plan.arms and not 0 <= given <= 1:
         raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
     return given
 
@@ -171,8 +171,9 @@ def _write_scores(
         contact = columns["contact"] = F.lit(is_trusted) & (F.col("score") >= scoring.threshold)
     elif scoring.by_profit:
         contact = columns["contact"] = F.lit(is_trusted) & (F.col("expected_profit") > 0)
-    if plan.classes:
-        columns["probabilities"] = F.map_from_arrays(F.lit(list(plan.classes)), "probabilities")
+    if names := list(plan.task.outputs):
+        each = plan.task.judged_column
+        columns[each] = F.map_from_arrays(F.lit(names), each)
     first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
     valued = ["_value"] * scoring.by_profit
     rows = with_scores(rows, saved.model, plan, [*keep, *valued], project.score.reasons)

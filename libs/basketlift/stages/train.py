@@ -6,7 +6,7 @@ from basketlift.errors import NoList, redact
 from basketlift.features.guard.sources import barred_sources
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import FeaturesResult
-from basketlift.metrics.significance import Doubt, doubt_about
+from basketlift.metrics.significance import Doubt
 from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
 from basketlift.reports import training as wording
@@ -20,6 +20,7 @@ from basketlift.training.importance import permutation_importance
 from basketlift.training.ladder import with_verdicts
 from basketlift.training.model_selection import choose_winner
 from basketlift.training.promotion import Challenger, Champion, Decision
+from basketlift.training.randomness import check_randomness
 from basketlift.training.results import FinalModel, TrainResult
 from basketlift.workspace import registry
 from basketlift.workspace.manifest import TableVersion
@@ -51,6 +52,7 @@ def _train(
     plan, examples = FeaturePlan.read(features.plan), workspace.read(EXAMPLES)
     task, train, test = plan.task, examples.where(_TRAIN), examples.where(_TEST)
     project = values.with_typical_value(project, train, plan, context.mart)
+    randomness = check_randomness(examples.where(_CLOSED), plan, seed)
     winner = choose_winner(train, plan, project, features.timeline.fold_starts, context.step)
 
     context.step("testing the winner")
@@ -60,9 +62,7 @@ def _train(
     threshold = task.threshold(winner.validated, project.profit)
     evidence = task.evidence(tested.outcomes, threshold, project.profit, seed)
     evidence = task.with_earnings(evidence, tested.campaign, project.profit, seed)
-    doubt = doubt_about(
-        task.as_classes(tested.outcomes), [*map(task.as_classes, winner.folds)], seed
-    )
+    doubt = task.doubt(tested.outcomes, winner.folds, seed)
     some = holdout.some_of(test, plan)
     importance = permutation_importance(winner.model, some, task, seed)
     if ladder := winner.comparison.ladder:
@@ -98,12 +98,14 @@ def _train(
         campaign_date=features.splits["test"].last if is_one_date else None,
         slices=tested.slices,
         doubt=doubt,
+        randomness=randomness,
         importance=importance,
         charts=training_charts(task, evidence, winner.comparison),
         final=FinalModel(
             examples=final.sample.rows,
             threshold=threshold,
             recent=final.recent and round(final.recent.weights.sum()),
+            share=None if threshold is None else unseen.share_from(threshold),
         ),
         run_id=run_id,
         version=registry.register(client, project.name, run_id, saved, as_tested, estimator),

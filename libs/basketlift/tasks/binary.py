@@ -12,7 +12,14 @@ from basketlift.errors import DataRefused, suggest
 from basketlift.metrics.evidence import SHARES, Evidence, RankingEvidence
 from basketlift.metrics.intervals import auc_interval, widest, wilson
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.metrics.profit import Earnings, chosen_threshold, cost_matrix, earned, earnings
+from basketlift.metrics.profit import (
+    Earnings,
+    chosen_threshold,
+    cost_matrix,
+    earned,
+    earnings,
+    loses_to_everyone,
+)
 from basketlift.metrics.ranking import Confusion, Numbers, ScoreTable, ratio
 from basketlift.metrics.records import Figure
 from basketlift.project.training import Profit
@@ -80,6 +87,10 @@ class Binary(Task):
 
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float:
         return chosen_threshold(outcomes, profit)
+
+    def final_threshold(self, unseen: Outcomes, campaign: Outcomes, profit: Profit | None) -> float:
+        threshold = self.threshold(unseen, profit)
+        return 0.0 if profit and loses_to_everyone(campaign, threshold, profit) else threshold
 
     def evidence(
         self, test: Outcomes, threshold: float | None, profit: Profit | None, seed: int

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from basketlift.errors import ProjectError, suggest
 from basketlift.metrics.evidence import Evidence, intervals
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.metrics.ranking import Numbers
+from basketlift.metrics.significance import Doubt, doubt_about
 from basketlift.project.target import ColumnTarget
 from basketlift.project.training import Profit
 
@@ -39,6 +41,8 @@ class Task(ABC):
     """If there are many. Labels are then their positions, and scores have a column for each."""
     positive: tuple[str, ...] = ()
     """The values of a column that count as a response."""
+    arms: tuple[str, ...] = ()
+    """Of an experiment, the control first. Scores then have a column for each of the others."""
 
     name: ClassVar[str]
     words: ClassVar[str]
@@ -50,14 +54,24 @@ class Task(ABC):
     """Whether the label is 1 for a response and else 0, so that its mean is a rate."""
     families: ClassVar[tuple[str, ...]] = ("logistic", "tree", "forest", "boosting")
     """Those compared by default."""
+    family_settings: ClassVar[Mapping[str, Mapping[str, object]]] = MappingProxyType({})
+    """Where those are tried with other settings than their own defaults."""
+    follows_time: ClassVar[bool] = True
+    """Whether dated examples are validated forwards, and calibrated on the latest alone."""
     metrics: ClassVar[tuple[str, ...]]
     """The first chooses the winner by default."""
     merit: ClassVar[str] = "auc"
     """The metric that compares inputs, groups and dates: higher is better, on a fixed scale."""
+    suspect_merit: ClassVar[float] = 0.98
+    """One input that reaches it alone may be a leak."""
+    reliance: ClassVar[str | None] = None
+    """What `merit_when_shuffled` measures, if not that metric."""
     headline: ClassVar[tuple[str, ...]]
     """The metrics of the closing summary."""
     with_intervals: ClassVar[tuple[str, ...]]
     evidence_type: ClassVar[type[Evidence]]
+    opening: ClassVar[str] = "opening.html"
+    """The report's first screen."""
     template: ClassVar[str] = "train/lift.html"
     """The part of the report that shows the evidence."""
     score_schema: ClassVar[str] = "score double"
@@ -84,6 +98,16 @@ class Task(ABC):
         """The labels as they are stored, in the order of their codes; none for a number."""
         return self.classes
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the scores' columns; none if there is just one number for each example."""
+        return self.classes or self.arms[1:]
+
+    @property
+    def truth(self) -> tuple[str, ...]:
+        """The columns of stored examples that their scores are judged by."""
+        return ("label", "_arm", "_block") if self.arms else ("label",)
+
     def encode(self, labels: pa.ChunkedArray) -> NDArray[np.generic]:
         """Stored labels as learners and metrics read them."""
         return np.array(labels, np.int64 if self.strata else float)
@@ -93,6 +117,18 @@ class Task(ABC):
 
     def measure_all(self, outcomes: Outcomes) -> dict[str, float]:
         return {name: self.measure(outcomes, name) for name in self.metrics}
+
+    def merit_when_shuffled(self, shuffled: Outcomes, scores: Numbers) -> float:
+        """Of scores from shuffled inputs, where the true inputs gave these."""
+        return self.measure(shuffled, self.merit)
+
+    def promised(self, found: Evidence, tested: Mapping[str, float | None]) -> float | None:
+        """The merit to expect of later outcomes, from a model that had these test metrics."""
+        return tested[self.merit]
+
+    def doubt(self, test: Outcomes, folds: Sequence[Outcomes], seed: int) -> Doubt | None:
+        """Why a model with these results must not make a list."""
+        return doubt_about(self.as_classes(test), [*map(self.as_classes, folds)], seed)
 
     def measured(self, test: Outcomes, seed: int) -> Evidence:
         """The part of the evidence that every task has."""
@@ -115,6 +151,12 @@ class Task(ABC):
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float | None:
         """The least score to contact, for tasks that have one."""
         return None
+
+    def final_threshold(
+        self, unseen: Outcomes, campaign: Outcomes, profit: Profit | None
+    ) -> float | None:
+        """From validation and test together. `campaign` is one mailing's part of the test."""
+        return self.threshold(unseen, profit)
 
     def choosing_metric(self, wanted: str | None) -> str:
         if wanted and wanted not in self.metrics:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, StructType
+from pyspark.sql.types import DataType, MapType, StructType
 
 from basketlift.engine import payloads
 from basketlift.engine.columns import named, only, require_columns
@@ -19,6 +19,7 @@ from basketlift.models.model import Model
 from basketlift.models.reasons import reasons
 from basketlift.models.rows import read_rows
 from basketlift.models.scores import score_columns
+from basketlift.training.sample import assignment_of
 
 EXACT_ROWS = 1_000_000
 """Past this many, two classes are counted by rounded score, and other outcomes are sampled."""
@@ -32,21 +33,18 @@ _BATCH_ROWS = 20_000
 def with_scores(
     examples: DataFrame, model: Model, plan: FeaturePlan, keep: Sequence[str], explained: int = 0
 ) -> DataFrame:
-    """The columns to `keep` and `score`; for many classes also `predicted` and `probabilities`.
+    """The columns to `keep`, and those of the task's `score_schema`.
 
     If some are to be `explained`, `reasons` holds up to so many for each row.
     """
-    sent, inputs, classes = (
-        broadcast(examples.sparkSession, model),
-        plan.inputs,
-        plan.classes,
-    )
+    sent = broadcast(examples.sparkSession, model)
+    inputs, classes, arms = plan.inputs, plan.classes, plan.arms
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in payloads.rebatched(batches, _BATCH_ROWS):
             rows = read_rows(batch, inputs)
             scores = sent.value.predict(rows)
-            columns = score_columns(scores, classes)
+            columns = score_columns(scores, classes, arms)
             if explained:
                 found = reasons(sent.value, rows, inputs, explained, scores)
                 columns["reasons"] = pa.array(found, pa.list_(pa.string()))
@@ -70,12 +68,15 @@ def collect_outcomes(
     scored: DataFrame, plan: FeaturePlan, rows: int, by: Sequence[str] = ()
 ) -> tuple[Outcomes, pa.Table]:
     """The outcomes in a fixed order, and beside them the columns to break them down `by`."""
-    task, many = plan.task, bool(plan.classes)
-    narrow = scored.select("label", F.col(task.judged_column).alias("score"), "_unit", *by)
-    limit = min(EXACT_ROWS, _MOST_SCORES // max(len(plan.classes), 1))
+    task, many = plan.task, len(plan.task.outputs)
+    judged = F.col(task.judged_column)
+    if isinstance(scored.schema[task.judged_column].dataType, MapType):
+        judged = F.array(*(judged[name] for name in task.outputs))
+    narrow = scored.select(*task.truth, judged.alias("score"), "_unit", *by)
+    limit = min(EXACT_ROWS, _MOST_SCORES // max(many, 1))
     if rows <= limit:
         counted = narrow.withColumn("count", F.lit(1))
-    elif task.counts_responses:
+    elif task.counts_responses and not many:
         coarse = {
             "score": rounded(F.col("score")),
             "_unit": F.pmod("_unit", F.lit(_ENTITY_BUCKETS)),
@@ -88,12 +89,13 @@ def collect_outcomes(
         counted = drawn.limit(2 * limit).withColumn("count", F.lit(_GRAINS / grains))
     table = counted.toArrow()
     table = table.sort_by(
-        [(name, "ascending") for name in ("_unit", "label", *by, *([] if many else ["score"]))]
+        [(name, "ascending") for name in ("_unit", *task.truth, *by, *([] if many else ["score"]))]
     )
     scores = table["score"].combine_chunks()
-    matrix = np.array(scores.flatten()).reshape(-1, len(plan.classes)) if many else np.array(scores)
+    matrix = np.array(scores.flatten()).reshape(-1, many) if many else np.array(scores)
     weights, units = np.array(table["count"], float), np.array(table["_unit"])
-    return Outcomes(task.encode(table["label"]), matrix, weights, units), table.select(list(by))
+    labels, assignment = task.encode(table["label"]), assignment_of(table, plan.arms)
+    return Outcomes(labels, matrix, weights, units, assignment), table.select(list(by))
 
 
 def lift_table(

@@ -7,7 +7,6 @@ from pyspark.sql import DataFrame
 from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan
 from basketlift.metrics.outcomes import Outcomes
-from basketlift.metrics.profit import loses_to_everyone
 from basketlift.models.model import Model
 from basketlift.project.model import Project
 from basketlift.project.training import Profit
@@ -30,7 +29,8 @@ class Final(NamedTuple):
 def fit_final(closed: DataFrame, plan: FeaturePlan, project: Project, parts: list[Trial]) -> Final:
     """`parts` are the winner, or the members of an average."""
     sample = collect_sample(closed, plan, project.search.max_rows)
-    folds = [] if sample.cutoffs is None else recent_folds(sample.data, sample.cutoffs)
+    cutoffs = sample.cutoffs if plan.task.follows_time else None
+    folds = [] if cutoffs is None else recent_folds(sample.data, cutoffs)
     study, recent = Study(plan.task, sample.data, folds, project.preparation, project.seed), None
     with TaskPool(closed.sparkSession, study) as pool:
         if folds:
@@ -51,7 +51,5 @@ def final_threshold(
     """Chosen on the newest scores of unseen rows that are like the final model's."""
     if final.recent:
         return task.threshold(final.recent, profit)
-    threshold = task.threshold(Outcomes.joined([validated, tested.outcomes]), profit)
-    if threshold is not None and profit and loses_to_everyone(tested.campaign, threshold, profit):
-        return 0.0
-    return threshold
+    unseen = Outcomes.joined([validated, tested.outcomes])
+    return task.final_threshold(unseen, tested.campaign, profit)

@@ -63,6 +63,9 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
     outcome: Array = np.bincount(unit, data.labels) / np.bincount(unit)
     if data.objective == "number":
         outcome = np.searchsorted(np.quantile(outcome, np.linspace(0, 1, 11)), outcome)
+    if data.assignment:  # So that every fold has its share of each arm's responses.
+        arm = np.bincount(unit, data.assignment.arms) / np.bincount(unit)
+        outcome = outcome + arm * (outcome.max() + 1)
     folds = []
     for repeat in range(validation.repeats):
         # Entities are lined up by outcome, at random within it, and dealt out like cards.

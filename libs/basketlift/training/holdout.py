@@ -30,8 +30,11 @@ class Tested(NamedTuple):
 def predictions_of(test: DataFrame, model: Model, plan: FeaturePlan) -> DataFrame:
     """One row per test example, with its key, label and score."""
     internal = [column for column in ("_unit", "_start", "_segment") if column in test.columns]
-    keep = dict.fromkeys([*plan.key, *(["cutoff"] if plan.dated else []), "label", *internal])
-    return with_scores(test, model, plan, list(keep))
+    keep = dict.fromkeys(
+        [*plan.key, *(["cutoff"] if plan.dated else []), *plan.task.truth, *internal]
+    )
+    scored = with_scores(test, model, plan, list(keep))
+    return scored.withColumn("arm", F.col("_arm")) if plan.arms else scored
 
 
 def tested(predictions: DataFrame, plan: FeaturePlan, count: SplitCount, by: str | None) -> Tested:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from basketlift.learners.labelled import Labelled
-from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.model import Member, Model
 from basketlift.models.rows import Array, InputRows
 from basketlift.tasks.contract import Task
@@ -18,11 +17,13 @@ def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) 
     order = np.random.default_rng(seed).permutation(len(data))
     shufflers = [_Shuffler(member, data.rows, order) for member in model.members]
 
-    def merit(shuffled: list[str]) -> float:
-        scores = sum(shuffler.scores(shuffled) for shuffler in shufflers) / len(shufflers)
-        outcomes = Outcomes(data.labels, np.asarray(scores), data.weights, data.units)
-        return task.measure(outcomes, task.merit)
+    def scores(shuffled: list[str]) -> Array:
+        return np.asarray(sum(each.scores(shuffled) for each in shufflers) / len(shufflers))
 
+    def merit(shuffled: list[str]) -> float:
+        return task.merit_when_shuffled(data.outcomes(scores(shuffled)), unshuffled)
+
+    unshuffled = scores([])
     member, whole = model.members[0], merit([])
     strengths, features = member.predictor.strengths(), member.preparer.features
     reach = member.predictor.reach(len(features))
@@ -43,7 +44,7 @@ def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) 
         if inputs[f.input].kind == "sparse" and strengths is not None
     ]
     return Importance(
-        metric=task.merit,
+        metric=task.reliance or task.merit,
         inputs=sorted(by_input, key=lambda row: -row[-1])[:_SHOWN],
         groups=sorted(by_group, key=lambda row: -row[-1]),
         levels=levels[:_SHOWN],

@@ -115,7 +115,9 @@ class _Comparison:
         return (found.low or 0) > 0 and (found.gain or 0) > least
 
     def lift(self, rung: Rung) -> float:
-        return mean_of([fold.metric("lift_top10") for fold in self.scored[rung].folds])
+        """Undefined for uplift."""
+        folds = self.scored[rung].folds
+        return mean_of([fold.metric("lift_top10") for fold in folds if not fold.assignment])
 
     def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> GroupWorth:
         added, left_out = self.gain(after, before), self.gain(self.everything, without)
@@ -196,10 +198,8 @@ def _fit_rungs(
             part = replace(prepared, problem=narrow)
             scores = part.fit(*learner).predict_prepared(check[:, columns])
         else:
-            scores = np.full(
-                (len(fold.check), data.classes) if study.task.classes else len(fold.check),
-                problem.y.mean(),
-            )
+            rows, outputs = len(fold.check), len(study.task.outputs)
+            scores = np.full((rows, outputs) if outputs else rows, problem.y.mean())
         found[rung] = scores, {group: int((owners == group).sum()) for group in rung.groups}
     return found
 

@@ -10,12 +10,13 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import ProjectError, suggest
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES
+from basketlift.learners.uplift import EVERYONE
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.model import Model
 from basketlift.models.rows import Array
 from basketlift.project.model import Project
 from basketlift.tasks.contract import Task
-from basketlift.training import search
+from basketlift.training import search, uplift
 from basketlift.training.folds import Fold, entity_folds, forward_folds, overlapping_forward_folds
 from basketlift.training.ladder import measure_groups
 from basketlift.training.recency import most_recent
@@ -49,18 +50,26 @@ def choose_winner(
     task = plan.task
     metric = task.choosing_metric(project.validation.metric)
     _check_settings(project, plan)
-    candidates = search.candidates_of(project.models, task, project.search.trials, project.seed)
+    models = project.models or search.default_models(task)
+    candidates = search.candidates_of(models, task, project.search.trials, project.seed)
     sample = collect_sample(train, plan, project.search.max_rows)
-    folds, validation = _folds(sample, fold_starts, project)
-    study = Study(task, sample.data, folds, project.preparation, project.seed)
+    folds, validation = _folds(sample, fold_starts, project, task)
+    data = sample.data
+    if task.arms:
+        candidates = uplift.with_learners(candidates)
+        data = uplift.with_expected_outcomes(data, project.seed)
+    study = Study(task, data, folds, project.preparation, project.seed)
     with TaskPool(train.sparkSession, study) as pool:
         step(f"cross-validating {len(candidates)} candidates on {validation}")
         trials = search.cross_validate(pool, candidates, project.search.minutes)
-        sizes = project.models.average.best if project.models and project.models.average else ()
-        trials += [search.averaged(study, trials, metric, size) for size in sizes]
-        trials = search.ranked(trials, metric)
+        sizes = models.average.best if models.average else ()
+        if task.arms:
+            trials = uplift.winner_first(study, trials, metric, max(sizes, default=1))
+        else:
+            trials += [search.averaged(study, trials, metric, size) for size in sizes]
+            trials = search.ranked(trials, metric)
         parts, ladder = trials[0].members or trials[:1], None
-        if project.validation.ladder:
+        if project.validation.ladder and not uplift.is_everyone(parts[0]):
             step("measuring what each feature group adds")
             ladder = measure_groups(pool, parts[0])
         step(f"fitting the winner, {trials[0].family}")
@@ -91,7 +100,7 @@ def choose_winner(
 
 def _recent(study: Study, sample: Sample) -> Array | None:
     """Marks the most recent of the validated rows, if they are dated."""
-    if sample.cutoffs is None:
+    if sample.cutoffs is None or not study.task.follows_time:
         return None
     rows = np.concatenate([fold.check for fold in study.folds])
     return most_recent(sample.cutoffs[rows], sample.data.labels[rows])
@@ -103,13 +112,17 @@ def _check_settings(project: Project, plan: FeaturePlan) -> None:
         raise ProjectError(
             f"preparation.columns: there is no input '{column}'.", suggest(column, columns)
         )
+    if plan.task.arms and project.preparation.balance:
+        raise ProjectError("preparation.balance: this does not suit an uplift model.", "Remove it.")
     if project.profit:
         plan.task.check_profit(project.profit)
 
 
-def _folds(sample: Sample, starts: list[int], project: Project) -> tuple[list[Fold], str]:
+def _folds(
+    sample: Sample, starts: list[int], project: Project, task: Task
+) -> tuple[list[Fold], str]:
     """The folds, and what they are in words."""
-    validation, cutoffs = project.validation, sample.cutoffs
+    validation, cutoffs = project.validation, sample.cutoffs if task.follows_time else None
     if starts and cutoffs is not None and sample.untils is not None:
         folds = forward_folds(cutoffs, sample.untils, starts)
         words = "{} forward folds" if folds[1:] else "1 forward fold"
@@ -125,23 +138,31 @@ def _folds(sample: Sample, starts: list[int], project: Project) -> tuple[list[Fo
 
 def _also_worth_reading(trials: list[Trial], parts: list[Trial], metric: str) -> list[Trial]:
     """The best of each readable family is shown in the report, even if it lost."""
-    in_the_winner = {part.family for part in parts}
-    wanted = {name for name, family in FAMILIES.items() if family.readable} - in_the_winner
-    return [best for best in search.best_of_each_family(trials, metric) if best.family in wanted]
+    in_the_winner = {part.kind for part in parts}
+    readable = {name for name, family in FAMILIES.items() if family.readable}
+    return [
+        best
+        for best in search.best_of_each_family(trials, metric)
+        if best.family in readable and best.kind not in in_the_winner
+    ]
 
 
 def _compared(trial: Trial, trials: list[Trial], task: Task) -> Compared:
     """Its name holds only the settings in which it differs from others of its family."""
-    kin = [other.settings for other in trials if other.family == trial.family]
+    kin = [other.settings for other in trials if other.kind == trial.kind]
     varied = [
         f"{key} {value}"
         for key, value in trial.settings.items()
         if key == "of" or any(other.get(key) != value for other in kin)
     ]
+    name, family = trial.kind + (f" ({', '.join(varied)})" if varied else ""), trial.family
+    settings = trial.settings | ({"rounds": trial.tuned["trees"]} if trial.tuned else {})
+    if uplift.is_everyone(trial):
+        name, family, settings = "contact everyone", EVERYONE, {}
     return Compared(
-        name=trial.family + (f" ({', '.join(varied)})" if varied else ""),
-        family=trial.family,
-        settings=trial.settings | ({"rounds": trial.tuned["trees"]} if trial.tuned else {}),
+        name=name,
+        family=family,
+        settings=settings,
         cv={} if trial.failure else {name: trial.mean(name) for name in task.metrics},
         by_fold=trial.by_fold,
         seconds=trial.seconds,

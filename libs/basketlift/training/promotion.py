@@ -90,8 +90,10 @@ class Challenger:
         examples, key = examples_of(self.plan, self.tables, self.as_of, self.seed), self.plan.key
         with cached(examples.join(fair.select(*key), list(key), "semi")) as common:
             built = with_features(common, theirs, self.tables)
-            built = built.select(F.col("_label").alias("label"), "_unit", *as_inputs(built, theirs))
-            rescored = with_scores(built, champion.model, theirs, ["label", "_unit"])
+            keep = [*theirs.task.truth, "_unit"]
+            built = built.withColumn("label", F.col("_label"))
+            built = built.select(*keep, *as_inputs(built, theirs))
+            rescored = with_scores(built, champion.model, theirs, keep)
             new, old = (collect_outcomes(each, self.plan, rows)[0] for each in (fair, rescored))
         return new, old
 

@@ -20,7 +20,9 @@ from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import training_matrix
 from basketlift.learners.preparation.sampling import choose_rows
+from basketlift.learners.uplift import Experiment
 from basketlift.models.forms import Form
+from basketlift.models.forms.gains import Gains
 from basketlift.models.forms.linear import Regression
 from basketlift.models.forms.trees import Pooled
 from basketlift.models.model import Member, Model
@@ -30,7 +32,7 @@ from basketlift.training.gradients import optimised
 from basketlift.training.sample import Sample, labelled
 from basketlift.training.search import Study, Trial
 
-_MOST_POOLED = 3
+_MOST_POOLED, _MOST_POOLED_GAINS = 3, 10
 
 
 def fit_in_tasks(pool: TaskPool[Study], trials: list[Trial]) -> list[Member]:
@@ -72,6 +74,10 @@ def _refit(
     """
     family, settings, preparer = trial.family, trial.settings | trial.tuned, member.preparer
     blocks = _Blocks(train, ceil(sample.rows / sample.limit), plan, preparer, study)
+    if isinstance(member.predictor, Gains):
+        if blocks.count > _MOST_POOLED_GAINS:
+            return None
+        return replace(member, predictor=_gains(blocks, family, settings))
     predictor: Form
     if family in ("logistic", "linear"):
         assert isinstance(member.predictor, Regression)
@@ -99,15 +105,22 @@ class _Blocks:
 
     def map(self, work: Callable[[Problem], object], first: int | None = None) -> DataFrame:
         """A payload for each block, or for the `first` few, beside a `unit` that tells it apart."""
-        plan, preparer, seed = self.plan, self.preparer, self.study.seed
+        preparer, seed = self.preparer, self.study.seed
+        return self.map_examples(lambda data: work(_problem(data, preparer, seed)), first)
+
+    def map_examples(
+        self, work: Callable[[Labelled], object], first: int | None = None
+    ) -> DataFrame:
+        plan = self.plan
         # With all rows at hand the classes need no evening out, and scores no correction for it.
         preparation = self.study.preparation.model_copy(update={"balance": None})
 
         def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             if held := list(batches):
                 data = labelled(pa.Table.from_batches(held).sort_by("_order"), plan)
-                problem = _problem(choose_rows(data, preparation).data, preparer, seed)
-                yield payloads.wrap(work(problem), unit=int(data.units[0]))
+                yield payloads.wrap(
+                    work(choose_rows(data, preparation).data), unit=int(data.units[0])
+                )
 
         wanted = min(self.count, first or self.count)
         block = F.pmod(F.xxhash64("_unit", F.lit(1)), F.lit(self.count))
@@ -118,6 +131,17 @@ class _Blocks:
 def _problem(data: Labelled, preparer: Preparer, seed: int) -> Problem:
     x, features = training_matrix(preparer, data), preparer.features
     return Problem(x, data.labels, None, data.units, features, data.objective, data.classes, seed)
+
+
+def _gains(blocks: _Blocks, family: str, settings: Settings) -> Form:
+    """The mean of each block's."""
+    preparer, seed = blocks.preparer, blocks.study.seed
+
+    def fit(data: Labelled) -> Gains:
+        assert data.assignment
+        return Experiment(_problem(data, preparer, seed), data.assignment).fit(family, settings)
+
+    return Gains.mean_of(payloads.collect(blocks.map_examples(fit)))
 
 
 def _forest(blocks: _Blocks, family: str, settings: Settings) -> Form:

@@ -100,6 +100,15 @@ class Comparison(Record):
     readable: dict[str, Explanation]
 
 
+class Randomness(Record):
+    """How alike the arms of an experiment are."""
+
+    inputs: int
+    least_even: str
+    p: float
+    """The chance that a random draw leaves any input as uneven as that one."""
+
+
 class FinalModel(Record):
     """The winner as it was fitted again, after the test, on every closed example."""
 
@@ -107,6 +116,8 @@ class FinalModel(Record):
     threshold: float | None
     recent: int | None
     """How many of the latest examples its calibration and threshold rest on, if they are dated."""
+    share: float | None = None
+    """Of the examples that it had not seen, those that reach the threshold."""
 
 
 class TrainResult(Comparison, StageResult):
@@ -119,6 +130,7 @@ class TrainResult(Comparison, StageResult):
     """With a mean for a `value` that varies."""
     value: ResponseValue | None = None
     doubt: Doubt | None = None
+    randomness: Randomness | None = None
     final: FinalModel | None = None
     campaign_date: date | None = None
     """The cutoff of the one campaign whose profit the test gives, if it has just one."""

@@ -10,13 +10,13 @@ import numpy as np
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
-from basketlift.learners.calibration import calibrate
+from basketlift.learners.calibration import calibrate, calibrate_gains
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.style import Style
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
-from basketlift.models.calibration import Calibration
+from basketlift.models.calibration import Calibration, GainCalibration
 from basketlift.models.rows import Array, Matrix, take
 from basketlift.project.families import Families, Settings
 from basketlift.project.training import Preparation
@@ -49,13 +49,8 @@ class Study:
 
     def outcomes(self, scores: list[Array], folds: list[Fold] | None = None) -> Outcomes:
         """Validation scores, fold after fold, beside their labels."""
-        rows, data = np.concatenate([fold.check for fold in folds or self.folds]), self.data
-        return Outcomes(
-            data.labels[rows],
-            np.concatenate(scores),
-            data.weights[rows],
-            data.units[rows],
-        )
+        rows = np.concatenate([fold.check for fold in folds or self.folds])
+        return self.data.outcomes(np.concatenate(scores), rows)
 
 
 class Candidate(NamedTuple):
@@ -75,7 +70,7 @@ class Trial:
     tuned: Settings = field(default_factory=Settings)
     seconds: float = 0.0
     failure: str | None = None
-    calibration: Calibration | None = None
+    calibration: Calibration | GainCalibration | None = None
     members: list["Trial"] = field(default_factory=list)
 
     @property
@@ -83,13 +78,21 @@ class Trial:
         """Whether a penalty draws its probabilities well towards the mean."""
         return self.family == "logistic" and self.settings["penalty"] >= _HEAVY_PENALTY
 
+    @property
+    def kind(self) -> str:
+        """Its family and, for uplift, the learner that uses it."""
+        return f"{self.settings.get('learner', '')} {self.family}".strip()
+
     def mean(self, metric: str) -> float:
         return mean_of([fold[metric] for fold in self.by_fold])
 
-    def judge(self, study: Study) -> None:
+    def outcomes(self, study: Study) -> list[Outcomes]:
+        """For each fold."""
         pairs = zip(self.scores, study.folds, strict=True)
-        folds = [study.outcomes([scores], [fold]) for scores, fold in pairs]
-        self.by_fold = list(map(study.task.measure_all, folds))
+        return [study.outcomes([scores], [fold]) for scores, fold in pairs]
+
+    def judge(self, study: Study) -> None:
+        self.by_fold = list(map(study.task.measure_all, self.outcomes(study)))
 
 
 class _Fit(NamedTuple):
@@ -99,12 +102,16 @@ class _Fit(NamedTuple):
     failure: str | None
 
 
+def default_models(task: Task) -> Families:
+    return Families.model_validate(
+        {family: dict(task.family_settings.get(family, {})) for family in task.families}
+    )
+
+
 def candidates_of(
     models: Families | None, task: Task, trials: int | None, seed: int
 ) -> list[Candidate]:
-    searches = (
-        models or Families.model_validate({family: {} for family in task.families})
-    ).searches()
+    searches = (models or default_models(task)).searches()
     candidates = []
     for family, search in searches.items():
         if family == "average":
@@ -201,7 +208,10 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     is_distorted = (
         study.preparation.balance or trial.is_shrunk or not FAMILIES[candidate.family].calibrated
     )
-    if is_distorted and study.task.strata:
+    if study.task.arms:
+        limit = 1.0 if study.task.counts_responses else None
+        trial = under(trial, calibrate_gains(trial.outcomes(study), limit))
+    elif is_distorted and study.task.strata:
         trial = _calibrated(trial, study.outcomes(trial.uncalibrated))
     trial.judge(study)
     return trial
@@ -216,7 +226,10 @@ def recalibrated(study: Study, trial: Trial, wanted: Array | None = None) -> Tri
 
 
 def _calibrated(trial: Trial, outcomes: Outcomes) -> Trial:
-    calibration = calibrate(outcomes.scores, outcomes.labels, outcomes.weights)
+    return under(trial, calibrate(outcomes.scores, outcomes.labels, outcomes.weights))
+
+
+def under(trial: Trial, calibration: Calibration | GainCalibration) -> Trial:
     scores = list(map(calibration.apply, trial.uncalibrated))
     return replace(trial, calibration=calibration, scores=scores)
 
@@ -241,15 +254,13 @@ def best_of_each_family(trials: list[Trial], metric: str) -> list[Trial]:
     best: dict[str, Trial] = {}
     for trial in ranked(trials, metric):
         if not trial.failure:
-            best.setdefault(trial.family, trial)
+            best.setdefault(trial.kind, trial)
     return list(best.values())
 
 
 def averaged(study: Study, trials: list[Trial], metric: str, count: int) -> Trial:
     members = best_of_each_family(trials, metric)[:count]
-    trial = Trial(
-        "average", {"of": " + ".join(member.family for member in members)}, members=members
-    )
+    trial = Trial("average", {"of": " + ".join(member.kind for member in members)}, members=members)
     trial.scores = mean_scores(members)
     trial.judge(study)
     return trial

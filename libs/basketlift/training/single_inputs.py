@@ -8,7 +8,7 @@ from scipy import sparse
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.learners.preparation.selection import select
-from basketlift.metrics.outcomes import Outcomes, mean_of
+from basketlift.metrics.outcomes import mean_of
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, dense, uniform_hash
 from basketlift.project.features import Selection
@@ -17,17 +17,16 @@ from basketlift.training.folds import Fold
 from basketlift.training.results import Single
 
 _RANGES, _PRIOR_EXAMPLES, _MAX_ROWS = 20, 2, 50_000
-# The guard has judged the other inputs. Past events leak only if they are dated too early.
-_SUSPECT = 0.98
 
 
 def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]:
     """The best first."""
     thin = uniform_hash(data.units, 6) < _MAX_ROWS / len(data)
     folds = [Fold(*(rows[thin[rows]] for rows in fold)) for fold in folds[:10]]
+    targets = [_targets(data, fold.train) for fold in folds]
     found = []
     for each in data.inputs:
-        results = [_on_fold(each, data, fold, task) for fold in folds]
+        results = [_on_fold(each, data, *pair, task) for pair in zip(folds, targets, strict=True)]
         merit = mean_of([merit for _, merit in results])
         found.append(
             Single(
@@ -35,13 +34,23 @@ def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]
                 column=each.column,
                 group=each.group,
                 merit=merit,
-                suspect=each.point_in_time and merit >= _SUSPECT,
+                # The guard has judged the others. Past events leak only if dated too early.
+                suspect=each.point_in_time and merit >= task.suspect_merit,
             )
         )
     return sorted(found, key=lambda single: -(single.merit or 0))
 
 
-def _on_fold(source: Input, data: Labelled, fold: Fold, task: Task) -> tuple[str, float]:
+def _targets(data: Labelled, rows: Array) -> Array:
+    """What the scores of these rows are to be the means of."""
+    if data.assignment is None:
+        return np.asarray(data.targets[rows])
+    return data.assignment.take(rows).effects(data.labels[rows], data.weights[rows])
+
+
+def _on_fold(
+    source: Input, data: Labelled, fold: Fold, targets: Array, task: Task
+) -> tuple[str, float]:
     title, values = source.title, data.rows[source.column]
     if sparse.issparse(values):
         labels_only = Labelled(
@@ -57,18 +66,10 @@ def _on_fold(source: Input, data: Labelled, fold: Fold, task: Task) -> tuple[str
     seen, size = codes[fold.train], codes.max() + 1
     counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES
     means = np.column_stack(
-        [
-            (np.bincount(seen, t, size) + _PRIOR_EXAMPLES * t.mean()) / counts
-            for t in data.targets[fold.train].T
-        ]
+        [(np.bincount(seen, t, size) + _PRIOR_EXAMPLES * t.mean()) / counts for t in targets.T]
     )
     scores = means[codes[fold.check]]
-    outcomes = Outcomes(
-        data.labels[fold.check],
-        scores if task.classes else scores[:, 0],
-        data.weights[fold.check],
-        data.units[fold.check],
-    )
+    outcomes = data.outcomes(scores if task.outputs else scores[:, 0], fold.check)
     return title, task.measure(outcomes, task.merit)
 
 

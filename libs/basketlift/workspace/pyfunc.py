@@ -36,9 +36,9 @@ def write_pyfunc(saved: SavedModel, folder: Path) -> None:
 def _signature(saved: SavedModel) -> ModelSignature:
     inputs = [ColSpec(_INPUT_TYPES[each.kind], each.column) for each in saved.inputs]
     outputs = [ColSpec(DataType.double, "score")]
-    if saved.classes:
-        outputs.append(ColSpec(DataType.string, "predicted"))
-        outputs.append(ColSpec(Array(DataType.double), "probabilities"))
+    if saved.classes or saved.arms:
+        best, each = ("action", "gains") if saved.arms else ("predicted", "probabilities")
+        outputs += [ColSpec(DataType.string, best), ColSpec(Array(DataType.double), each)]
     return ModelSignature(Schema(inputs), Schema(outputs))
 
 

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named
 from basketlift.features.guard.giveaways import giveaways
 from basketlift.features.guard.merits import Training
+from basketlift.features.guard.other_outcomes import other_outcomes
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import SplitCount
 from basketlift.features.sweeps import DAY
@@ -35,6 +36,7 @@ class ExampleSample:
             F.when(F.col("split") == "train", F.col("label")).alias("label"),
             (1 / F.least(rate, F.lit(1.0))).alias("_weight"),
             *("split", "_unit", "_order", *(["_start"] if plan.dated else [])),
+            *plan.task.truth[1:],
         ).toArrow()
         self.table = self.table.sort_by("_order")
 
@@ -51,7 +53,11 @@ class ExampleSample:
         )
 
     def giveaways(self, judged: Collection[str]) -> dict[str, str]:
-        return giveaways(self.training, self._rows("open"), judged) if judged else {}
+        found = giveaways(self.training, self._rows("open"), judged) if judged else {}
+        if self.plan.arms:
+            arms = pc.index_in(self._part("train")["_arm"], pa.array(self.plan.arms))
+            found |= other_outcomes(self.training, np.array(arms), judged)
+        return found
 
     def texts(self, column: str) -> list[str | None]:
         return list(self._part("train")[column].cast(pa.string()).to_pylist())

@@ -28,6 +28,8 @@ def choose_rows(data: Labelled, settings: Preparation) -> Chosen:
     if settings.sample:
         keep &= _sampled(data, settings.sample)
     data = data if keep.all() else data.take(np.flatnonzero(keep))
+    if data.assignment:  # A gain is no probability, whose odds could be put right afterwards.
+        return Chosen(data, data.weights, None)
     if not settings.balance or data.objective == "number":
         return Chosen(data, None, data.kept)
     counts = np.maximum(np.bincount(data.labels, minlength=data.classes), 1)

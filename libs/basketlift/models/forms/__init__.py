@@ -1,17 +1,10 @@
-"""The few forms that every family's fit takes. Each is plain data, told apart by its `form`."""
+"""The few forms that every model takes. Each is plain data, told apart by its `form`."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from basketlift.models.forms.cart import Cart
-from basketlift.models.forms.linear import Linear, Regression
-from basketlift.models.forms.multiway import MultiwayTree
-from basketlift.models.forms.neighbours import Neighbours
-from basketlift.models.forms.networks import Network, RadialBasis
-from basketlift.models.forms.trees import Pooled, Trees
+from basketlift.models.forms.gains import Gains
+from basketlift.models.forms.plain import Plain
 
-Form = Annotated[
-    Trees | Cart | Pooled | MultiwayTree | Linear | Regression | Network | RadialBasis | Neighbours,
-    Field(discriminator="form"),
-]
+Form = Annotated[Plain | Gains, Field(discriminator="form")]
