@@ -52,7 +52,7 @@ def plan_examples(
     """A plan that has its cutoffs but no feature groups yet, and its `as_of`."""
     plan, target = plan_target(project, tables), project.target
     as_of = resolve_as_of(project, plan, event_tables(project), stored)
-    if isinstance(target, EventTarget) and target.cutoffs is None and as_of:
+    if isinstance(target, EventTarget) and not (target.cutoffs or target.uplift) and as_of:
         events = tables(target.events)
         require_columns(events, [target.entity], "target.entity")
         cutoffs = default_cutoffs(events, str(plan.time), target, as_of)
