@@ -75,10 +75,11 @@ class InProcess:
 def default_model(data: Labelled) -> tuple[str, Model]:
     """The winner's name, and the winner."""
     models, metric = search.default_models(TASK), TASK.metrics[0]
+    most = max(models.average.best) if models.average else 1
     candidates = uplift.with_learners(search.candidates_of(models, TASK, None, 0))
     folds = entity_folds(data, Validation(), 0)
     study = search.Study(TASK, uplift.with_expected_outcomes(data, 0), folds, Preparation(), 0)
     pool: Any = InProcess(study)
     trials = search.cross_validate(pool, candidates)
-    winner = uplift.winner_first(study, trials, metric, max(models.average.best))[0]
+    winner = uplift.winner_first(study, trials, metric, most)[0]
     return winner.kind, Model(fit_in_tasks(pool, winner.members or [winner]))
