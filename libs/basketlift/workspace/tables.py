@@ -13,8 +13,11 @@ from basketlift.errors import ProjectError, suggest
 from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from delta import DeltaTable
     from pyspark.sql import DataFrame, SparkSession
+
+    from basketlift.workspace.local_delta import PlainFiles
 
 # Delta refuses to read a version older than its retention, and manifests and models name old ones.
 _KEEP_HISTORY = {
@@ -23,6 +26,7 @@ _KEEP_HISTORY = {
 }
 # Statistics by column cost a third of a write, and the stages read whole tables.
 _PROPERTIES = _KEEP_HISTORY | {"delta.dataSkippingNumIndexedCols": "0"}
+_SMALL_BYTES, _SMALL_CELLS = 32 << 20, 5_000_000
 
 
 class Workspace:
@@ -54,6 +58,13 @@ class Workspace:
             at = self.versions_read[name] = self._published(name)
         return self._read_version(name, at.version)
 
+    def read_small(self, name: str) -> pa.Table | None:
+        """The published table without Spark, if it is local and fits in memory with ease."""
+        plain = self._plain_files(name, self._published(name).version)
+        if plain is None or sum(file.stat().st_size for file in plain.files) > _SMALL_BYTES:
+            return None
+        return plain.to_arrow() if plain.cells() <= _SMALL_CELLS else None
+
     def read_snapshot(self, name: str, at: TableVersion) -> DataFrame | None:
         """An earlier version, if this workspace published it and still has it."""
         history = (
@@ -65,8 +76,12 @@ class Workspace:
 
     def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
         """Replaces the table's rows and columns, or adds rows."""
-        writer = rows.write.format("delta").mode("append" if append else "overwrite")
-        writer.options(overwriteSchema=not append, **_PROPERTIES).save(self.path(name))
+        from basketlift.workspace.local_delta import write_plain
+
+        path = self.path(name)
+        if not (is_local(path) and write_plain(path, rows, _PROPERTIES, append=append)):
+            writer = rows.write.format("delta").mode("append" if append else "overwrite")
+            writer.options(overwriteSchema=not append, **_PROPERTIES).save(path)
         self._note_written(name, uuid.uuid4().hex)
 
     def replace(self, name: str, rows: DataFrame, where: str) -> None:
@@ -124,15 +139,18 @@ class Workspace:
                 self._delta(name).restoreToVersion(before)
 
     def _read_version(self, name: str, version: int) -> DataFrame:
-        from basketlift.workspace.local_files import plain_files
-
-        if is_local(self.location) and (plain := plain_files(self.path(name), version)):
+        if plain := self._plain_files(name, version):
             return plain.read(self._spark())
         reader = self._spark().read.format("delta")
         # Naming a version costs a second snapshot, so it is done only where it matters.
         if version != self._newest_version(name):
             reader = reader.option("versionAsOf", version)
         return reader.load(self.path(name))
+
+    def _plain_files(self, name: str, version: int) -> PlainFiles | None:
+        from basketlift.workspace.local_delta import plain_files
+
+        return plain_files(self.path(name), version) if is_local(self.location) else None
 
     def _note_written(self, name: str, stamp: str) -> None:
         self.versions_written[name] = TableVersion(version=self._newest_version(name), stamp=stamp)
