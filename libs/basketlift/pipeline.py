@@ -57,7 +57,7 @@ def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> 
 def run_campaign(project: Project, name: str, file: Path | None) -> dict[str, Entry]:
     """Loads the mart if it is due, for the latest opt-outs, then draws, then writes the file."""
     from basketlift.stages.campaign import write_file
-    from basketlift.workspace import exporting
+    from basketlift.workspace import export_files
 
     if project.target is None:
         raise ProjectError("A campaign needs scores.", "Add `target` to the project file.")
@@ -67,8 +67,8 @@ def run_campaign(project: Project, name: str, file: Path | None) -> dict[str, En
             "Use up to 60 letters, digits, spaces, dots, dashes or underscores.",
         )
     if file:
-        exporting.require_no_source(project, file)
-        exporting.writer_of(file)
+        export_files.require_no_source(project, file)
+        export_files.writer_of(file)
     terminal = Terminal()
     with Context(project, terminal.step) as context:
         context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))

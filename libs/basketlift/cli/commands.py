@@ -23,10 +23,19 @@ def check_deep(project: Project) -> None:
 
 def export(project: Project, table: str, file: Path, where: str | None = None) -> str:
     """Returns what was written, in words."""
-    from basketlift.workspace import exporting
+    from basketlift.workspace import export_files
+    from basketlift.workspace.small_exports import export_small
 
-    exporting.require_no_source(project, file)
+    export_files.require_no_source(project, file)
+    export_files.writer_of(file)
     with Context(project) as context, naming_a_full_disk(str(file.parent)):
+        small = context.workspace.read_small(table)
+        if small is not None and (
+            done := export_small(small, table, file, where, project.timezone)
+        ):
+            return done
+        from basketlift.workspace import exporting
+
         rows, which = context.workspace.read(table), ""
         if table == SCORES:
             rows, which = exporting.one_list(rows, where)

@@ -1,0 +1,77 @@
+"""An export is the same whether Spark makes it or not."""
+
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pyarrow.parquet as pq
+import pytest
+
+from basketlift.engine.settings import project_settings
+from basketlift.workspace.exporting import export
+from basketlift.workspace.local_delta import plain_files, write_plain
+from basketlift.workspace.small_exports import export_small
+
+ZONE, NAME = "Europe/Berlin", "results/rules"
+SCHEMA = (
+    "lift double, count long, item string, fine boolean, items array<string>, at timestamp, "
+    "day date, price decimal(30,4), photo binary, shares map<string,double>, odd double, _own int"
+)
+SUMMER, FAR = datetime(2044, 7, 1, 10, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC)
+ROWS = [
+    (0.1, 3, "=1+1", True, ["a", None, "ü"], SUMMER, date(2024, 2, 29), Decimal("1.5"),
+     b"\xff", {"a": 0.25}, float("nan"), 1),
+    (2.0, 5, "tea", False, [], FAR, None, Decimal(10**25), None, {}, 1.0, 2),
+    (2.0, 9, None, None, None, None, None, None, None, None, None, 3),
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def table(spark, tmp_path_factory):
+    location = str(tmp_path_factory.mktemp("table"))
+    assert write_plain(location, spark.createDataFrame(ROWS, SCHEMA), {}, append=False)
+    return plain_files(location, 0)
+
+
+def both(spark, table, folder, ending, where=None):
+    small, large = folder / f"small{ending}", folder / f"large{ending}"
+    assert export_small(table.to_arrow(), NAME, small, where, ZONE)
+    with project_settings(spark, ZONE):
+        export(table.read(spark), NAME, large, where)
+    return small, large
+
+
+def test_every_type_is_written_alike(spark, table, tmp_path):
+    small, large = both(spark, table, tmp_path, ".csv")
+    assert small.read_text() == large.read_text()
+    assert small.read_text().splitlines()[-1] == (
+        '0.1,3,\'=1+1,True,a | ü,2044-07-01 12:00:00,2024-02-29,1.5,FF,"{""a"":0.25}",nan'
+    )
+    small, large = (
+        pq.read_table(file).drop("odd") for file in both(spark, table, tmp_path, ".parquet")
+    )
+    assert small.equals(large)
+
+
+@pytest.mark.parametrize(
+    "where", ["NOT fine", "lift <= 0.1 OR (count > 5 AND lift = 2)", "NOT (item = 'tea' AND fine)"]
+)
+def test_plain_conditions_choose_the_same_rows(spark, table, tmp_path, where):
+    small, large = both(spark, table, tmp_path, ".csv", where)
+    assert small.read_text() == large.read_text()
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "odd > 0",
+        "count > 2.5",
+        "day = '2024-02-29'",
+        "item LIKE 't%'",
+        "nope",
+        "lift",
+        "(",
+        "fine; fine",
+    ],
+)
+def test_other_conditions_are_left_to_spark(table, tmp_path, where):
+    assert export_small(table.to_arrow(), NAME, tmp_path / "t.csv", where, ZONE) is None
