@@ -1,24 +1,22 @@
 """What a campaign takes from its model's question: when it ends, its aim, and what is spend."""
 
-import re
 from datetime import date
 
 from pyspark.sql import DataFrame
 from pyspark.sql.types import NumericType
 
+from basketlift.features.aims import is_unwanted
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.campaigns import Campaign
 from basketlift.project.periods import Duration
 from basketlift.project.target import EventTarget
 
 _USUAL_LENGTH = Duration.parse("30d")
-_UNWANTED = re.compile(r"(^|_)(churn|attrit|cancel|laps|default|exited|unsubscrib)")
-_RETAINED = {"0", "no", "n", "false", "f"}
 _SPEND = ("spend", "revenue", "sales_amount", "sales_value", "net_amount", "amount", "turnover")
 
 
 def is_uplift(plan: FeaturePlan) -> bool:
-    return getattr(plan.target, "uplift", None) is not None
+    return bool(plan.arms)
 
 
 def end_of(plan: FeaturePlan, as_of: date) -> date:
@@ -29,16 +27,9 @@ def end_of(plan: FeaturePlan, as_of: date) -> date:
 
 def with_defaults(settings: Campaign, plan: FeaturePlan, table: DataFrame) -> Campaign:
     """The settings with an `aim` and, if the target's table has one, a column of `spend`."""
-    aim = settings.aim or ("fewer" if _is_unwanted(plan) else "more")
+    lowers = plan.lowers if plan.arms else is_unwanted(plan)
+    aim = settings.aim or ("fewer" if lowers else "more")
     return settings.model_copy(update={"aim": aim, "spend": settings.spend or _spend(plan, table)})
-
-
-def _is_unwanted(plan: FeaturePlan) -> bool:
-    target = plan.target
-    if isinstance(target, EventTarget):
-        return target.none is not None
-    is_reversed = any(value.lower() in _RETAINED for value in plan.positive)
-    return bool(_UNWANTED.search(target.column)) and not is_reversed
 
 
 def _spend(plan: FeaturePlan, table: DataFrame) -> str | None:

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_label, require_columns
 from basketlift.errors import DataRefused, ProjectError, suggest
+from basketlift.features.aims import is_unwanted
 from basketlift.features.event_targets import event_examples
 from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
@@ -21,12 +22,13 @@ from basketlift.workspace.names import CAMPAIGNS
 _MOST_ARMS = 12
 
 
-def add_arms(plan: FeaturePlan, tables: Tables) -> None:
+def add_arms(plan: FeaturePlan, tables: Tables, aim: str | None) -> None:
     """Turns the plan of predicting an outcome into that of predicting its uplift, if it asks so."""
     target = plan.target
     if target.uplift is None:
         return
     plan.task_name = _uplift_of(plan.task)
+    plan.lowers = aim == "fewer" if aim else is_unwanted(plan)
     if isinstance(target, EventTarget):
         plan.arms = "control", "contact"
     else:

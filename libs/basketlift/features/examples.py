@@ -42,7 +42,7 @@ def plan_target(project: Project, tables: Tables) -> FeaturePlan:
         plan.key = project.tables[target.table].key or ("_file", "_row")
         task = find_task(tables(target.table), target)
         plan.task_name, plan.classes, plan.positive = task.name, task.classes, task.positive
-    arms.add_arms(plan, tables)
+    arms.add_arms(plan, tables, project.campaign.aim if project.campaign else None)
     return plan
 
 

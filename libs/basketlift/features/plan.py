@@ -62,6 +62,8 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
     positive: tuple[str, ...] = ()
     arms: tuple[str, ...] = ()
     """Of an experiment, the control first."""
+    lowers: bool = False
+    """Whether its gain is a fall in the outcome, as for churn."""
     groups: dict[str, Annotated[SerializeAsAny[Group], BeforeValidator(_of_its_kind)]] = {}
     naming: list[str] = []
     """Where the table has no key, the columns by which a person would know a row."""
@@ -93,7 +95,7 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
 
     @property
     def task(self) -> Task:
-        return TASKS[self.task_name](self.classes, self.positive, self.arms)
+        return TASKS[self.task_name](self.classes, self.positive, self.arms, self.lowers)
 
     @property
     def inputs(self) -> list[Input]:
@@ -128,7 +130,7 @@ class FeaturePlan(BaseModel, serialize_by_alias=True):
         whom = {"cutoffs", "exclude", "trust", "table", "events", "active", "had", "had_not"}
         whom.add("uplift")  # The task and the arms say it, whichever campaigns are learned from.
         target = self.task_name, self.classes, self.key, self.target.model_dump(exclude=whom)
-        return Question.of((*target, *self.arms), self.label)
+        return Question.of((*target, *self.arms, *["lowers"] * self.lowers), self.label)
 
     @property
     def event_tables(self) -> list[str]:

@@ -111,17 +111,22 @@ def _everyone(experiment: Experiment, fit: Fit) -> Gains:
 
 
 def _response(experiment: Experiment, fit: Fit) -> Gains:
-    """Who responds when contacted. Calibration turns that into a gain."""
-    count = experiment.treatments
+    """Who responds when contacted. Calibration turns that into a gain.
+
+    Where most respond, it is the unlikeliest who have the most room to change.
+    """
+    count, problem = experiment.treatments, experiment.problem
+    is_common = problem.objective == "binary" and np.average(problem.y, 0, problem.weights) > 0.5
+    weights = (-1 if is_common else 1) * np.eye(count)[:, None]
     parts = [fit(experiment.arm(arm)) for arm in range(1, count + 1)]
-    return Gains(parts, _NO_FLAGS, np.eye(count)[:, None], np.zeros(count))
+    return Gains(parts, _NO_FLAGS, weights, np.zeros(count))
 
 
 def _two_models(experiment: Experiment, fit: Fit) -> Gains:
     """The T-learner: a model of each arm, less that of the control."""
     count = experiment.treatments
     parts = [fit(experiment.arm(arm)) for arm in range(count + 1)]
-    return Gains(parts, _NO_FLAGS, _less_the_control(count)[:, None], np.zeros(count))
+    return Gains(parts, _NO_FLAGS, _less_the_control(experiment)[:, None], np.zeros(count))
 
 
 def _single_model(experiment: Experiment, fit: Fit) -> Gains:
@@ -131,7 +136,7 @@ def _single_model(experiment: Experiment, fit: Fit) -> Gains:
     features = [Feature("arm", "_arm", "_arm", "flag", ("another", "this"))] * count
     x = with_flags(problem.x, flags[experiment.assignment.arms])
     part = fit(replace(problem, x=x, features=problem.features + features))
-    return Gains([part], flags, _less_the_control(count)[None], np.zeros(count))
+    return Gains([part], flags, _less_the_control(experiment)[None], np.zeros(count))
 
 
 def _doubly_robust(experiment: Experiment, fit: Fit) -> Gains:
@@ -142,8 +147,10 @@ def _doubly_robust(experiment: Experiment, fit: Fit) -> Gains:
     return Gains(parts, _NO_FLAGS, np.eye(count)[:, None], np.zeros(count), is_direct=True)
 
 
-def _less_the_control(treatments: int) -> Array:
-    return np.vstack([-np.ones(treatments), np.eye(treatments)])
+def _less_the_control(experiment: Experiment) -> Array:
+    """By arm and treatment, the weight of that arm's outcome in that treatment's gain."""
+    count = experiment.treatments
+    return experiment.assignment.sign * np.vstack([-np.ones(count), np.eye(count)])
 
 
 _LEARNERS: dict[str, Callable[[Experiment, Fit], Gains]] = {

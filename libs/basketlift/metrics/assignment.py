@@ -19,13 +19,15 @@ class Assignment:
     """The control is 0."""
     blocks: NDArray[np.int64]
     arm_count: int
+    sign: int = 1
+    """-1 where the gain is a fall in the outcome, as for churn."""
     expected: Numbers | None = None
     """Each outcome as predicted without knowing it or its arm. Taking that off removes noise."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         arms, blocks = zip(*((part.arms, part.blocks) for part in parts), strict=True)
-        return cls(np.concatenate(arms), np.concatenate(blocks), parts[0].arm_count)
+        return cls(np.concatenate(arms), np.concatenate(blocks), parts[0].arm_count, parts[0].sign)
 
     def take(self, rows: NDArray[Any]) -> Self:
         expected = None if self.expected is None else self.expected[rows]
@@ -59,6 +61,6 @@ class Assignment:
         balanced, rows = self.balanced(weights), np.arange(len(labels))
         means = ratio(self.totals(weights * surprises), self.totals(weights))[self.block_numbers]
         means[rows, self.arms] += ratio(balanced, weights) * (surprises - means[rows, self.arms])
-        effects, is_compared = means[:, 1:] - means[:, :1], balanced > 0
+        effects, is_compared = self.sign * (means[:, 1:] - means[:, :1]), balanced > 0
         overall = ratio(weights[is_compared] @ effects[is_compared], weights[is_compared].sum())
         return np.where(is_compared[:, None], effects, overall)

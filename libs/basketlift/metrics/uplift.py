@@ -16,7 +16,10 @@ from basketlift.metrics.ranking import Numbers, ratio
 
 
 class Arms(NamedTuple):
-    """Weighted totals of those who got their action, and of the controls."""
+    """Weighted totals of those who got their action, and of the controls.
+
+    An outcome that contact is to lower counts as negative, so that an uplift is always a gain.
+    """
 
     treated: Numbers
     treated_outcome: Numbers
@@ -55,7 +58,8 @@ class UpliftTable:
         scores, row = outcomes.best_ranks
         balanced, arm = outcomes.assignment.balanced(weights), outcomes.assignment.arms
         treated, controls = balanced * (arm == outcomes.choices + 1), balanced * (arm == 0)
-        columns = weights, treated, treated * outcomes.labels, controls, controls * outcomes.labels
+        labels = outcomes.assignment.sign * outcomes.labels
+        columns = weights, treated, treated * labels, controls, controls * labels
         taken, *totals = (np.append(0.0, np.bincount(row, each).cumsum()) for each in columns)
         return cls(scores, taken, Arms(*totals))
 

@@ -63,6 +63,8 @@ class Targeting(Record):
 
 
 class UpliftEvidence(Evidence):
+    lowers: bool
+    """Whether an uplift is a fall in the outcome."""
     mean: Figure
     mean_score: Figure
     expected_qini: Figure
@@ -82,6 +84,7 @@ class UpliftEvidence(Evidence):
         profit: Profit | None,
         seed: int,
     ) -> Self:
+        assert test.assignment
         best = int(np.argmax(test.weights @ test.scores))
         found = _figures(test, test.weights, threshold, best, profit)
         draws = [
@@ -107,6 +110,7 @@ class UpliftEvidence(Evidence):
             metrics=dict(metrics),
             intervals={name: (effects[name][0].low, effects[name][0].high) for name in shown},
             curves={"share": SHARES, "qini": found["curve"], "qini_bounds": bounds["curve"]},
+            lowers=test.assignment.sign < 0,
             mean=np.average(test.labels, weights=weights),
             mean_score=np.average(test.best_scores, weights=weights),
             expected_qini=expected_qini(test, test.scores),
@@ -128,7 +132,9 @@ def _figures(
     test: Outcomes, weights: Numbers, threshold: float, best: int, profit: Profit | None
 ) -> dict[str, Numbers]:
     """All that gets an interval, under these weights."""
-    table, means, size = UpliftTable.of(test, weights), arm_means(test, weights), test.weights.sum()
+    assert test.assignment
+    table, size = UpliftTable.of(test, weights), test.weights.sum()
+    means = test.assignment.sign * arm_means(test, weights)
     cost, value = (profit.cost, profit.value) if profit else (0.0, 1.0)
     depths, tenths, share = _TENTHS[1:], table.top(_TENTHS), table.share_from(threshold)
     gained = size * depths * tenths.uplift[1:]
@@ -159,14 +165,15 @@ def _widened_for_few(
     """Resampling a few responses shows too little doubt. Newcombe's (1998) interval does not."""
     assert test.assignment
     bands, row, arm = table.top(_TENTHS).between(), test.best_ranks[1], test.assignment.arms
-    reaches = []
+    sign, reaches = test.assignment.sign, []
     for rates, is_in in (
         (bands.treated_mean, arm == test.choices + 1),
         (bands.control_mean, arm == 0),
     ):
         counted = np.append(0.0, np.bincount(row, is_in).cumsum())
         sizes = np.diff(np.interp(_TENTHS * table.taken[-1], table.taken, counted))
-        reaches.append(np.array(list(map(wilson, rates * sizes, sizes))).T - rates)
+        bounds = np.array(list(map(wilson, sign * rates * sizes, sizes))).T
+        reaches.append(np.sort(sign * bounds, axis=0) - rates)
     (treated_down, treated_up), (control_down, control_up) = reaches
     return [
         np.fmin(lows, bands.uplift - np.hypot(treated_down, control_up)),
@@ -188,13 +195,14 @@ def _arms(test: Outcomes, names: Sequence[str], uplifts: list[Effect]) -> list[A
 def _deciles(
     test: Outcomes, table: UpliftTable, effects: Mapping[str, list[Effect]]
 ) -> list[UpliftBand]:
+    assert test.assignment
     bands, scores = table.top(_TENTHS).between(), test.best_scores
     by_score = ScoreTable.of(np.zeros(len(scores)), scores, test.weights).bands()
     return [
         UpliftBand(
             decile=band.decile,
-            treated_mean=bands.treated_mean[at],
-            control_mean=bands.control_mean[at],
+            treated_mean=test.assignment.sign * bands.treated_mean[at],
+            control_mean=test.assignment.sign * bands.control_mean[at],
             uplift=effects["deciles"][at],
             mean_score=band.mean_score,
             gained=effects["gained"][at],

@@ -1,7 +1,7 @@
 """An uplift model's findings in words, for the terminal and the report."""
 
 from basketlift.metrics.uplift_evidence import Effect, UpliftEvidence
-from basketlift.reports.pages import figure, number
+from basketlift.reports.pages import figure, money, number
 from basketlift.tasks import TASKS
 from basketlift.training.results import TrainResult
 
@@ -11,6 +11,9 @@ class UpliftWords:
         assert isinstance(result.test, UpliftEvidence)
         self.result, self.test, self.targeting = result, result.test, result.test.targeting
         self.is_rate = TASKS[result.task].counts_responses
+        self.units = "responses" if self.is_rate else "to the total"
+        if self.test.lowers:
+            self.units = "averted cases" if self.is_rate else "in savings"
         self.is_flat = result.candidates[0].family == "everyone"
         self.share = result.final.share if result.final else None
         """Of those like the test's examples, the share that the list marks for contact."""
@@ -29,6 +32,16 @@ class UpliftWords:
         likely = f"likely {self.gain(effect.low)} to {self.gain(effect.high)}"
         return f"{self.gain(effect.value)}{unit} ({likely})"
 
+    def money(self, value: float | None) -> str:
+        profit = self.result.profit
+        return money(value and round(value), profit.currency if profit else None)
+
+    def earned(self, effect: Effect) -> str:
+        if not self.targeting.is_in_money:
+            return self.total(effect)
+        likely = f"likely {self.money(effect.low)} to {self.money(effect.high)}"
+        return f"{self.money(effect.value)} ({likely})"
+
     def total(self, effect: Effect) -> str:
         return f"{number(effect.value)} (likely {number(effect.low)} to {number(effect.high)})"
 
@@ -44,9 +57,10 @@ class UpliftWords:
 
     def effects(self) -> list[str]:
         control, *treatments = self.test.arms
+        change = "a fall" if self.test.lowers else "an uplift"
         return [
             f"in the test, {arm.name} had {self.mean(arm.mean)} against {self.mean(control.mean)} "
-            f"for {control.name}: {self.uplift(arm.uplift)}"
+            f"for {control.name}: {change} of {self.uplift(arm.uplift)}"
             for arm in treatments
             if arm.uplift
         ]
@@ -65,12 +79,12 @@ class UpliftWords:
 
     def against_everyone(self) -> str:
         found = self.targeting
-        unit = "profit" if found.is_in_money else "responses" if self.is_rate else "outcome"
+        unit = "in profit" if found.is_in_money else self.units
         everyone = f"{found.everyone_gets} for everyone" if self.test.arms[2:] else "contacting all"
         if found.share == 1 and not self.test.arms[2:]:
             return (
                 "targeting does no better than contacting everyone, which in the test added "
-                f"{self.total(found.everyone)} in {unit}"
+                f"{self.earned(found.everyone)} {unit}"
             )
         whom = f"the best {found.share:.0%}" if 0 < found.share < 1 else "all as the scores advise"
         whom = whom if found.share else "nobody"
@@ -78,9 +92,9 @@ class UpliftWords:
         if (found.advantage.value or 0) <= 0:
             verdict = "no better"
         return (
-            f"in the test, contacting {whom} added {self.total(found.earned)} in {unit}, and "
-            f"{everyone} {self.total(found.everyone)}: {verdict}, with a difference of "
-            f"{self.total(found.advantage)}"
+            f"in the test, contacting {whom} added {self.earned(found.earned)} {unit}, and "
+            f"{everyone} {self.earned(found.everyone)}: {verdict}, with a difference of "
+            f"{self.earned(found.advantage)}"
         )
 
     def summary(self) -> list[str]:

@@ -102,7 +102,12 @@ def _features(context: Context) -> object:
     validation = project.validation.model_dump(exclude={"metric", "repeats", "ladder"})
     shape = {name: (table.key, table.time) for name, table in project.tables.items()}
     sections = project.target, project.features, project.baskets, project.seed, project.max_lag
-    return sections, validation, shape, project.target and label_definition(project)
+    aim = (
+        project.campaign.aim
+        if project.campaign and project.target and project.target.uplift
+        else None
+    )
+    return sections, validation, shape, project.target and label_definition(project), aim
 
 
 def _train(context: Context) -> object:

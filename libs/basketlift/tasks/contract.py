@@ -43,6 +43,8 @@ class Task(ABC):
     """The values of a column that count as a response."""
     arms: tuple[str, ...] = ()
     """Of an experiment, the control first. Scores then have a column for each of the others."""
+    lowers: bool = False
+    """Whether its gain is a fall in the outcome."""
 
     name: ClassVar[str]
     words: ClassVar[str]

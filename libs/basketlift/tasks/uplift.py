@@ -103,8 +103,9 @@ class Uplift(Task):
             kind="chance",
             reason="contact is not shown to help, on the whole or for any group that the inputs "
             "tell apart",
-            remedy="Check that `control` names those who were not contacted and that a higher "
-            "outcome is better; else learn from a larger experiment.",
+            remedy="Check that `control` names those who were not contacted and that "
+            "`campaign.aim` says which way the outcome is to go; else learn from a larger "
+            "experiment.",
         )
 
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float:

@@ -94,7 +94,7 @@ def collect_outcomes(
     scores = table["score"].combine_chunks()
     matrix = np.array(scores.flatten()).reshape(-1, many) if many else np.array(scores)
     weights, units = np.array(table["count"], float), np.array(table["_unit"])
-    labels, assignment = task.encode(table["label"]), assignment_of(table, plan.arms)
+    labels, assignment = task.encode(table["label"]), assignment_of(table, plan)
     return Outcomes(labels, matrix, weights, units, assignment), table.select(list(by))
 
 

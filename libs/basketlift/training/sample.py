@@ -33,11 +33,13 @@ class Sample:
         return len(self.data) < self.rows
 
 
-def assignment_of(table: pa.Table, arms: tuple[str, ...]) -> Assignment | None:
-    if not arms:
+def assignment_of(table: pa.Table, plan: FeaturePlan) -> Assignment | None:
+    if not (arms := plan.arms):
         return None
     numbers = np.array(pc.index_in(table["_arm"], pa.array(arms)), np.int64)
-    return Assignment(numbers, np.array(table["_block"], np.int64), len(arms))
+    return Assignment(
+        numbers, np.array(table["_block"], np.int64), len(arms), -1 if plan.lowers else 1
+    )
 
 
 def labelled(table: pa.Table, plan: FeaturePlan, kept: Array | None = None) -> Labelled:
@@ -51,7 +53,7 @@ def labelled(table: pa.Table, plan: FeaturePlan, kept: Array | None = None) -> L
         plan.task.objective,
         len(plan.classes) or 2,
         kept,
-        assignment_of(table, plan.arms),
+        assignment_of(table, plan),
     )
 
 

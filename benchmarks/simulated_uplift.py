@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from basketlift.learners.labelled import Labelled
 from basketlift.metrics.assignment import Assignment
-from basketlift.models.inputs import Input
+from basketlift.models.inputs import Input, Objective
 from basketlift.models.model import Model
 from basketlift.models.rows import Array
 from basketlift.project.target import Validation
@@ -42,12 +42,12 @@ class Simulated(NamedTuple):
     labels: Array
     gains: Array
 
-    def labelled(self) -> Labelled:
+    def labelled(self, objective: Objective = "binary") -> Labelled:
         rows = {f"x{at}": column for at, column in enumerate(self.x.T)}
         inputs = tuple(Input(column=name, group="all", title=name) for name in rows)
         assignment = Assignment(self.arms, np.zeros_like(self.arms), 2)
         units = np.arange(len(self.x))
-        return Labelled(inputs, rows, self.labels, units, "binary", assignment=assignment)
+        return Labelled(inputs, rows, self.labels, units, objective, assignment=assignment)
 
 
 def simulate(design: str, rows: int, seed: int) -> Simulated:
