@@ -22,10 +22,11 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.preparation.style import Style
 from basketlift.project.target import Validation
-from basketlift.project.training import Preparation
+from basketlift.project.training import Effort, Preparation
 from basketlift.training.folds import entity_folds
+from basketlift.training.model_selection import compare
 from basketlift.training.sample import collect_sample
-from basketlift.training.search import Study, candidates_of, cross_validate, ranked
+from basketlift.training.search import Study, candidates_of, default_models
 
 # The target, and the four-fold mean of a lightly tuned LightGBM on all rows.
 SETS: dict[str, tuple[dict[str, Any], str, float]] = {
@@ -101,8 +102,10 @@ def measure(spark: SparkSession, name: str) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         study = study_of(spark, Path(reference_data() or ".", name), target, Path(folder))
     with TaskPool(spark, study) as pool:
-        trials = cross_validate(pool, candidates_of(None, study.task, None, 0))
-    winner = ranked(trials, {"accuracy": "log_loss", "r2": "rmse"}.get(metric, metric))[0]
+        models = default_models(study.task)
+        candidates = candidates_of(models, study.task, None, 0)
+        trials = compare(pool, candidates, models, Effort(), study.task.metrics[0])
+    winner = trials[0]
     mllib = f"{best_of_mllib(spark, study, metric):.3f}" if "mllib" in sys.argv else "-"
     return [
         name,

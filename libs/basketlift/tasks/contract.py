@@ -54,9 +54,11 @@ class Task(ABC):
     label_type: ClassVar[str]
     counts_responses: ClassVar[bool] = False
     """Whether the label is 1 for a response and else 0, so that its mean is a rate."""
-    families: ClassVar[tuple[str, ...]] = ("logistic", "tree", "forest", "boosting")
+    families: ClassVar[tuple[str, ...]] = ("logistic", "tree", "forest", "boosting", "average")
     """Those compared by default."""
-    family_settings: ClassVar[Mapping[str, Mapping[str, object]]] = MappingProxyType({})
+    family_settings: ClassVar[Mapping[str, Mapping[str, object]]] = MappingProxyType(
+        {"average": {"best": [2, 3]}}
+    )
     """Where those are tried with other settings than their own defaults."""
     follows_time: ClassVar[bool] = True
     """Whether dated examples are validated forwards, and calibrated on the latest alone."""

@@ -23,7 +23,7 @@ class Number(Task):
     name, words = "number", "a number"
     objective = "number"
     label_type = "double"
-    families = ("linear", "tree", "forest", "boosting")
+    families = ("linear", "tree", "forest", "boosting", "average")
     metrics, merit = ("rmse", "r2", "mae", "mean_error", "lift_top10"), "r2"
     headline, with_intervals = ("rmse", "r2"), ("rmse", "r2", "lift_top10")
     evidence_type = RankingEvidence

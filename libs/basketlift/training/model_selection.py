@@ -14,16 +14,20 @@ from basketlift.learners.uplift import EVERYONE
 from basketlift.metrics.outcomes import Outcomes
 from basketlift.models.model import Model
 from basketlift.models.rows import Array
+from basketlift.project.families import Families
 from basketlift.project.model import Project
+from basketlift.project.training import Effort
 from basketlift.tasks.contract import Task
 from basketlift.training import search, uplift
 from basketlift.training.folds import Fold, entity_folds, forward_folds, overlapping_forward_folds
+from basketlift.training.grid_edges import past_the_edges
 from basketlift.training.ladder import measure_groups
+from basketlift.training.parsimony import simplest_first
 from basketlift.training.recency import most_recent
 from basketlift.training.refit import fit_in_tasks, on_all_rows
 from basketlift.training.results import Compared, Comparison
 from basketlift.training.sample import Sample, collect_sample
-from basketlift.training.search import Study, Trial
+from basketlift.training.search import Candidate, Study, Trial
 from basketlift.training.single_inputs import single_inputs
 
 _METHOD_WORDS = {"holdout": "a validation partition", "bootstrap": "{} bootstrap samples"}
@@ -61,13 +65,7 @@ def choose_winner(
     study = Study(task, data, folds, project.preparation, project.seed)
     with TaskPool(train.sparkSession, study) as pool:
         step(f"cross-validating {len(candidates)} candidates on {validation}")
-        trials = search.cross_validate(pool, candidates, project.search.minutes)
-        sizes = models.average.best if models.average else ()
-        if task.arms:
-            trials = uplift.winner_first(study, trials, metric, max(sizes, default=1))
-        else:
-            trials += [search.averaged(study, trials, metric, size) for size in sizes]
-            trials = search.ranked(trials, metric)
+        trials = compare(pool, candidates, models, project.search, metric)
         parts, ladder = trials[0].members or trials[:1], None
         if project.validation.ladder and not uplift.is_everyone(parts[0]):
             step("measuring what each feature group adds")
@@ -88,6 +86,7 @@ def choose_winner(
         refitted=refitted,
         class_sizes={c: (sample.data.labels == at).sum() for at, c in enumerate(task.classes)},
         candidates=[_compared(trial, trials, task) for trial in trials],
+        passed_over=None if task.arms else _best_if_passed_over(trials, task, metric),
         singles=single_inputs(sample.data, folds, task),
         ladder=ladder,
         readable={each.family: found for each in fitted if (found := each.explain(task.classes))},
@@ -96,6 +95,32 @@ def choose_winner(
     by_fold = [study.outcomes([each], [fold]) for each, fold in zip(scores, folds, strict=True)]
     validated = study.outcomes(scores) if recent is None else study.outcomes(scores).take(recent)
     return Winner(model, parts, by_fold, validated, comparison)
+
+
+def compare(
+    pool: TaskPool[Study],
+    candidates: list[Candidate],
+    models: Families,
+    effort: Effort,
+    metric: str,
+) -> list[Trial]:
+    """Every trial that was made: the winner, and then the others in their order of merit."""
+    study = pool.shared
+    trials = search.cross_validate(pool, candidates, effort.minutes)
+    sizes = models.average.best if models.average else ()
+    if study.task.arms:
+        return uplift.winner_first(study, trials, metric, max(sizes, default=1))
+    if not (effort.trials or effort.minutes):
+        trials = past_the_edges(pool, trials, models, metric)
+    families = len(search.best_of_each_family(trials, metric))
+    possible = sorted({min(size, families) for size in sizes} - {1})
+    trials += [search.averaged(study, trials, metric, size) for size in possible]
+    return simplest_first(study, search.ranked(trials, metric), metric)
+
+
+def _best_if_passed_over(trials: list[Trial], task: Task, metric: str) -> str | None:
+    best = search.ranked(trials, metric)[0]
+    return None if best is trials[0] else _compared(best, trials, task).name
 
 
 def _recent(study: Study, sample: Sample) -> Array | None:

@@ -95,6 +95,8 @@ class Comparison(Record):
     class_sizes: dict[str, int]
     candidates: list[Compared]
     """The winner first."""
+    passed_over: str | None = None
+    """The candidate with the best figure, if the winner is simpler and within noise of it."""
     singles: list[Single]
     ladder: Ladder | None
     readable: dict[str, Explanation]

@@ -1,0 +1,46 @@
+"""The one-standard-error rule: the simplest model that validation cannot tell from the best."""
+
+from itertools import islice
+
+import numpy as np
+
+from basketlift.learners.families import FAMILIES
+from basketlift.metrics.outcomes import mean_of, resamples
+from basketlift.training.search import Study, Trial
+
+_RESAMPLES = 60
+
+
+def simplest_first(study: Study, ranked: list[Trial], metric: str) -> list[Trial]:
+    """The ranked trials, with the one to be chosen moved to the front."""
+    best = ranked[0]
+    rivals: dict[int, Trial] = {}
+    for trial in ranked:
+        if not trial.failure and complexity(trial) < complexity(best):
+            rivals.setdefault(complexity(trial), trial)
+    for _, rival in sorted(rivals.items()):
+        behind = abs(best.mean(metric) - rival.mean(metric))
+        if behind <= standard_error(study, best, rival, metric):
+            return [rival, *(trial for trial in ranked if trial is not rival)]
+    return ranked
+
+
+def complexity(trial: Trial) -> int:
+    """A model that can be read, then any other single model, then averages by their size."""
+    return len(trial.members) or int(not FAMILIES[trial.family].readable)
+
+
+def standard_error(study: Study, one: Trial, other: Trial, metric: str) -> float:
+    """Of the difference between two means over the folds, when entities are drawn again."""
+    ones, others = one.outcomes(study), other.outcomes(study)
+    units = np.concatenate([fold.units for fold in ones])
+    ends = np.cumsum([len(fold.units) for fold in ones])[:-1]
+    differences = []
+    for draw in islice(resamples(units, study.seed), _RESAMPLES):
+        by_fold = [
+            study.task.measure(mine, metric, mine.weights * part)
+            - study.task.measure(theirs, metric, mine.weights * part)
+            for mine, theirs, part in zip(ones, others, np.split(draw, ends), strict=True)
+        ]
+        differences.append(mean_of(by_fold))
+    return float(np.nanstd(differences))

@@ -1,0 +1,72 @@
+"""Which candidates are tried by default, and which of them wins."""
+
+import numpy as np
+import pytest
+from learners.made import examples
+from scipy.special import expit
+from training.test_search import pool_for
+
+from basketlift.project.families import Families
+from basketlift.project.target import Validation
+from basketlift.project.training import Effort, Preparation
+from basketlift.tasks import TASKS
+from basketlift.training.folds import entity_folds
+from basketlift.training.model_selection import compare
+from basketlift.training.parsimony import simplest_first
+from basketlift.training.search import Study, Trial, candidates_of, ranked
+
+
+def compared(spark, data, metric="auc", **models):
+    families = Families.model_validate(models)
+    with pool_for(spark, data) as pool:
+        candidates = candidates_of(families, pool.shared.task, None, 0)
+        return compare(pool, candidates, families, Effort(), metric)
+
+
+def test_only_default_values_are_searched_past_their_edge(spark):
+    """With slopes of b and noise of variance 1, the best penalty is 1 / b², here 10,000."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(6000, 60))
+    data = examples(
+        x.sum(1) / 100 + random.normal(size=6000),
+        "number",
+        **dict(zip(map(str, range(60)), x.T, strict=True)),
+    )
+    winner, *_ = compared(spark, data, "rmse", linear={})
+    assert winner.settings["penalty"] in (5000, 25_000)
+    given = compared(spark, data, "rmse", linear={"penalty": [30, 1000]})
+    assert [trial.settings["penalty"] for trial in given] == [1000, 30]
+
+
+def test_an_average_of_two_families_is_tried_once_and_wins_where_each_knows_a_part(spark):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(2000, 12))
+    y = x.sum(1) + 3 * np.sign(x[:, 0] * x[:, 1]) + random.normal(size=2000)
+    data = examples(y, "number", **dict(zip("abcdefghijkl", x.T, strict=True)))
+    forest = {"trees": 20, "min_leaf": 1}
+    trials = compared(
+        spark, data, "rmse", linear={"penalty": 1}, forest=forest, average={"best": [2, 3]}
+    )
+    assert [trial.family for trial in trials].count("average") == 1
+    assert trials[0].family == "average"
+
+
+@pytest.mark.parametrize(("lead", "share"), [(0, 0.68), (1.2, 0)])
+def test_a_simpler_model_wins_within_one_standard_error(lead, share):
+    """Two that are equally good lie within one error of each other 68% of the time."""
+    wins = []
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        data = examples(random.random(400) < 0.4, x=range(400))
+        study = Study(
+            TASKS["binary"](), data, entity_folds(data, Validation(folds=2), 0), Preparation(), 0
+        )
+        trials = []
+        for strength in (1, 1 + lead):
+            scores = expit(strength * data.labels + random.normal(size=400))
+            trials.append(Trial("forest", {}, [scores[fold.check] for fold in study.folds]))
+            trials[-1].judge(study)
+        best, other = ranked(trials, "auc")
+        other.family = "tree"
+        wins.append(simplest_first(study, [best, other], "auc")[0] is other)
+    assert np.mean(wins) == pytest.approx(share, abs=0.15)
