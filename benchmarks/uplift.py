@@ -162,7 +162,6 @@ def our_gains(rows: pd.DataFrame, is_priced: bool) -> tuple[Array, float]:
         * is_priced
     )
     entries = basketlift.run(folder / "project.yaml", ["mart", "features", "train"])
-    print(entries.report(), file=sys.stderr)
     tested = DeltaTable(folder / "workspace/results/predictions").to_pyarrow_dataset().to_table()
     threshold = entries["train"].facts["test"]["targeting"]["threshold"]
     return np.array(tested.sort_by("id")["score"]), threshold

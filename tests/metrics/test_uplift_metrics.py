@@ -93,6 +93,13 @@ def test_the_threshold_leaves_out_only_whom_the_outcomes_say():
     assert TASK.doubt(fanciful, [], 0) is None
 
 
+def test_a_ranking_that_the_test_contradicts_leaves_nobody_out():
+    people, validated = by_true_gain(4000)
+    test = scored(people["visit"][:300], -people["gain"][:300], people["arm"][:300])
+    assert TASK.final_threshold(validated, validated, validated, None) == 0
+    assert TASK.final_threshold(validated, test, test, None) < -0.3
+
+
 def test_a_contact_that_changes_nothing_makes_no_list():
     people = mailing(4000, contacted=0)
     arms = np.arange(4000) % 2

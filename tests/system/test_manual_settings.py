@@ -67,6 +67,7 @@ def folder(spark, tmp_path_factory, mlflow_database):
         "sent_on": shop.START + pd.to_timedelta(30 + ids % 6 * 14, "D"),
         "channel": random.choice(["mail", "app"], count),
         "redeemed": ~churned,
+        "sent": random.choice(["nothing", "letter"], count),
     }
     sales = shop.sales(count).set_axis(
         ["customer_id", "receipt", "sold_at", "product", "amount"], axis=1

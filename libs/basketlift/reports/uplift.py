@@ -59,8 +59,8 @@ class UpliftWords:
         control, *treatments = self.test.arms
         change = "a fall" if self.test.lowers else "an uplift"
         return [
-            f"in the test, {arm.name} had {self.mean(arm.mean)} against {self.mean(control.mean)} "
-            f"for {control.name}: {change} of {self.uplift(arm.uplift)}"
+            f"in the test, the arm '{arm.name}' had {self.mean(arm.mean)} and the control "
+            f"{self.mean(control.mean)}: {change} of {self.uplift(arm.uplift)}"
             for arm in treatments
             if arm.uplift
         ]
@@ -73,6 +73,8 @@ class UpliftWords:
             )
         (low, high), qini = self.test.intervals["qini"], self.test.metrics["qini"]
         figures = f"Qini {figure(qini)}, likely {figure(low)} to {figure(high)}"
+        if (qini or 0) <= 0:
+            return f"the ranking did no better than a random order in the test ({figures})"
         if low is not None and low > 0:
             return f"the best scores gain more than a random choice would ({figures})"
         return f"the test does not show that the best scores gain more than others ({figures})"

@@ -72,7 +72,9 @@ def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
         planner = Planner(project, plan, context.mart, rows, timeline, context.stored)
         planner.add_groups()
         built, _ = finished_examples(planner, splits.count_splits(rows, plan), keep)
-        columns = [named(name) for name in ("label", "_unit", *(e.column for e in plan.inputs))]
+        columns = [
+            named(name) for name in (*plan.task.truth, "_unit", *(e.column for e in plan.inputs))
+        ]
         table = first_rows(built.where("split = 'train'"), "_order", columns, _RANKED_ROWS)
     data = labelled(table, plan)
     singles = single_inputs(data, entity_folds(data, Validation(), project.seed), plan.task)

@@ -31,7 +31,17 @@ _NEEDS_A_KEY = (
     "To have that, give table {} a `key`"
 )
 _AFTERMATH = timedelta(days=180)
-_FIGURES = ("auc", "lift_top10", "log_loss", "rmse", "r2", "profit", "promised")
+_FIGURES = (
+    "auc",
+    "lift_top10",
+    "log_loss",
+    "rmse",
+    "r2",
+    "qini",
+    "uplift_top30",
+    "profit",
+    "promised",
+)
 
 
 def run(context: Context) -> Outcome:

@@ -88,8 +88,10 @@ class Binary(Task):
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float:
         return chosen_threshold(outcomes, profit)
 
-    def final_threshold(self, unseen: Outcomes, campaign: Outcomes, profit: Profit | None) -> float:
-        threshold = self.threshold(unseen, profit)
+    def final_threshold(
+        self, validated: Outcomes, test: Outcomes, campaign: Outcomes, profit: Profit | None
+    ) -> float:
+        threshold = self.threshold(Outcomes.joined([validated, test]), profit)
         return 0.0 if profit and loses_to_everyone(campaign, threshold, profit) else threshold
 
     def evidence(

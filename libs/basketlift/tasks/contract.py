@@ -157,10 +157,10 @@ class Task(ABC):
         return None
 
     def final_threshold(
-        self, unseen: Outcomes, campaign: Outcomes, profit: Profit | None
+        self, validated: Outcomes, test: Outcomes, campaign: Outcomes, profit: Profit | None
     ) -> float | None:
         """From validation and test together. `campaign` is one mailing's part of the test."""
-        return self.threshold(unseen, profit)
+        return self.threshold(Outcomes.joined([validated, test]), profit)
 
     def choosing_metric(self, wanted: str | None) -> str:
         if wanted and wanted not in self.metrics:

@@ -96,8 +96,7 @@ class Uplift(Task):
         """A list is of use if contact helps on the whole, or if those it helps can be found."""
         if doubt := too_few(self.as_classes(test)):
             return doubt
-        ranks = ranking_z([*folds, test]) > _RANKING_SHOWN and ranking_z([test]) > 0
-        if ranks or gain_z(Outcomes.joined([*folds, test])) > Z_95:
+        if _ranks(folds, test) or gain_z(Outcomes.joined([*folds, test])) > Z_95:
             return None
         return Doubt(
             kind="chance",
@@ -109,21 +108,13 @@ class Uplift(Task):
         )
 
     def threshold(self, outcomes: Outcomes, profit: Profit | None) -> float:
-        """The gain that pays for a contact, if the outcomes bear the scores out.
+        return _threshold(outcomes, profit, ranks=ranking_z([outcomes]) > _RANKING_SHOWN)
 
-        Else it lies beyond all scores, so that everyone is contacted or nobody is.
-        """
-        pays = float(f"{profit.cost / profit.value:.4g}") if profit else 0.0
-        scores = outcomes.best_scores
-        above, below = outcomes.take(scores >= pays), outcomes.take(scores < pays)
-        ranks = ranking_z([outcomes]) > _RANKING_SHOWN
-        # The final model's scores differ a little from these.
-        margin = max(float(scores.std()), 0.01 * float(np.abs(scores).max()), 1e-9)
-        if gain_z(outcomes, pays) > 0:
-            targets = ranks and gain_z(below, pays) < -_LEAVING_OUT_PAYS
-            return pays if targets else min(pays, float(f"{scores.min() - margin:.4g}"))
-        targets = ranks and gain_z(above, pays) > 0
-        return pays if targets else max(pays, float(f"{scores.max() + margin:.4g}"))
+    def final_threshold(
+        self, validated: Outcomes, test: Outcomes, campaign: Outcomes, profit: Profit | None
+    ) -> float:
+        both = Outcomes.joined([validated, test])
+        return _threshold(both, profit, ranks=_ranks([validated], test))
 
     def check_profit(self, profit: Profit) -> None:
         if profit.costs:
@@ -132,6 +123,28 @@ class Uplift(Task):
                 "Give `contact_cost` and `response_value` or, for a number, `margin`.",
             )
         self.outcome().check_profit(profit)
+
+
+def _ranks(validated: Sequence[Outcomes], test: Outcomes) -> bool:
+    """Whether validation and test together show a ranking, and the test alone points that way."""
+    return ranking_z([*validated, test]) > _RANKING_SHOWN and UpliftTable.of(test).qini() > 0
+
+
+def _threshold(outcomes: Outcomes, profit: Profit | None, *, ranks: bool) -> float:
+    """The gain that pays for a contact, if the model `ranks` and the outcomes bear that out.
+
+    Else it lies beyond all scores, so that everyone is contacted or nobody is.
+    """
+    pays = float(f"{profit.cost / profit.value:.4g}") if profit else 0.0
+    scores = outcomes.best_scores
+    above, below = outcomes.take(scores >= pays), outcomes.take(scores < pays)
+    # The final model's scores differ a little from these.
+    margin = max(float(scores.std()), 0.01 * float(np.abs(scores).max()), 1e-9)
+    if gain_z(outcomes, pays) > 0:
+        targets = ranks and gain_z(below, pays) < -_LEAVING_OUT_PAYS
+        return pays if targets else min(pays, float(f"{scores.min() - margin:.4g}"))
+    targets = ranks and gain_z(above, pays) > 0
+    return pays if targets else max(pays, float(f"{scores.max() + margin:.4g}"))
 
 
 class ResponseUplift(Uplift):

@@ -51,5 +51,4 @@ def final_threshold(
     """Chosen on the newest scores of unseen rows that are like the final model's."""
     if final.recent:
         return task.threshold(final.recent, profit)
-    unseen = Outcomes.joined([validated, tested.outcomes])
-    return task.final_threshold(unseen, tested.campaign, profit)
+    return task.final_threshold(validated, tested.outcomes, tested.campaign, profit)

@@ -33,7 +33,7 @@ class ValueModel(NamedTuple):
 
 def as_number(plan: FeaturePlan) -> FeaturePlan:
     """The plan of a model that predicts a number from the same inputs."""
-    return plan.model_copy(update={"task_name": Number.name, "positive": ()})
+    return plan.model_copy(update={"task_name": Number.name, "positive": (), "arms": ()})
 
 
 def fit_value(responders: DataFrame, plan: FeaturePlan, project: Project, sql: str) -> ValueModel:
