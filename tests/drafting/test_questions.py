@@ -11,7 +11,7 @@ DAY = pd.Timedelta(days=1)
 
 
 def test_a_shop_is_asked_about_lapsing_a_category_and_spend(draft):
-    tables = warehouse(every=10)
+    tables = warehouse(customers=250, every=10)
     drafted = draft(**tables)
     lapsing, category, spend = drafted.targets
     who = {"events": "lines", "entity": "customer_id", "active": "84d", "horizon": "28d"}
@@ -42,6 +42,12 @@ def test_where_few_return_the_question_is_who_does(draft):
     first = draft(sales=flat(warehouse(customers=2000, every=900))).targets[0]
     assert first["any"] is True
     assert "active" not in first
+
+
+def test_few_customers_are_first_asked_for_an_amount(draft):
+    drafted = draft(sales=flat(warehouse(customers=90)))
+    assert drafted.targets[0]["sum"] == "price * quantity"
+    assert drafted.text.count("may be too few") == 2
 
 
 def test_a_short_history_is_asked_nothing(draft):

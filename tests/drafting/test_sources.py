@@ -6,6 +6,7 @@ from deltalake import write_deltalake
 from drafting.drafts import flat, warehouse
 
 from basketlift.drafting import sketches
+from basketlift.drafting.writing import next_step
 from basketlift.engine.storage import LocalStorage
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import find_extracts
@@ -62,6 +63,7 @@ def test_an_empty_file_is_left_out_and_an_ambiguous_one_explained(draft, folder)
     drafted = draft(days={"day": ["01/02/2024", "03/04/2024"], "n": [1, 2]})
     assert list(drafted.project().tables) == ["days"]
     assert "To settle: days.csv: column day is ambiguous" in drafted.text
+    assert next_step(drafted.text).startswith("Settle")
 
 
 def test_a_large_file_is_read_in_part_and_trusted_no_further(draft, folder, monkeypatch):

@@ -90,7 +90,7 @@ def init(
     ),
 ) -> None:
     """Draft a project file from the extracts in a folder."""
-    from basketlift.drafting.writing import draft_project
+    from basketlift.drafting.writing import draft_project, next_step
 
     with _exit_status():
         if output.exists():
@@ -98,7 +98,7 @@ def init(
         text = draft_project(folder.resolve(), output.resolve().parent)
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(text, encoding="utf-8")
-    print(f"Wrote {output}. Check its guesses, then use `basketlift run {output}`.")
+    print(f"Wrote {output}. {next_step(text)}, then use `basketlift run {output}`.")
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """Questions about what entities do next, each tried on the latest history before it is offered."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ _FEWEST_OF_A_CLASS, _LEAST_RATE = 15, 0.01
 _MOST_LAPSING = 0.6
 _MOST_LEVELS = 1000
 _FEW_ENTITIES = 200
+_FEW_FOR_YES_OR_NO = "They may be too few to tell."
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,16 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
     asker = _Asker(entity.name, horizon, main)
     items = [baskets.item] if baskets else []
     category = (q for history in histories for q in asker.categories(layout, history, items))
-    questions = [*asker.flags(), *asker.staying(), next(category, None), *asker.spend()]
+    yes_or_no = [*asker.flags(), *asker.staying(), *islice(category, 1)]
+    questions = [*yes_or_no, *asker.spend()]
+    if asker.are_few:
+        # An amount tells more of each entity than a yes or a no does.
+        hedged = [replace(q, words=f"{q.words} {_FEW_FOR_YES_OR_NO}") for q in yes_or_no]
+        questions = [*asker.spend(), *hedged]
     for other in histories[1:]:
         if own_horizon := _horizon(other):
             questions += _Asker(entity.name, own_horizon, other).recurring()
-    return Offer([question for question in questions if question], list(asker.notes()))
+    return Offer(questions, list(asker.notes()))
 
 
 def _histories(layout: Layout, entity: str) -> list[History]:
@@ -98,16 +105,16 @@ class _Asker:
         self.are_regulars = not recent.total or recent.return_rate >= 1 - _MOST_LAPSING
         self.trial = self._trial(main)
         self.money = find_money(main.table)
+        self.count = main.table.columns[entity].distinct
+        self.are_few = self.count < _FEW_ENTITIES and main.table.sketch.is_whole
         self.ahead = f"in the next {horizon.words}"
 
     def notes(self) -> Iterator[str]:
-        main, count = self.main, self.main.table.columns[self.entity].distinct
-        if main.cycle and self.trial.total:
-            yield (
-                f"In {main.table.name}, {self.entity} has {count:,} values. Those that come back "
-                f"do so about every {f'{main.cycle:.0f} days' if main.cycle >= 1.5 else 'day'}."
-            )
-        if count < _FEW_ENTITIES and main.table.sketch.is_whole:
+        yield f"In {self.main.table.name}, {self.entity} has {self.count:,} values."
+        if self.main.cycle and self.trial.total:
+            gap = f"{self.main.cycle:.0f} days" if self.main.cycle >= 1.5 else "day"
+            yield f"Those who come back do so about every {gap}."
+        if self.are_few:
             yield "With so few, a model may not be shown to beat chance, and then makes no list."
 
     def staying(self) -> Iterator[Question]:

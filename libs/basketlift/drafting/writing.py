@@ -18,6 +18,7 @@ from basketlift.project.fields import snake_case
 
 _WIDTH, _MOST_COLUMN_LINES = 92, 8
 _MOST_QUESTIONS = 3
+_TO_SETTLE = "To settle"
 
 
 def draft_project(folder: Path, beside: Path) -> str:
@@ -41,6 +42,14 @@ def draft_project(folder: Path, beside: Path) -> str:
         *_questions(_offer(layout, entity, baskets)),
     ]
     return "\n".join(lines) + "\n"
+
+
+def next_step(draft: str) -> str:
+    """What the draft still needs from its reader."""
+    if f"\n    # {_TO_SETTLE}" in draft:
+        return f"Settle what it marks with `{_TO_SETTLE}`"
+    has_questions = "\n# target: " in draft
+    return "Check its guesses" + " and choose one of its questions" * has_questions
 
 
 def _table(table: DraftTable, beside: Path) -> Iterator[str]:
@@ -68,7 +77,7 @@ def _table(table: DraftTable, beside: Path) -> Iterator[str]:
 def _notes(table: DraftTable) -> Iterator[str]:
     sketch = table.sketch
     if sketch.problem:
-        yield from (f"To settle: {line}" for line in sketch.problem.splitlines())
+        yield from (f"{_TO_SETTLE}: {line}" for line in sketch.problem.splitlines())
         return
     yield _summary(table)
     listed = f"Columns: {', '.join(sketch.columns)}"
