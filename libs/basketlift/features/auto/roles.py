@@ -7,7 +7,7 @@ from typing import NamedTuple
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
 
-_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category)$")
+_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
 _CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow)$")
 _AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|paid|cost|price|fee|score|points")
 _ENDING = re.compile(
@@ -19,6 +19,8 @@ _STATE = re.compile(
     r"defaulted|outstanding|recovered|recoveries)(_|$)"
 )
 _ACCRUED = re.compile(r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count)(_|$)")
+_STOCK = re.compile(r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity))(_|$)")
+"""In a table that is looked up, these are today's figures and follow later sales."""
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
@@ -49,6 +51,7 @@ def roles_of(
     the `wanted` ones. A table `is_updated` if it has a key, by which a row may be written again.
     """
     varying = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
+    varying = [c for c in varying if c in own or c in wanted or not _STOCK.search(c)]
     dates = [c for c in varying if kinds[c] == "date"]
     endings = [c for c in dates if c in own and _ENDING.search(c) and profile.share_later(c) > 0.1]
     ended = max(endings, key=profile.share_later, default=None)
