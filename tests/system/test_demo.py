@@ -1,5 +1,6 @@
 """The demo as the README gives it, against independently computed figures; and the notebooks."""
 
+import os
 from contextlib import chdir
 from itertools import combinations
 
@@ -7,21 +8,41 @@ import nbformat
 import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
-from servers import BASKETLIFT, ROOT, basketlift_command, fetch, finished, free_port, running
+from servers import (
+    BASKETLIFT,
+    ROOT,
+    basketlift_command,
+    environment,
+    fetch,
+    finished,
+    free_port,
+    running,
+)
 from system.pages import README, blocks, commands
 from system.tables import newest_rows, split_sizes
 
 import basketlift
 
 pytestmark = [pytest.mark.reference, pytest.mark.early, pytest.mark.usefixtures("spark")]
+MOST_JOBS = 172
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Where `make demo` was called."""
     folder = tmp_path_factory.mktemp("clone")
-    finished(*BASKETLIFT, "demo", cwd=folder)
+    (folder / "events").mkdir()
+    logged = {"enabled": "true", "dir": folder / "events", "compress": "false"}
+    options = "".join(f" -Dspark.eventLog.{key}={value}" for key, value in logged.items())
+    java = {"JAVA_TOOL_OPTIONS": os.environ["JAVA_TOOL_OPTIONS"] + options}
+    finished(*BASKETLIFT, "demo", cwd=folder, env=environment() | java)
     return folder
+
+
+def test_spark_jobs_do_not_creep_back(folder):
+    """Each costs a tenth of a second or more. Their number varies a little with timing."""
+    events = "".join(file.read_text() for file in folder.glob("events/*/events_*"))
+    assert 0 < events.count('"Event":"SparkListenerJobStart"') <= MOST_JOBS
 
 
 def test_the_figures(folder):
