@@ -33,8 +33,8 @@ format: $(READY)
 	$(BIN)/ruff format .
 
 bench: $(READY)
-	$(BIN)/pip install --quiet --constraint constraints.txt pyfim mlxtend rusket econml
-	for name in mining kernel cross_validation transposition loading wide whole_runs accuracy uplift scale; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/pip install --quiet --constraint constraints.txt pyfim mlxtend rusket econml featuretools "setuptools<81"
+	for name in mining kernel cross_validation transposition loading wide whole_runs accuracy automatic uplift scale; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 wheel: $(READY)
 	$(BIN)/python -m build --wheel

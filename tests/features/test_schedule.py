@@ -58,7 +58,7 @@ def test_a_history_no_longer_than_the_horizon_is_refused():
         (28, 6, 300, (7, 28, 91)),
         (28, 6, 2000, (7, 28, 91, 364)),
         (7, 180, 2000, (91, 364, 728)),
-        (180, None, 200, (56,)),
+        (180, None, 200, (14, 56)),
     ],
 )
 def test_windows_follow_the_horizon_and_the_cycle_within_the_history(horizon, cycle, history, days):

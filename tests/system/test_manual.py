@@ -92,4 +92,4 @@ def test_the_readmes_project_leads_to_a_contact_list(sales, read_table):
     basketlift_command(*run)
     basketlift_command(*commands(blocks(FIRST_PROJECT, "sh")[1])[-1])
     check_the_contact_list(sales, read_table("results/scores"))
-    assert read_table("results/rules")
+    assert "rhythm: sales" in Path("workspace/reports/features.yaml").read_text()

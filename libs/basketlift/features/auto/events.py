@@ -1,5 +1,6 @@
 """The groups that one table of events gets. Nothing here needs Spark."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +9,15 @@ from typing import Any, NamedTuple
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.auto.roles import Roles
 from basketlift.features.auto.windows import Windows
+from basketlift.features.suitability import is_identifier
 
 Written = dict[str, Any]
 """A group as the project file has it."""
 
-_COVERED, _FEW_LEVELS, _MOST_COARSE = 0.8, 30, 3
-_FACTORS, _FACTORED_LEVELS = 16, 3000
+_GRAIN = re.compile(r"categor|type|class|group|kind|department|family|genre|topic")
+_COVERED, _LASTING = 0.7, 0.6
+_VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
+_FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
 _MOST_DISTINCT, _MOST_LATEST = 3, 4
 
 
@@ -55,7 +59,10 @@ class EventPlan:
         own: Written = {"where": condition, "values": self._values[:1]}
         statistics = ["sum", "mean", "tenure"] if self._values else ["tenure"]
         yield "", self._group("rollup", **own, statistics=statistics)
-        yield "rhythm", self._group("rhythm", **own)
+        if self.profile.cycle:
+            yield "rhythm", self._group("rhythm", **own)
+        if self._values:
+            yield "latest", self._group("latest", ["all"], **own)
 
     def _group(self, kind: str, windows: list[str] | None = None, **settings: Any) -> Written:
         given = {kind: self.table} | self.way | settings | {"windows": windows or self._windows}
@@ -86,30 +93,37 @@ class EventPlan:
         of_occasions = [
             c for c in self.roles.labels if profile.is_fixed_within(c, profile.occasions)
         ]
-        few = [
-            c for c in (*self.roles.traits, *of_occasions) if profile.levels(c) <= 2 * _FEW_LEVELS
-        ]
+        few = [c for c in (*self.roles.traits, *of_occasions) if profile.levels(c) <= _FEW_LEVELS]
         return few[:_MOST_LATEST]
 
     def _transpositions(self) -> Iterator[tuple[str, Written]]:
         """The finest grain whose common levels hold most events, and a few coarse ones."""
-        main = [f"{self.windows.main}d"] if self.windows and self.windows.main else []
-        detailed: Written = {"windows": [*main, "all"], "measures": ["count", "recency"]}
-        if not self.windows:
-            detailed["measures"] = ["count"]
-        most = self.budget.sparse // (len(detailed["windows"]) + 1)
-        common = {column: self.profile.common_levels(column, most) for column in self.roles.labels}
+        profile, most = self.profile, self.budget.sparse // 2
+        lasting = [c for c in self.roles.labels if profile.persistence(c) >= _LASTING]
+        common = {column: profile.common_levels(column, most) for column in lasting}
         grains = [c for c, (levels, held) in common.items() if levels > 1 and held >= _COVERED]
-        grains.sort(key=lambda column: (column not in self.wanted, -common[column][0]))
+
+        def merit(column: str) -> tuple[bool, bool, bool, float]:
+            levels = common[column][0]
+            is_named = levels > _VERY_FEW_LEVELS and _GRAIN.search(column) is not None
+            is_wanted = levels > _VERY_FEW_LEVELS and column in self.wanted
+            return is_wanted, is_named, not is_identifier(column), common[column][1] * levels
+
+        grains.sort(key=merit, reverse=True)
         for column in grains[:1]:
-            yield f"by_{column}", self._group("transpose", by=column, **detailed, max_levels=most)
-        coarse = [column for column in grains[1:] if common[column][0] <= _FEW_LEVELS]
-        if coarse := coarse[:_MOST_COARSE]:
-            levels = _FEW_LEVELS * len(coarse)
+            yield f"by_{column}", self._detail(column, common[column][0]) | {"max_levels": most}
+        if coarse := [c for c in grains[1:] if profile.levels(c) <= _FEW_LEVELS][:_MOST_COARSE]:
             shares = self._group("transpose", ["all"], by=coarse, measures=["share"])
-            yield "mix", shares | {"max_levels": levels}
-        if all(common[column][0] <= _FEW_LEVELS for column in grains):
-            yield from self._factors([column for column in common if column not in grains])
+            yield "mix", shares | {"max_levels": _FEW_LEVELS * len(coarse)}
+        has_no_detail = all(profile.levels(column) <= _FEW_LEVELS for column in grains)
+        if has_no_detail and profile.events_an_entity >= _EVENTS_FOR_FACTORS:
+            yield from self._factors([column for column in lasting if column not in grains])
+
+    def _detail(self, column: str, levels: int) -> Written:
+        if self.windows is None:
+            return self._group("transpose", by=column, measures=["count"])
+        recent = [f"{self.windows.main}d"] if self.windows.main and levels <= _FEW_LEVELS else []
+        return self._group("transpose", [*recent, "all"], by=column, measures=["count", "recency"])
 
     def _factors(self, fine: list[str]) -> Iterator[tuple[str, Written]]:
         """Items that come with no categories are too many to be inputs one by one."""

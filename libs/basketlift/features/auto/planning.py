@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from basketlift.features.planning import Planner
 
 _MOST_ROUTES, _MOST_PROFILED, _MOST_ATTRIBUTES, _MOST_AGES = 10, 100, 200, 8
-_DENSE, _SPARSE = (80, 240), (150, 1000)
+_DENSE, _SPARSE = (80, 240), (150, 800)
 """The fewest and the most columns of each sort that events may get. More examples allow more."""
 _EXAMPLES_A_DENSE_COLUMN, _EXAMPLES_A_SPARSE_COLUMN = 100, 16
 _SAME_EVENTS, _MOST_SHARERS, _ENDED_DAYS = 0.9, 5, 365
@@ -220,7 +220,7 @@ class AutoPlan:
         dense = np.clip(examples / _EXAMPLES_A_DENSE_COLUMN, *_DENSE)
         sparse = np.clip(examples / _EXAMPLES_A_SPARSE_COLUMN, *_SPARSE)
         weights = [
-            np.log2(1 + len(each.profile) / len(np.unique(each.profile.entities)))
+            np.log2(1 + each.profile.events_an_entity)
             * (2 if each.route.table == self.plan.table else 1)
             for each in sources
         ]

@@ -21,8 +21,6 @@ class Profile:
     entities: Integers
     times: Integers
     columns: Mapping[str, Numbers]
-    is_whole: bool = True
-    """Whether it holds all events of the entities that were looked for."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -41,8 +39,8 @@ class Profile:
         return _codes(self.entities, self.times)
 
     @cached_property
-    def events_an_occasion(self) -> float:
-        return len(self) / _count(self.occasions)
+    def events_an_entity(self) -> float:
+        return len(self) / _count(self.entities)
 
     @cached_property
     def occasions_an_entity(self) -> float:
@@ -89,6 +87,12 @@ class Profile:
         least = max(_FEWEST_HOLDERS, _LEAST_HELD * _count(self.entities))
         events = np.sort(np.bincount(codes)[holders >= least])[::-1][:most]
         return len(events), float(events.sum() / len(self))
+
+    def persistence(self, column: str) -> float:
+        """The share of the newest events whose level had come before. A campaign's id has not."""
+        is_new = self.times > np.quantile(self.times, 0.8)
+        codes = self.codes[column]
+        return float(np.isin(codes[is_new], codes[~is_new]).mean()) if is_new.any() else 1.0
 
     def share_later(self, column: str) -> float:
         """Of the events with this date, those for which it is on a later day."""

@@ -9,7 +9,8 @@ from basketlift.features.suitability import is_identifier
 
 _CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
 _CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow)$")
-_AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|paid|cost|price|fee|score|points")
+_AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|score|points")
+_PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
 _ENDING = re.compile(
     r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
     r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
@@ -66,8 +67,9 @@ def roles_of(
             for end in endings
         )
 
-    def promise(column: str) -> tuple[bool, ...]:
-        return column not in wanted, column not in own, not _AMOUNT.search(column)
+    def promise(column: str) -> tuple[int, ...]:
+        by_name = -len(_AMOUNT.findall(column)), not _PRICE.search(column)
+        return column not in wanted, column not in own, *by_name
 
     late = [column for column in varying if column not in dates and is_late(column)]
     usable = sorted((column for column in varying if column not in dates), key=promise)

@@ -14,6 +14,7 @@ from basketlift.project.target import ColumnTarget
 Schemas = Callable[[str], Mapping[str, str]]
 """For a table, the type of each column."""
 _MOST_HOPS = 3
+_VALID_FROM = re.compile(r"(^|_)(since|from|valid|effective|changed|updated|modified)(_|$)")
 _ENDINGS = re.compile(
     r"outcome|result|status|default|refund|return|cancel|closure|write_?off|churn|discharge"
 )
@@ -125,9 +126,12 @@ class Routes:
         return [name for name in types if types[name].startswith(("date", "timestamp"))]
 
     def _is_a_log(self, table: str) -> bool:
-        """Such as monthly statements, whose key is the entity with the time."""
-        settings = self.tables[table]
-        return len(settings.key) > 1 and settings.time in settings.key
+        """Such as monthly statements, which are keyed by their time but are no versions of a row."""
+        key, time = self.tables[table].key, self.tables[table].time
+        if time is None or len(key) < 2 or time not in key:
+            return False
+        is_looked_up = any(table in other.lookup for other in self.tables.values())
+        return not is_looked_up and not _VALID_FROM.search(time)
 
     def _entity_columns(self, table: str) -> list[str]:
         """A row may name entities in several roles, as a payment names payer and payee."""

@@ -62,5 +62,4 @@ def profile_of(events: DataFrame, columns: Sequence[str], entities: pa.Table) ->
         np.array(found["_number"], np.int64),
         np.array(found["_time"], np.int64),
         dict(zip(columns, matrix.T, strict=True)),
-        is_whole=len(found) < most,
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 _ROUND_DAYS = (1, 3, 7, 14, 28, 56, 91, 182, 364, 728, 1820)
 """Whole weeks, so that each window holds every weekday equally often."""
 _STEP = 3.3
-_USUAL_HORIZON = 28
+_USUAL_HORIZON, _MOST_OF_THE_HISTORY = 28, 0.75
 
 
 class Windows(NamedTuple):
@@ -29,9 +29,10 @@ def windows_for(horizon: float | None, cycle: float | None, history: float) -> W
     # What looks one horizon ahead is best told by one horizon back, if that tends to hold events.
     short = min(max(horizon, (cycle or horizon) / 2), history / _STEP)
     lengths = [short, short * _STEP, short * _STEP**2]
-    if cycle and cycle * _STEP <= short:
+    is_alone = _rounded(short * _STEP) > _MOST_OF_THE_HISTORY * history
+    if is_alone or (cycle and cycle * _STEP <= short):
         lengths.append(short / _STEP)
-    days = sorted({_rounded(length) for length in lengths if _rounded(length) <= 0.75 * history})
+    days = sorted(d for d in set(map(_rounded, lengths)) if d <= _MOST_OF_THE_HISTORY * history)
     main = min(days, key=lambda each: abs(log(each / (short * _STEP))), default=None)
     return Windows(tuple(days), main)
 

@@ -1,0 +1,147 @@
+"""`features: auto` on a lender's mart, which has several hops and no baskets."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from basketlift.features import examples, splits
+from basketlift.features.building import as_inputs, with_features
+from basketlift.features.planning import Planner
+from basketlift.project.loading import load_project
+from basketlift.reports.feature_file import feature_file
+
+PROJECT = """
+name: lender
+as_of: 2024-01-01
+tables:
+  districts: {source: x.csv, key: district_id}
+  clients: {source: x.csv, key: id}
+  holders: {source: x.csv}
+  transfers: {source: x.csv, time: booked}
+  loans: {source: x.csv, key: loan_id, time: granted}
+  payments: {source: x.csv, time: paid_on}
+  reviews: {source: x.csv, key: review_id}
+target: {table: reviews, column: bad, entity: client_id, cutoff: day, until: 30d}
+validation: {test: {from: 2023-11-01}}
+"""
+LAST_TRAINING = pd.Timestamp("2023-10-01")
+
+
+def days(random, count, start="2023-01-01", length=365):
+    return pd.Timestamp(start) + pd.to_timedelta(random.integers(length, size=count), "D")
+
+
+def lender(seed=0):
+    random, ids = np.random.default_rng(seed), np.arange(60)
+    clients = {"id": ids, "district_id": ids % 5, "born": days(random, 60, "1970-01-01", 9000)}
+    clients["email"] = [f"client{each % 30}@example.org" for each in ids]
+    loans = pd.DataFrame({"loan_id": range(300), "client_id": random.choice(ids, 300)})
+    loans = loans.assign(granted=days(random, 300), amount=random.integers(1, 50, 300) * 100)
+    loans["closed_on"] = loans["granted"] + pd.to_timedelta(random.integers(20, 90, 300), "D")
+    loans["status"] = random.choice(["repaid", "written off"], 300)
+    payments = loans.sample(900, replace=True, random_state=seed)[["loan_id", "granted"]]
+    payments["paid_on"] = payments.pop("granted") + pd.to_timedelta(
+        random.integers(20, size=900), "D"
+    )
+    payments["fee"] = random.integers(9, size=900)
+    transfers = {"account_id": random.integers(40, size=1500), "booked": days(random, 1500)}
+    transfers |= {
+        "amount": random.integers(500, size=1500),
+        "way": random.choice(["in", "out"], 1500),
+    }
+    months = pd.date_range("2023-04-01", "2023-12-01", freq="MS").date
+    reviews = pd.merge(pd.Series(ids, name="client_id"), pd.Series(months, name="day"), "cross")
+    reviews = reviews.assign(review_id=reviews.index, bad=random.integers(2, size=len(reviews)))
+    return {
+        "districts": pd.DataFrame({"district_id": range(5), "jobless": [3.5, 4, 9, 2, 6]}),
+        "clients": pd.DataFrame(clients),
+        "holders": pd.DataFrame({"client_id": ids, "account_id": ids % 40}),
+        "transfers": pd.DataFrame(transfers),
+        "loans": loans,
+        "payments": payments,
+        "reviews": reviews,
+    }
+
+
+def with_another_future(frames):
+    """Later events are other ones, and what was still undecided ends otherwise."""
+    other, changed = lender(seed=1), dict(frames)
+    other["loans"]["loan_id"] += 1000
+    other["transfers"]["way"] = "sideways"
+    for table, time in (("transfers", "booked"), ("loans", "granted"), ("payments", "paid_on")):
+        past, future = frames[table], other[table]
+        parts = past[past[time] < LAST_TRAINING], future[future[time] >= LAST_TRAINING]
+        changed[table] = pd.concat(parts, ignore_index=True)
+    loans, reviews = changed["loans"], frames["reviews"]
+    loans.loc[loans["closed_on"] >= LAST_TRAINING, "status"] = "written off"
+    is_later = reviews["day"] >= LAST_TRAINING.date()
+    changed["reviews"] = reviews.assign(bad=reviews["bad"] ^ is_later)
+    return changed
+
+
+def planned(spark, project, frames):
+    """The plan, and the examples up to the last training cutoff with their inputs."""
+    tables = {name: spark.createDataFrame(rows).coalesce(1) for name, rows in frames.items()}
+    plan, as_of = examples.plan_examples(project, tables.get, tables.get)
+    found = examples.examples_of(plan, tables.get, as_of, 0)
+    rows = splits.with_split(found, plan, project.validation, as_of)[0].localCheckpoint()
+    timeline = splits.timeline_of(rows, plan, project.validation)
+    Planner(project, plan, tables.get, rows, timeline).add_groups()
+    built = with_features(rows.where("_split = 'train'"), plan, tables.get)
+    built = built.select("client_id", "day", *as_inputs(built, plan)).toPandas()
+    return plan, built.set_index(["client_id", "day"]).sort_index()
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    file = tmp_path_factory.mktemp("auto") / "project.yaml"
+    file.write_text(PROJECT)
+    return file
+
+
+@pytest.fixture(scope="module")
+def first(spark, file):
+    return planned(spark, load_project(file), lender())
+
+
+def test_every_table_is_reached_and_the_guard_applies(first):
+    plan, _ = first
+    reads = {(read.table, read.column) for g in plan.groups.values() for read in g.reads(plan)}
+    assert {table for table, _ in reads} == set(lender())
+    assert ("clients", "email") not in reads
+    assert plan.barred["clients"]["email"].startswith("personal")
+
+
+def test_features_over_several_hops_equal_those_of_pandas(first):
+    frames, cutoff = lender(), pd.Timestamp("2023-08-01")
+    found = first[1].xs(date(2023, 8, 1), level="day")
+    transfers = frames["transfers"].merge(frames["holders"]).query("booked < @cutoff")
+    payments = frames["payments"].merge(frames["loans"]).query("paid_on < @cutoff")
+    closed = frames["loans"].query("closed_on < @cutoff")
+    earlier = frames["reviews"][frames["reviews"]["day"] < cutoff.date()]
+    clients = frames["clients"].merge(frames["districts"]).set_index("id")
+    expected = {
+        "transfers_amount_mean_all": transfers.groupby("client_id")["amount"].mean(),
+        "payments_fee_max_all": payments.groupby("client_id")["fee"].max(),
+        "loans_ended_recency": (cutoff - closed.groupby("client_id")["closed_on"].max()).dt.days,
+        "past_mean_all": earlier.groupby("client_id")["bad"].mean(),
+        "jobless": clients["jobless"],
+        "born_age": (cutoff - clients["born"]).dt.days / 365.25,
+    }
+    for column, values in expected.items():
+        assert list(found[column]) == pytest.approx(list(values.reindex(found.index)), nan_ok=True)
+
+
+def test_the_future_changes_neither_the_plan_nor_a_feature(spark, file, first):
+    plan, built = planned(spark, load_project(file), with_another_future(lender()))
+    assert plan.to_json() == first[0].to_json()
+    assert built.map(str).equals(first[1].map(str))
+
+
+def test_the_written_groups_are_a_part_of_a_project_file(file, first):
+    groups = {name: group.written() for name, group in first[0].groups.items()}
+    pasted = file.with_name("pasted.yaml")
+    pasted.write_text(PROJECT + feature_file(groups, None, ["a note\nof two lines"]))
+    assert load_project(pasted).features == groups
