@@ -154,8 +154,7 @@ def with_basketlift(file: Path, workspace: Path, overrides: dict[str, object]) -
 
 
 def read(workspace: Path, table: str, columns: list[str]) -> pd.DataFrame:
-    rows = DeltaTable(workspace / table).to_pyarrow_dataset().to_table(columns).to_pandas()
-    return rows
+    return DeltaTable(workspace / table).to_pyarrow_dataset().to_table(columns).to_pandas()
 
 
 def naive(times: pd.Series) -> pd.Series:
@@ -229,7 +228,7 @@ def with_featuretools(question: Question, workspace: Path) -> float:
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     model = booster(n_estimators=stopped.best_iteration_).fit(x_train, y_train)
-    return float(roc_auc_score(label[is_test], model.predict_proba(x[is_test])[:, 1]))
+    return float(roc_auc_score(label[is_test], model.booster_.predict(x[is_test])))
 
 
 def measure(name: str, folder: Path, chosen: list[str]) -> list[object]:

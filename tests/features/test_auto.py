@@ -51,6 +51,7 @@ def lender(seed=0):
         "amount": random.integers(500, size=1500),
         "way": random.choice(["in", "out"], 1500),
     }
+    loans["worth"] = loans.groupby("client_id")["amount"].transform("sum")
     months = pd.date_range("2023-04-01", "2023-12-01", freq="MS").date
     reviews = pd.merge(pd.Series(ids, name="client_id"), pd.Series(months, name="day"), "cross")
     reviews = reviews.assign(review_id=reviews.index, bad=random.integers(2, size=len(reviews)))
@@ -76,8 +77,9 @@ def with_another_future(frames):
         changed[table] = pd.concat(parts, ignore_index=True)
     loans, reviews = changed["loans"], frames["reviews"]
     loans.loc[loans["closed_on"] >= LAST_TRAINING, "status"] = "written off"
+    loans["worth"] = loans.groupby("client_id")["amount"].transform("sum")
     is_later = reviews["day"] >= LAST_TRAINING.date()
-    changed["reviews"] = reviews.assign(bad=reviews["bad"] ^ is_later)
+    changed["reviews"] = reviews.assign(bad=reviews["bad"] ^ is_later.astype(int))
     return changed
 
 
@@ -112,6 +114,8 @@ def test_every_table_is_reached_and_the_guard_applies(first):
     assert {table for table, _ in reads} == set(lender())
     assert ("clients", "email") not in reads
     assert plan.barred["clients"]["email"].startswith("personal")
+    assert plan.barred["loans"]["worth"].startswith("follows the whole history")
+    assert ("loans", "worth") not in reads
 
 
 def test_features_over_several_hops_equal_those_of_pandas(first):
@@ -134,9 +138,17 @@ def test_features_over_several_hops_equal_those_of_pandas(first):
         assert list(found[column]) == pytest.approx(list(values.reindex(found.index)), nan_ok=True)
 
 
+def test_random_labels_show_in_no_feature(first):
+    labels = lender()["reviews"].set_index(["client_id", "day"])["bad"]
+    numbers = first[1].select_dtypes("number")
+    varying = numbers.loc[:, numbers.count().ge(300) & numbers.nunique().gt(1)]
+    assert "past_last" in varying
+    assert varying.corrwith(labels).abs().max() < 0.2
+
+
 def test_the_future_changes_neither_the_plan_nor_a_feature(spark, file, first):
     plan, built = planned(spark, load_project(file), with_another_future(lender()))
-    assert plan.to_json() == first[0].to_json()
+    assert plan.groups == first[0].groups
     assert built.map(str).equals(first[1].map(str))
 
 

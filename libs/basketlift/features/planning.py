@@ -21,6 +21,7 @@ from basketlift.features.suitability import NAMING, kind_of, suitable, unsuitabl
 from basketlift.mart.width import require_width
 from basketlift.models.inputs import Input
 from basketlift.project.model import Project
+from basketlift.project.origins import Source
 from basketlift.project.references import feature_groups, plans_features
 from basketlift.project.target import ColumnTarget
 
@@ -46,6 +47,8 @@ class Planner:
         self._taken = {*RESERVED, *examples.columns}
         self._history_starts: dict[tuple[str, str], int | None] = {}
         self._planned: set[str] = set()
+        self.repeated: set[Source] = set()
+        """Attributes that `auto` found among events, which the guard judges as undated."""
         self.notes: list[str] = []
         """What `auto` passed over, and why."""
         self.guard = Guard(self)
@@ -75,6 +78,7 @@ class Planner:
             )
         self._planned = {name for name in groups if groups[name] is not written.get(name)}
         self.project = self.project.model_copy(update={"features": groups})
+        self.repeated = auto.repeated
         self.guard = Guard(self)
 
     def screen_groups(self) -> None:

@@ -20,7 +20,7 @@ def feature_file(
     comments = [_OPENING]
     if cutoffs:
         comments.append(f"The target had `cutoffs: {cutoffs}`.")
-    comments += [f"{note[0].upper()}{note[1:]}." for note in notes]
+    comments += [f"Note: {note}." for note in notes]
     yaml, text = YAML(), io.StringIO()
     yaml.width = 4096
     yaml.dump({"features": {name: _written(group) for name, group in groups.items()}}, text)

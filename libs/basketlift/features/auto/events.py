@@ -48,21 +48,28 @@ class EventPlan:
         if self.windows and self.profile.cycle:
             yield "rhythm", self._group("rhythm", values=self._values[:1])
         levels = self._latest_levels()
-        if self.windows and (self._values or levels):
-            yield "latest", self._group("latest", ["all"], values=self._values, levels=levels)
+        values = [*self._values, *self.roles.fixed.numbers[:_MOST_LATEST]]
+        if self.windows and (values or levels):
+            yield "latest", self._group("latest", ["all"], values=values, levels=levels)
         yield from self._transpositions()
         if self.windows and self.roles.ended:
             yield from self._finished_rows(self.roles.ended)
 
     def labelled_groups(self, condition: str) -> Iterator[tuple[str, Written]]:
         """Those of the events that meet the label's condition."""
-        own: Written = {"where": condition, "values": self._values[:1]}
+        own: Written = {"where": condition, "values": self._values[:1]} | self.label_time
         statistics = ["sum", "mean", "tenure"] if self._values else ["tenure"]
         yield "", self._group("rollup", **own, statistics=statistics)
         if self.profile.cycle:
             yield "rhythm", self._group("rhythm", **own)
         if self._values:
             yield "latest", self._group("latest", ["all"], **own)
+
+    @property
+    def label_time(self) -> Written:
+        """Where the label reads what is filled in late, its past is seen only as rows end."""
+        is_late = not set(self.wanted).isdisjoint(self.roles.late.columns)
+        return {"time": self.roles.ended} if is_late else {}
 
     def _group(self, kind: str, windows: list[str] | None = None, **settings: Any) -> Written:
         given = {kind: self.table} | self.way | settings | {"windows": windows or self._windows}
@@ -80,26 +87,30 @@ class EventPlan:
     @cached_property
     def _values(self) -> list[str]:
         per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
-        return self.roles.numbers[: max(per_window // 3, 1)]
+        return self.roles.varying.numbers[: max(per_window // 3, 1)]
 
     def _distinct(self) -> list[str]:
         """The finest labels, such as baskets and products."""
         profile = self.profile
-        many = [c for c in self.roles.labels if profile.levels(c) > 3 and profile.repeats(c)]
+        many = [
+            c for c in self.roles.varying.labels if profile.levels(c) > 3 and profile.repeats(c)
+        ]
         return sorted(many, key=lambda column: -profile.levels(column))[:_MOST_DISTINCT]
 
     def _latest_levels(self) -> list[str]:
         profile = self.profile
         of_occasions = [
-            c for c in self.roles.labels if profile.is_fixed_within(c, profile.occasions)
+            c for c in self.roles.varying.labels if profile.is_fixed_within(c, profile.occasions)
         ]
-        few = [c for c in (*self.roles.traits, *of_occasions) if profile.levels(c) <= _FEW_LEVELS]
+        few = [
+            c for c in (*self.roles.fixed.labels, *of_occasions) if profile.levels(c) <= _FEW_LEVELS
+        ]
         return few[:_MOST_LATEST]
 
     def _transpositions(self) -> Iterator[tuple[str, Written]]:
         """The finest grain whose common levels hold most events, and a few coarse ones."""
         profile, most = self.profile, self.budget.sparse // 2
-        lasting = [c for c in self.roles.labels if profile.persistence(c) >= _LASTING]
+        lasting = [c for c in self.roles.varying.labels if profile.persistence(c) >= _LASTING]
         common = {column: profile.common_levels(column, most) for column in lasting}
         grains = [c for c, (levels, held) in common.items() if levels > 1 and held >= _COVERED]
 
@@ -135,8 +146,8 @@ class EventPlan:
 
     def _finished_rows(self, ended: str) -> Iterator[tuple[str, Written]]:
         """What is filled in late is read from the day on which its row ends."""
-        numbers = self.roles.late_numbers[:3]
-        levels = [c for c in self.roles.late_labels if self.profile.levels(c) <= _FEW_LEVELS]
+        numbers = self.roles.late.numbers[:3]
+        levels = [c for c in self.roles.late.labels if self.profile.levels(c) <= _FEW_LEVELS]
         if not numbers and not levels:
             return
         statistics = ["count", "sum", "mean", "recency"]

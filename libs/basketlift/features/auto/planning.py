@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named
 from basketlift.features.auto.events import Budget, EventPlan, Written
 from basketlift.features.auto.profiles import Profile
-from basketlift.features.auto.roles import Roles, roles_of
+from basketlift.features.auto.roles import Columns, Part, Roles, roles_of
 from basketlift.features.auto.routes import Attributes, Route, Routes
 from basketlift.features.auto.sampling import Cohort, cohorts_of, profile_of, some_entities
 from basketlift.features.auto.windows import seasons_for, windows_for
@@ -24,6 +24,7 @@ from basketlift.features.suitability import kind_of
 from basketlift.features.sweeps import DAY
 from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.fields import snake_case
+from basketlift.project.origins import Source
 from basketlift.project.references import feature_groups
 from basketlift.project.sql import columns_read, reads_the_clock
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -38,7 +39,7 @@ _EXAMPLES_A_DENSE_COLUMN, _EXAMPLES_A_SPARSE_COLUMN = 100, 16
 _SAME_EVENTS, _MOST_SHARERS, _ENDED_DAYS = 0.9, 5, 365
 
 
-class Source(NamedTuple):
+class Reached(NamedTuple):
     route: Route
     profile: Profile
     roles: Roles
@@ -51,6 +52,8 @@ class AutoPlan:
         self.routes = Routes(self.project, lambda table: dict(planner.tables(table).dtypes))
         self.notes: list[str] = []
         """What was passed over, and why."""
+        self.repeated: set[Source] = set()
+        """Columns of events that are the same for an entity, and so may hold today's values."""
 
     def groups(self) -> dict[str, GroupSettings]:
         """The project's groups, with the planned ones where it says `auto`."""
@@ -108,6 +111,9 @@ class AutoPlan:
         own = [getattr(self.target, key, None) for key in ("cutoff", "until")]
         unfit = [*self.target.exclude, *(own if table == self.plan.table else ())]
         dates = [c for c in self.routes.dates(table) if c not in unfit and not c.startswith("_")]
+        if isinstance(self.target, EventTarget):
+            # The events tell when the first came, as a tenure that does not grow with the calendar.
+            dates = [column for column in dates if "first" not in column.split("_")]
         if dates and self.plan.dated:
             yield f"{table}_ages", {"ages": table, "columns": dates[:_MOST_AGES]} | way
 
@@ -121,19 +127,19 @@ class AutoPlan:
             main = windows_for(max(self._horizon or 0, gap, 7), None, history).main
             yield "past", {"outcomes": target.table, "windows": [f"{main}d"] * bool(main) + ["all"]}
 
-    def _sources(self, routes: list[Route]) -> list[Source]:
-        sources: list[Source] = []
+    def _sources(self, routes: list[Route]) -> list[Reached]:
+        sources: list[Reached] = []
         for route in routes[:_MOST_ROUTES]:
             profile = self._profile(route)
             if objection := self._objection(route, profile, sources):
                 self.notes.append(f"{_described(route)} is not used: {objection}")
             else:
-                sources.append(Source(route, profile, self._roles(route, profile)))
+                sources.append(Reached(route, profile, self._roles(route, profile)))
         for route in routes[_MOST_ROUTES:]:
             self.notes.append(f"{_described(route)} is not used: {_MOST_ROUTES} others are nearer")
         return sources
 
-    def _objection(self, route: Route, profile: Profile, sources: list[Source]) -> str | None:
+    def _objection(self, route: Route, profile: Profile, sources: list[Reached]) -> str | None:
         if not len(profile):
             return "it has no rows of the training examples' entities from before their cutoffs"
         if route == Route(self.plan.table, str(self.target.entity)):
@@ -193,19 +199,19 @@ class AutoPlan:
         table, links = self.project.tables[route.table], self.routes.links
         hops = [links.to_parent(route.table, other) for other in self.project.tables]
         ids = {*table.key, *self.plan.basket, *(c for hop in hops if hop for c in hop.on)}
-        is_updated = self.plan.dated and bool(table.key) and table.time not in table.key
-        own, known = (
-            self.routes.own_columns(route.table),
-            {*self._wanted(route), *self.target.trust},
-        )
-        roles = roles_of(profile, self._kinds(route), own, ids, known, is_updated)
-        late = [*roles.late_numbers, *roles.late_labels]
-        if late and not (roles.ended and table.time):
+        is_updated = bool(table.key) and table.time not in table.key
+        own, wanted = self.routes.own_columns(route.table), self._wanted(route)
+        columns = Columns(self._kinds(route), own, ids, wanted, self.target.trust, is_updated)
+        roles = roles_of(profile, columns, self.plan.dated)
+        if roles.unsafe:
             self.notes.append(
-                f"{', '.join(late)} of {route.table} may change after a row's time, and is not "
-                "used unless named in `target.trust`"
+                f"{', '.join(roles.unsafe)} of {route.table} may change after a row's time, and is "
+                "not used unless named in `target.trust`"
             )
-        return roles if table.time else roles._replace(ended=None)
+        if route.hops:
+            return roles._replace(fixed=Part([], []))
+        self.repeated |= {Source(route.table, column) for column in roles.fixed.columns}
+        return roles
 
     def _wanted(self, route: Route) -> list[str]:
         target = self.target
@@ -214,7 +220,7 @@ class AutoPlan:
         sql = target.any or target.none or target.sum
         return columns_read(sql) if sql else list(self.plan.item_levels)
 
-    def _budgets(self, sources: list[Source]) -> list[Budget]:
+    def _budgets(self, sources: list[Reached]) -> list[Budget]:
         """A table's share grows slowly with its events, and the target's own counts double."""
         examples = sum(cohort.examples for cohort in self._cohorts)
         dense = np.clip(examples / _EXAMPLES_A_DENSE_COLUMN, *_DENSE)
@@ -228,7 +234,7 @@ class AutoPlan:
         return [Budget(int(dense * share), max(int(sparse * share), 30)) for share in shares]
 
     def _events(
-        self, source: Source, budget: Budget, has_twin: bool
+        self, source: Reached, budget: Budget, has_twin: bool
     ) -> Iterator[tuple[str, Written]]:
         route, profile, roles = source
         windows = None
@@ -250,7 +256,7 @@ class AutoPlan:
         if target.rule:
             yield "past", {"rules": [target.rule], "windows": windows}
         elif not reads_the_clock(condition or target.sum or ""):
-            yield "past", {"outcomes": target.events, "windows": windows}
+            yield "past", {"outcomes": target.events, "windows": windows} | events.label_time
             if condition and columns_read(condition):
                 for suffix, group in events.labelled_groups(condition):
                     yield _name(_topic(condition), suffix), group

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
 
-_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
-_CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow)$")
+_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category)$")
+_CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow|date_key|date_id)$")
 _AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
 _ENDING = re.compile(
@@ -20,72 +20,105 @@ _STATE = re.compile(
     r"defaulted|outstanding|recovered|recoveries)(_|$)"
 )
 _ACCRUED = re.compile(r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count)(_|$)")
-_STOCK = re.compile(r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity))(_|$)")
-"""In a table that is looked up, these are today's figures and follow later sales."""
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
-class Roles(NamedTuple):
+class Columns(NamedTuple):
+    """What is known of a table's columns before its values are read."""
+
+    kinds: Mapping[str, str | None]
+    """Number, category or date."""
+    own: Collection[str]
+    """Those that came by no lookup."""
+    ids: Collection[str] = ()
+    wanted: Collection[str] = ()
+    """Those that the label reads."""
+    trusted: Collection[str] = ()
+    is_updated: bool = False
+    """Whether the table has a key, by which a row may be written again."""
+
+
+class Part(NamedTuple):
     """Each list has the most promising column first."""
 
     numbers: list[str]
     labels: list[str]
-    """Text and ids that vary between an entity's events."""
-    traits: list[str]
-    """Text that does not."""
+    """Text and ids."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.numbers, *self.labels]
+
+
+class Roles(NamedTuple):
+    varying: Part
+    fixed: Part
+    """The same in all of an entity's events."""
+    late: Part
+    """Known once a row has `ended`."""
     ended: str | None
     """The date at which a row was finished, if that comes after its time."""
-    late_numbers: list[str]
-    late_labels: list[str]
-    """These two are filled in or changed after a row's time."""
+    unsafe: list[str]
+    """Changed after a row's time, and nobody knows when."""
 
 
-def roles_of(
-    profile: Profile,
-    kinds: Mapping[str, str | None],
-    own: Collection[str],
-    ids: Collection[str],
-    wanted: Collection[str],
-    is_updated: bool,
-) -> Roles:
-    """`kinds` are number, category or date. `own` columns came by no lookup, and the label reads
-    the `wanted` ones. A table `is_updated` if it has a key, by which a row may be written again.
-    """
-    varying = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
-    varying = [c for c in varying if c in own or c in wanted or not _STOCK.search(c)]
-    dates = [c for c in varying if kinds[c] == "date"]
-    endings = [c for c in dates if c in own and _ENDING.search(c) and profile.share_later(c) > 0.1]
-    ended = max(endings, key=profile.share_later, default=None)
-
-    def is_late(column: str) -> bool:
-        if column in wanted or not (ended or is_updated):
-            return False
-        if _STATE.search(column) and column in own:
-            return True
-        return any(
-            column in own and (_ACCRUED.search(column) or profile.tells_whether_filled(column, end))
-            for end in endings
-        )
+def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
+    kinds, own = columns.kinds, columns.own
+    filled = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
+    dates = [column for column in filled if kinds[column] == "date"]
+    endings = [c for c in dates if dated and _ENDING.search(c) and profile.share_later(c) > 0.1]
+    ended = max(
+        (column for column in endings if column in own), key=profile.share_later, default=None
+    )
 
     def promise(column: str) -> tuple[int, ...]:
         by_name = -len(_AMOUNT.findall(column)), not _PRICE.search(column)
-        return column not in wanted, column not in own, *by_name
+        is_a_flag = kinds[column] == "number" and profile.levels(column) <= 2
+        return is_a_flag, column not in columns.wanted, column not in own, *by_name
 
-    late = [column for column in varying if column not in dates and is_late(column)]
-    usable = sorted((column for column in varying if column not in dates), key=promise)
-    counted = [c for c in usable if kinds[c] == "number" and not _CALENDAR.search(c)]
-    measured = [c for c in counted if not (c in ids or is_identifier(c) or _CODED.search(c))]
-    coded = [c for c in usable if kinds[c] == "category" or (c in counted and c not in measured)]
-    on_time = [column for column in coded if column not in late]
+    plain = [c for c in filled if c not in dates and not _is_the_calendar(c, kinds[c])]
+    usable = sorted(plain, key=promise)
+    changed = [c for c in usable if dated and _changes_later(c, profile, columns, endings)]
+    late = [column for column in changed if ended and column in own]
+    on_time = [column for column in usable if column not in changed]
     has_history = profile.occasions_an_entity > 1.2
     fixed = [c for c in on_time if has_history and profile.is_fixed_within(c, profile.entities)]
     return Roles(
-        numbers=_different_numbers(profile, [column for column in measured if column not in late]),
-        labels=_different_labels(profile, [column for column in on_time if column not in fixed]),
-        traits=_different_labels(profile, [c for c in fixed if kinds[c] == "category"]),
+        varying=_part([column for column in on_time if column not in fixed], profile, columns),
+        fixed=_part(fixed, profile, columns),
+        late=_part(late, profile, columns),
         ended=ended,
-        late_numbers=[column for column in measured if column in late],
-        late_labels=[column for column in coded if column in late],
+        unsafe=[column for column in changed if column not in late],
+    )
+
+
+def _is_the_calendar(column: str, kind: str | None) -> bool:
+    return kind == "number" and _CALENDAR.search(column) is not None
+
+
+def _changes_later(column: str, profile: Profile, columns: Columns, endings: list[str]) -> bool:
+    is_own = column in columns.own
+    beside = [ending for ending in endings if (ending in columns.own) == is_own]
+    if column in columns.trusted:
+        return False
+    if not beside:
+        # Asking about a column says that it is known at its row's time.
+        may_be_rewritten = (columns.is_updated or not is_own) and column not in columns.wanted
+        return may_be_rewritten and _STATE.search(column) is not None
+    if _STATE.search(column) or _ACCRUED.search(column):
+        return True
+    # A product's end goes with its category, and does not settle it.
+    return is_own and any(profile.tells_whether_filled(column, ending) for ending in beside)
+
+
+def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
+    def is_a_measure(name: str) -> bool:
+        is_a_code = name in columns.ids or is_identifier(name) or _CODED.search(name)
+        return columns.kinds[name] == "number" and not is_a_code
+
+    return Part(
+        _different_numbers(profile, filter(is_a_measure, names)),
+        _different_labels(profile, [name for name in names if not is_a_measure(name)]),
     )
 
 

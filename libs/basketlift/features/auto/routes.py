@@ -126,7 +126,7 @@ class Routes:
         return [name for name in types if types[name].startswith(("date", "timestamp"))]
 
     def _is_a_log(self, table: str) -> bool:
-        """Such as monthly statements, which are keyed by their time but are no versions of a row."""
+        """Such as monthly statements, keyed by their time but no versions of one row."""
         key, time = self.tables[table].key, self.tables[table].time
         if time is None or len(key) < 2 or time not in key:
             return False

@@ -36,6 +36,7 @@ class WholeHistory:
     def __init__(self, planner: Planner, lineage: Lineage) -> None:
         self.project, self.plan, self.lineage = planner.project, planner.plan, lineage
         self.stored, self.training = planner.stored, planner.training
+        self.repeated = planner.repeated
         self.reasons: dict[Source, str | None] = {}
 
     def examine(self, sources: Collection[Source]) -> None:
@@ -85,6 +86,8 @@ class WholeHistory:
 
     def _may_be_of_today(self, source: Source) -> bool:
         origin, table = self.lineage.of(*source), self.project.tables[source.table]
+        if source in self.repeated:
+            return True
         if source.table in self._dated and not table.sql:
             return False
         if self._entity_column(source.table) in (None, source.column):

@@ -44,8 +44,10 @@ class Outcomes(FromEvents):
         target = project.target
         assert target is not None
         own = target.events if isinstance(target, EventTarget) else target.table
-        if self.outcomes != own or self.via or self.entity or self.time:
-            yield f"These are the target's: write `outcomes: {own}`, and no via, entity or time."
+        if self.outcomes != own or self.via or self.entity:
+            yield f"These are the target's: write `outcomes: {own}`, with no `via` or `entity`."
+        elif isinstance(target, ColumnTarget) and self.time:
+            yield "An example's outcome is seen from its `until` on. Remove `time`."
         elif isinstance(target, EventTarget) and target.rule:
             yield "The past of a `rule` is a `rules` group that lists its items."
         else:
