@@ -46,6 +46,16 @@ def test_posts_reach_their_authors_in_every_role():
     assert found.attributes() == [("users", ("owner_id",), ())]
 
 
+def test_a_role_is_found_by_its_name_unless_it_is_given_later():
+    found = routes(
+        asking("posts", "owner_user_id"),
+        users=("id", {"key": "id"}),
+        posts=("last_editor_user_id owner_user_id at*", {"time": "at"}),
+        badges=("user_id at*", {"time": "at"}),
+    )
+    assert ways(found) == {("posts", "owner_user_id"), ("badges", "user_id")}
+
+
 def test_results_are_dated_by_their_race_and_attributes_follow_keys():
     found = routes(
         {"table": "entries", "column": "won", "entity": "driver_id"} | DATED,

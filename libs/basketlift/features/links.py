@@ -28,17 +28,28 @@ class Links:
     def key_of(self, table: str) -> tuple[str, ...]:
         return lookup_key(self.tables[table])
 
+    def references(self, child: str, parent: str) -> list[tuple[str, ...]]:
+        """The child's columns that name a row of `parent` in each role, the plainest first."""
+        key, columns = self.key_of(parent), self.columns_of(child)
+        declared = self.tables[child].lookup.get(parent)
+        found, names = [declared] if declared else [], []
+        if len(key) == 1 and is_bare(key[0]):
+            thing = event_of(parent).removesuffix(" event").replace(" ", "_")
+            names = [f"{thing}_{key[0]}", f"{parent}_{key[0]}"]
+        elif len(key) == 1 and key[0].endswith(("_id", "_key")):
+            names = [key[0]]
+        elif key:
+            found.append(key)
+        roles = tuple(f"_{name}" for name in names)
+        found += [(name,) for name in (*names, *(c for c in columns if c.endswith(roles)))]
+        present = [on for on in dict.fromkeys(found) if set(on) <= set(columns)]
+        return [] if child == parent else present
+
     def to_parent(self, child: str, parent: str) -> Hop | None:
         """The hop from a row to the one row of `parent` that it names."""
-        key, columns = self.key_of(parent), self.columns_of(child)
-        on = self.tables[child].lookup.get(parent, key)
-        if parent not in self.tables[child].lookup and len(key) == 1 and is_bare(key[0]):
-            thing = event_of(parent).removesuffix(" event").replace(" ", "_")
-            names = (f"{thing}_{key[0]}", f"{parent}_{key[0]}")
-            on = tuple(name for name in names if name in columns)[:1]
-        if child == parent or not on or not set(on) <= set(columns):
+        if not (found := self.references(child, parent)):
             return None
-        return Hop(parent, on, key, self.tables[parent].time)
+        return Hop(parent, found[0], self.key_of(parent), self.tables[parent].time)
 
     def across(self, table: str, other: str) -> Hop | None:
         """The hop to all rows of `other` that name this row, or the same parent as it does."""

@@ -78,7 +78,7 @@ class Planner:
             )
         self._planned = {name for name in groups if groups[name] is not written.get(name)}
         self.project = self.project.model_copy(update={"features": groups})
-        self.repeated = auto.repeated
+        self.repeated = auto.tables.repeated
         self.guard = Guard(self)
 
     def screen_groups(self) -> None:

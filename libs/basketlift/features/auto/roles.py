@@ -17,9 +17,12 @@ _ENDING = re.compile(
 )
 _STATE = re.compile(
     r"(^|_)(status|outcome|resolution|final|closed|resolved|repaid|returned|refunded|cancell?ed|"
-    r"defaulted|outstanding|recovered|recoveries)(_|$)"
+    r"defaulted|outstanding|recovered|recoveries|views|likes|votes|"
+    r"(view|answer|comment|like|vote|reply|favou?rite)_count)(_|$)"
 )
-_ACCRUED = re.compile(r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count)(_|$)")
+_ACCRUED = re.compile(
+    r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count|score)(_|$)"
+)
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
@@ -62,11 +65,16 @@ class Roles(NamedTuple):
     """Changed after a row's time, and nobody knows when."""
 
 
+def is_an_ending(date: str) -> bool:
+    """Whether a date's name says that it is set or moved after its row was made."""
+    return _ENDING.search(date) is not None
+
+
 def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     kinds, own = columns.kinds, columns.own
     filled = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
     dates = [column for column in filled if kinds[column] == "date"]
-    endings = [c for c in dates if dated and _ENDING.search(c) and profile.share_later(c) > 0.1]
+    endings = [c for c in dates if dated and is_an_ending(c) and profile.share_later(c) > 0.1]
     ended = max(
         (column for column in endings if column in own), key=profile.share_later, default=None
     )

@@ -15,6 +15,11 @@ Schemas = Callable[[str], Mapping[str, str]]
 """For a table, the type of each column."""
 _MOST_HOPS = 3
 _VALID_FROM = re.compile(r"(^|_)(since|from|valid|effective|changed|updated|modified)(_|$)")
+_SET_LATER = re.compile(
+    r"(^|_)(last|latest|next|final|current|editor|accepted|winn(er|ing)|"
+    r"(clos|updat|modifi|edit|resolv|delet|approv|cancell?)ed)_"
+)
+"""Links that are made after their row's time, such as to a post's last editor."""
 _ENDINGS = re.compile(
     r"outcome|result|status|default|refund|return|cancel|closure|write_?off|churn|discharge"
 )
@@ -59,22 +64,26 @@ class Routes:
             return []
         found = []
         for table in self.tables:
-            hop = self.links.to_parent(self.own, table)
+            is_named = (self.entity,) in self.links.references(self.own, table)
             has_its_name = table == self.own or not is_bare(self.entity)
             is_keyed = has_its_name and self.links.key_of(table) == (self.entity,)
-            if (is_keyed or (hop and hop.on == (self.entity,))) and not self._is_a_log(table):
+            if (is_keyed or is_named) and not self._is_a_log(table):
                 found.append(table)
         return found
 
     def events(self) -> list[Route]:
-        """Those of the target's own events come first, and short ones before long ones."""
+        """Those of the target's own events come first, then short ones and derived tables."""
         if self.entity is None:
             return []
         found = [] if self.has_rows else [Route(self.own, self.entity)]
         for table in self.tables:
             if table not in self.homes and not (self.has_rows and table == self.own):
                 found += self._routes_from(table)
-        return sorted(dict.fromkeys(found), key=lambda r: (r.table != self.own, len(r.hops)))
+
+        def distance(route: Route) -> tuple[int, ...]:
+            return route.table != self.own, len(route.hops), -len(self.made_from(route.table))
+
+        return sorted(dict.fromkeys(found), key=distance)
 
     def dating_tables(self) -> list[str]:
         """For each route, the first table on it that has a `time`."""
@@ -122,8 +131,8 @@ class Routes:
         return [name for name in columns if name not in brought]
 
     def dates(self, table: str) -> list[str]:
-        types = self.schemas(table)
-        return [name for name in types if types[name].startswith(("date", "timestamp"))]
+        types = {name: kind for name, kind in self.schemas(table).items() if name[0] != "_"}
+        return [name for name, kind in types.items() if kind.startswith(("date", "timestamp"))]
 
     def _is_a_log(self, table: str) -> bool:
         """Such as monthly statements, keyed by their time but no versions of one row."""
@@ -139,16 +148,17 @@ class Routes:
             return list(self.links.key_of(table))
         entity, columns = str(self.entity), self.schemas(table)
         found = [entity] if entity in columns and not is_bare(entity) else []
-        hops = (self.links.to_parent(table, home) for home in self.homes)
-        found += [hop.on[0] for hop in hops if hop]
-        for other in set(self.tables[table].lookup) - set(self.homes):
+        found += [on[0] for home in self.homes for on in self.links.references(table, home)]
+        for other in sorted(set(self.tables[table].lookup) - set(self.homes)):
             found += [name for name in self._entity_columns(other) if name in columns]
         roles = tuple(f"_{name}" for name in [*found, entity] if not is_bare(name))
-        return list(dict.fromkeys([*found, *(c for c in columns if c.endswith(roles))]))
+        found += [column for column in columns if column.endswith(roles)]
+        return [c for c in dict.fromkeys(found) if c == entity or not _SET_LATER.search(c)]
 
     def _parents(self, table: str) -> Iterator[Hop]:
         for other in self.tables:
-            if not self._is_a_log(other) and (hop := self.links.to_parent(table, other)):
+            hop = None if self._is_a_log(other) else self.links.to_parent(table, other)
+            if hop and not _SET_LATER.search(hop.on[0]):
                 yield hop
 
     def _paths(self, table: str) -> list[tuple[Hop, ...]]:

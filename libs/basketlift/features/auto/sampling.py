@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import quoted
+from basketlift.engine.columns import named, quoted
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import kind_of
 
 _ENTITIES, _EVENTS, _CELLS = 5000, 100_000, 2_000_000
+_RARE = 0.005
 
 
 class Cohort(NamedTuple):
@@ -31,6 +32,17 @@ def cohorts_of(training: DataFrame, dated: bool) -> list[Cohort]:
     by_day = training.groupBy(F.col("_cutoff").cast("date"))
     horizon = F.median(F.datediff("_until", "_cutoff")).cast("int")
     return sorted(Cohort(*row) for row in by_day.agg(horizon, F.count("*")).collect())
+
+
+def dates_before_the_cutoff(training: DataFrame, dates: Sequence[str]) -> list[str]:
+    """Those of the examples' own that are next to never later, and so were not filled in since."""
+    if not dates:
+        return []
+    later = [F.avg((F.datediff(named(c), "_cutoff") > 0).cast("int")) for c in dates]
+    shares = training.agg(*later).collect()[0]
+    return [
+        c for c, share in zip(dates, shares, strict=True) if share is not None and share < _RARE
+    ]
 
 
 def some_entities(training: DataFrame) -> pa.Table:

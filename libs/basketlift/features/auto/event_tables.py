@@ -1,0 +1,159 @@
+"""Samples the tables that reach the entity, and passes over those that would add nothing."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import functions as F
+
+from basketlift.engine.columns import named
+from basketlift.features.auto.events import Written
+from basketlift.features.auto.profiles import Profile
+from basketlift.features.auto.roles import Columns, Part, Roles, roles_of
+from basketlift.features.auto.routes import Route, Routes
+from basketlift.features.auto.sampling import profile_of, some_entities
+from basketlift.features.kinds.events import EventGroup
+from basketlift.features.plan import group_for
+from basketlift.features.suitability import kind_of
+from basketlift.features.sweeps import DAY
+from basketlift.project.features import settings_from
+from basketlift.project.origins import Source
+from basketlift.project.sql import columns_read
+from basketlift.project.target import EventTarget
+
+if TYPE_CHECKING:
+    from basketlift.features.planning import Planner
+
+_MOST_ROUTES, _MOST_PROFILED, _FEW_ENTITIES = 10, 100, 3
+_SAME_EVENTS, _MOST_SHARERS, _ENDED_DAYS = 0.9, 5, 365
+
+
+class Reached(NamedTuple):
+    route: Route
+    profile: Profile
+    roles: Roles
+
+
+class EventTables:
+    def __init__(self, planner: Planner, routes: Routes, notes: list[str]) -> None:
+        self.planner, self.project, self.plan = planner, planner.project, planner.plan
+        self.target, self.routes, self.notes = self.plan.target, routes, notes
+        self.repeated: set[Source] = set()
+        """Columns of events that are the same for an entity, and so may hold today's values."""
+
+    def usable(self, routes: list[Route]) -> list[Reached]:
+        sources: list[Reached] = []
+        for route in routes[:_MOST_ROUTES]:
+            profile = self._profile(route)
+            if objection := self._objection(route, profile, sources):
+                self.notes.append(f"{_described(route)} is not used: {objection}")
+            else:
+                sources.append(Reached(route, profile, self._roles(route, profile)))
+        for route in routes[_MOST_ROUTES:]:
+            self.notes.append(f"{_described(route)} is not used: {_MOST_ROUTES} others are nearer")
+        return sources
+
+    def _objection(self, route: Route, profile: Profile, sources: list[Reached]) -> str | None:
+        if not len(profile):
+            return "it has no rows of the training examples' entities from before their cutoffs"
+        if route == Route(self.plan.table, str(self.target.entity)):
+            return None
+        for other in sources:
+            ours, theirs = (
+                {t, *self.routes.made_from(t)} for t in (route.table, other.route.table)
+            )
+            are_kin = route.table in theirs or other.route.table in ours
+            is_as_large = len(other.profile) >= 0.8 * len(profile)
+            if are_kin and is_as_large and profile.overlap(other.profile) >= _SAME_EVENTS:
+                return f"it has the same events as {other.route.table}"
+        if self.plan.dated and self._has_ended(profile):
+            return "its events end long before the last training cutoff"
+        if route.hops and self._sharers(route) > _MOST_SHARERS:
+            return "each of its rows belongs to many entities"
+        return None
+
+    def _has_ended(self, profile: Profile) -> bool:
+        days = np.unique(profile.times // DAY)
+        silence = (self.planner.timeline.last_training or 0) // DAY - days[-1]
+        longest = np.diff(days).max(initial=0)
+        return bool(silence > max(2 * longest, min(_ENDED_DAYS, (days[-1] - days[0]) / 4), 14))
+
+    def _sharers(self, route: Route) -> float:
+        """The entities to whom the last hop gives one row."""
+        last = route.hops[-1]
+        if last.key == self.routes.links.key_of(last.table):
+            return 1
+        pairs = self.planner.tables(last.table).select(*map(named, {*last.key, route.entity}))
+        sizes = pairs.dropna().distinct().groupBy(*map(named, last.key)).count()
+        return float(sizes.agg(F.avg("count")).collect()[0][0] or 0)
+
+    def history(self, reached: Reached) -> float:
+        """The days of events behind the last training cutoff, less any stray early ones."""
+        profile = reached.profile
+        start = int(np.quantile(profile.times, 0.001))
+        if len(np.unique(profile.entities)) < _FEW_ENTITIES:  # The sample may lack their beginning.
+            start = self.planner.history_start(*self._located(reached.route).clocks[0]) or start
+        return ((self.planner.timeline.last_training or 0) - start) / DAY
+
+    def way(self, route: Route) -> Written:
+        way: Written = {"via": route.via} if route.via else {}
+        return way | ({"entity": route.entity} if route.entity != self.target.entity else {})
+
+    def _kinds(self, route: Route) -> dict[str, str | None]:
+        """The columns that groups might read. The entity's attributes come by their own group."""
+        table, rows = self.project.tables[route.table], self.planner.tables(route.table)
+        own, dates = self.routes.own_columns(route.table), self.routes.dates(route.table)
+        homes = self.routes.looked_up_by(route.table) & set(self.routes.homes)
+        theirs = {column for home in homes for column in self.routes.schemas(home)} - set(own)
+        unfit = {*self.target.exclude, *theirs, route.entity, table.time}
+        names = [c for c in dict.fromkeys([*own, *rows.columns]) if not c.startswith("_")]
+        kinds = {c: "date" if c in dates else kind_of(rows, c) for c in names if c not in unfit}
+        return {c: kinds[c] for c in [c for c in kinds if kinds[c]][:_MOST_PROFILED]}
+
+    def _located(self, route: Route) -> EventGroup:
+        group = group_for(route.table, settings_from({"rollup": route.table} | self.way(route)))
+        assert isinstance(group, EventGroup)
+        group.locate(self.project, self.plan, self.planner.tables)
+        return group
+
+    def _profile(self, route: Route) -> Profile:
+        events = self._located(route).events(self.planner.tables, self.plan)
+        return profile_of(
+            self.planner.training_events(events), list(self._kinds(route)), self._entities
+        )
+
+    def _roles(self, route: Route, profile: Profile) -> Roles:
+        table, links = self.project.tables[route.table], self.routes.links
+        hops = [links.to_parent(route.table, other) for other in self.project.tables]
+        ids = {*table.key, *self.plan.basket, *(c for hop in hops if hop for c in hop.on)}
+        is_updated = bool(table.key) and table.time not in table.key
+        own, wanted = self.routes.own_columns(route.table), self.wanted(route)
+        columns = Columns(self._kinds(route), own, ids, wanted, self.target.trust, is_updated)
+        roles = roles_of(profile, columns, self.plan.dated)
+        if roles.unsafe:
+            self.notes.append(
+                f"{', '.join(roles.unsafe)} of {route.table} may change after a row's time, and is "
+                "not used unless named in `target.trust`"
+            )
+        if route.hops:
+            return roles._replace(fixed=Part([], []))
+        self.repeated |= {Source(route.table, column) for column in roles.fixed.columns}
+        return roles
+
+    def wanted(self, route: Route) -> list[str]:
+        target = self.target
+        if not isinstance(target, EventTarget) or route.table != target.events:
+            return []
+        sql = target.any or target.none or target.sum
+        return columns_read(sql) if sql else list(self.plan.item_levels)
+
+    @cached_property
+    def _entities(self) -> pa.Table:
+        return some_entities(self.planner.training)
+
+
+def _described(route: Route) -> str:
+    return route.table + (f" by way of {', '.join(route.via)}" if route.via else "")
