@@ -1,5 +1,6 @@
 """The features stage on generated sales, against pandas."""
 
+import textwrap
 from unittest.mock import ANY
 
 import pandas as pd
@@ -164,12 +165,17 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
         "remark": "near-unique text",
         "serial": "a running number",
         "lifetime_orders": ANY,
+        "since": "a key",
     }
     assert not entry.warnings
     assert "left out spent, refund: used to work out the target" in entry.summary
     report = (tmp_path / "workspace/reports/index.html").read_text()
     assert "<code>lifetime_orders</code></td><td>follows the whole history" in report
-    run_project(text + "    features: {status: {lookup: tiers}}", "features")
+    assert list(entry.facts["groups"]) == ["columns", "tiers", "tiers_ages", "past"]
+    planned = read_table("results/examples")
+    pasted = textwrap.dedent(text) + (tmp_path / "workspace/reports/features.yaml").read_text()
+    assert run_project(pasted, "features")["features"].facts["groups"] == entry.facts["groups"]
+    assert sorted(map(str, read_table("results/examples"))) == sorted(map(str, planned))
     tiers = {row["offer"]: row["tier"] for row in read_table("results/examples")}
     assert [tiers[offer] for offer in (0, 30, 1, 31, 2)] == [
         "bronze",

@@ -30,6 +30,7 @@ def test_a_plan_of_format_1_opens_whole(released):
     for name, group in json.loads(plan.to_json())["groups"].items():
         for each in group["inputs"]:
             each.pop("measure_kinds", None)
+        assert not group["settings"].pop("via", None)
         filled = {field: value for field, value in data["groups"][name].items() if value}
         assert {field: group[field] for field in filled} == filled
 
