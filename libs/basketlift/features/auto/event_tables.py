@@ -140,7 +140,7 @@ class EventTables:
             )
         if route.hops:
             return roles._replace(fixed=Part([], []))
-        self.repeated |= {Source(route.table, column) for column in roles.fixed.columns}
+        self.repeated |= {Source(route.table, column) for column in profile.fixed}
         return roles
 
     def wanted(self, route: Route) -> list[str]:

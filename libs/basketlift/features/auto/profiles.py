@@ -10,7 +10,7 @@ import pandas as pd
 from basketlift.features.sweeps import DAY, Integers, Numbers
 
 _NEARLY_ALWAYS = 0.95
-_FEWEST_TO_TELL = 20
+_FEWEST_TO_TELL, _SOME_COME_BACK = 20, 1.2
 _FEWEST_HOLDERS, _LEAST_HELD = 3, 0.01
 
 
@@ -61,6 +61,12 @@ class Profile:
         values = np.bincount(units[np.unique(_codes(units, self.codes[column]), True)[1]])
         several = np.bincount(units) > 1
         return not several.any() or np.mean(values[several] == 1) >= _NEARLY_ALWAYS
+
+    @cached_property
+    def fixed(self) -> set[str]:
+        """The columns that keep one value for an entity, where entities come back to show that."""
+        have_history = self.occasions_an_entity > _SOME_COME_BACK
+        return {c for c in self.columns if have_history and self.is_fixed_within(c, self.entities)}
 
     def repeats(self, column: str) -> bool:
         """Whether an entity's different values are clearly fewer than its events."""

@@ -89,8 +89,7 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     changed = [c for c in usable if dated and _changes_later(c, profile, columns, endings)]
     late = [column for column in changed if ended and column in own]
     on_time = [column for column in usable if column not in changed]
-    has_history = profile.occasions_an_entity > 1.2
-    fixed = [c for c in on_time if has_history and profile.is_fixed_within(c, profile.entities)]
+    fixed = [column for column in on_time if column in profile.fixed]
     return Roles(
         varying=_part([column for column in on_time if column not in fixed], profile, columns),
         fixed=_part(fixed, profile, columns),

@@ -145,6 +145,7 @@ class WholeHistory:
         if label and table == self.plan.table:
             numbers["what the label counts"] = F.expr(label)
         keys = {self._entity_column(table), *self.project.tables[table].key}
+        keys |= {source.column for source in self.repeated if source.table == table}
         for name in rows.columns:
             if len(numbers) >= _NUMBERS:
                 break
