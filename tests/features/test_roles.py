@@ -89,3 +89,11 @@ def test_what_is_settled_at_closing_is_read_from_then():
 def test_a_status_that_may_be_rewritten_is_not_used(known, unsafe):
     profile, kinds = table(status=levels(3))
     assert roles_of(profile, Columns(kinds, **known), True).unsafe == unsafe
+
+
+def test_todays_stock_and_a_carrier_are_no_measurements_of_a_sale():
+    own, looked_up = ["quantity", "ship_via", "balance"], ["units_in_stock", "weight"]
+    profile, kinds = table(**dict.fromkeys(own + looked_up, levels(8)))
+    roles = roles_of(profile, Columns(kinds, own), True)
+    assert roles.varying == (["quantity", "balance", "weight"], ["ship_via"])
+    assert (roles.late.columns, roles.unsafe) == ([], ["units_in_stock"])

@@ -95,10 +95,10 @@ class Profile:
         return len(events), float(events.sum() / len(self))
 
     def persistence(self, column: str) -> float:
-        """The share of the newest events whose level had come before. A campaign's id has not."""
+        """Of the newest events, the share whose level the older half had, unlike a campaign's."""
         is_new = self.times > np.quantile(self.times, 0.8)
-        codes = self.codes[column]
-        return float(np.isin(codes[is_new], codes[~is_new]).mean()) if is_new.any() else 1.0
+        is_old, codes = self.times <= np.median(self.times), self.codes[column]
+        return float(np.isin(codes[is_new], codes[is_old]).mean()) if is_new.any() else 1.0
 
     def share_later(self, column: str) -> float:
         """Of the events with this date, those for which it is on a later day."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
 
-_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category)$")
+_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
 _CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow|date_key|date_id)$")
 _AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
@@ -23,6 +23,8 @@ _STATE = re.compile(
 _ACCRUED = re.compile(
     r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count|score)(_|$)"
 )
+_STOCK = re.compile(r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity))(_|$)")
+"""In a table that is looked up, these are today's figures and follow later sales."""
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
@@ -108,6 +110,8 @@ def _changes_later(column: str, profile: Profile, columns: Columns, endings: lis
     beside = [ending for ending in endings if (ending in columns.own) == is_own]
     if column in columns.trusted:
         return False
+    if _STOCK.search(column) and not is_own and column not in columns.wanted:
+        return True
     if not beside:
         # Asking about a column says that it is known at its row's time.
         may_be_rewritten = (columns.is_updated or not is_own) and column not in columns.wanted
