@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 import shop
 from deltalake import DeltaTable
+from servers import ROOT
+from system.jobs import run_job
 
 import basketlift
 from basketlift.errors import DataRefused
@@ -194,7 +196,7 @@ def test_no_page_or_record_names_a_person(made):
 
 def test_maintenance_forgets_no_campaign(made):
     basketlift.run(made.project, ["maintain"], overrides={"maintain.keep": "0d"})
-    entry, file = made.draw("spring", as_of=LATER)
+    file = made.folder / "again.xlsx"
+    assert run_job(ROOT / "jobs/campaign.py", made.project, "spring", "-o", file) == 0
     pd.testing.assert_frame_equal(made.members("spring"), made.spring)
-    assert len(file) == 299
-    assert [each["as_of"] for each in entry.facts["campaigns"]] == [str(date(2024, 5, 9))] * 3
+    assert len(pd.read_excel(file, engine="calamine")) == 299

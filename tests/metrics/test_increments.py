@@ -36,23 +36,24 @@ def simulated(controls, chances, lift, spread=None, scale=1.0, returns=0.0):
     return readouts, (after.mean() * scale - before.mean()) * worth
 
 
+# Controls, the first and last chance, the lift; for spend its spread, scale and returns.
 CASES = {
-    "common responses": dict(controls=150, chances=(0.4, 0.2), lift=1.2),
-    "a steep ranking": dict(controls=100, chances=(0.95, 0.05), lift=1.1),
-    "rare responses": dict(controls=200, chances=(0.03, 0.005), lift=1.5),
-    "no effect": dict(controls=100, chances=(0.2, 0.05), lift=1),
-    "put off": dict(controls=100, chances=(0.3, 0.1), lift=0.6),
-    "twenty controls": dict(controls=20, chances=(0.4, 0.1), lift=1.3),
-    "skewed spend": dict(controls=150, chances=(0.5, 0.2), lift=1.1, spread=1.5, scale=1.1),
-    "rare, skewed spend": dict(controls=50, chances=(0.15, 0.05), lift=1.4, spread=1.2),
-    "steady spend": dict(controls=30, chances=(1, 1), lift=1, spread=0.2, scale=1.1),
-    "spend with returns": dict(controls=80, chances=(0.5, 0.2), lift=1.2, spread=1, returns=0.1),
+    "common responses": (150, (0.4, 0.2), 1.2),
+    "a steep ranking": (100, (0.95, 0.05), 1.1),
+    "rare responses": (200, (0.03, 0.005), 1.5),
+    "no effect": (100, (0.2, 0.05), 1),
+    "put off": (100, (0.3, 0.1), 0.6),
+    "twenty controls": (20, (0.4, 0.1), 1.3),
+    "skewed spend": (150, (0.5, 0.2), 1.1, 1.5, 1.1),
+    "rare, skewed spend": (50, (0.15, 0.05), 1.4, 1.2),
+    "steady spend": (30, (1, 1), 1, 0.2, 1.1),
+    "spend with returns": (80, (0.5, 0.2), 1.2, 1, 1, 0.1),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_intervals_cover_the_true_increment_95_times_in_100(case):
-    readouts, truth = simulated(**CASES[case])
+    readouts, truth = simulated(*CASES[case])
     assert 0.93 <= np.mean([each.lower <= truth <= each.upper for each in readouts]) <= 0.975
     estimates = [each.estimate for each in readouts]
     assert np.mean(estimates) == pytest.approx(truth, abs=4 * np.std(estimates) / CAMPAIGNS**0.5)

@@ -22,13 +22,13 @@ class Promise(NamedTuple):
     """The contacts whom the scores alone would have left out."""
 
 
-def promise_of(members: DataFrame, profit: Profit | None, by_profit: bool) -> Promise:
+def promise_of(contacts: DataFrame, profit: Profit | None, by_profit: bool) -> Promise:
     each = F.col("_merit") if by_profit else F.lit(None).cast("double")
     if profit and not by_profit:
         cost, value = cost_and_value(profit)
         each = F.col("score") * value - cost
     figures = F.avg("score"), F.min("score"), F.sum(each), F.count_if(~F.col("contact"))
-    return Promise(*members.where(F.col("_arm") == CONTACT).agg(*figures).collect()[0])
+    return Promise(*contacts.agg(*figures).collect()[0])
 
 
 def detectable_in_test(

@@ -19,6 +19,11 @@ def is_uplift(plan: FeaturePlan) -> bool:
     return bool(plan.arms)
 
 
+def is_rate(plan: FeaturePlan) -> bool:
+    """Whether the outcome is yes or no."""
+    return plan.task.label_type == "int"
+
+
 def end_of(plan: FeaturePlan, as_of: date) -> date:
     target = plan.target
     length = target.horizon if isinstance(target, EventTarget) else target.until

@@ -7,13 +7,38 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from basketlift.campaigns.results import Drawn
-from basketlift.engine.columns import as_id
+from basketlift.engine.columns import as_id, only
+from basketlift.features.plan import FeaturePlan
+from basketlift.campaigns.selection import entity_columns
+from pyspark.sql import functions as F
 from basketlift.metrics.increments import Increment
 from basketlift.metrics.readouts import Readout
 
 _TYPES = {"campaign": pa.string(), "as_of": pa.date32(), "read_on": pa.date32()}
 _TYPES |= dict.fromkeys(("contacted", "controls", "band", "first_rank", "last_rank"), pa.int64())
 _TYPES |= {"model_version": pa.int32(), "verdict": pa.string()}
+
+
+def member_rows(members: DataFrame, name: str, plan: FeaturePlan, carried: list[str]) -> DataFrame:
+    """One row per member of a campaign, as they are stored."""
+    key = _stored_key(plan)
+    rows = members.withColumnsRenamed(key)
+    rows = rows.withColumns({"campaign": F.lit(name), "arm": F.col("_arm")})
+    first = ["campaign", "as_of", *key.values(), "arm", "score", "rank", "model_version"]
+    optional = [c for c in ("action", "response_value", "expected_profit") if c in rows.columns]
+    return only(rows, [*first, *optional, *carried, "_entity", "_key", "_place"])
+
+
+def file_columns(stored: DataFrame, plan: FeaturePlan, carried: list[str]) -> list[str]:
+    key = [column for column in _stored_key(plan).values() if column != "cutoff"]
+    action = ["action"] if "action" in stored.columns else []
+    return [*key, *carried, *action, "campaign", "rank", "score"]
+
+
+def _stored_key(plan: FeaturePlan) -> dict[str, str]:
+    """A table of offers may have a `campaign` of its own."""
+    key = (*entity_columns(plan), *plan.key)
+    return {column: f"key_{column}" if column in ("campaign", "arm") else column for column in key}
 
 
 def with_shared_types(earlier: DataFrame, new: DataFrame) -> DataFrame:

@@ -9,7 +9,7 @@ from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.plan import FeaturePlan
 from basketlift.mart.lookups import look_up
 from basketlift.project.model import Project
-from basketlift.project.references import lookup_key
+from basketlift.project.references import identity_of, lookup_key
 from basketlift.project.target import ColumnTarget
 
 
@@ -47,7 +47,7 @@ def with_attributes(
             f"{place}: nothing says which row of {name} belongs to a scored one.",
             "Give the table a `key` that holds the target's `entity`.",
         )
-    is_unique = set(on) in ({*settings.key}, {"_file", "_row"})
+    is_unique = set(on) in ({*identity_of(project, name)}, {"_file", "_row"})
     time = None if is_unique else settings.time
     if not (is_unique or time):
         _require_one_row_each(table, list(on), name, place)

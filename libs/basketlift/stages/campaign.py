@@ -1,6 +1,7 @@
 """Draws a campaign from the current scores and records it. One that exists is left as it is."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,7 +10,7 @@ from basketlift.campaigns import carrying, history, promises, questions, selecti
 from basketlift.campaigns.results import Audience, CampaignResult, Drawn
 from basketlift.campaigns.selection import CONTACT, entity_columns
 from basketlift.campaigns.sizes import Sizes, contacts_wanted, sizes_of
-from basketlift.campaigns.tables import with_shared_types
+from basketlift.campaigns.tables import file_columns, member_rows, with_shared_types
 from basketlift.engine.caching import cached
 from basketlift.engine.columns import condition, only
 from basketlift.errors import DataRefused, NoList, ProjectError
@@ -25,6 +26,14 @@ from basketlift.stages.campaign_scores import Scores, current_scores
 from basketlift.stages.context import Context, Outcome
 from basketlift.workspace import exporting
 from basketlift.workspace.names import CAMPAIGNS, PREDICTIONS
+
+
+class _Candidates(NamedTuple):
+    rows: DataFrame
+    """One per scored entity, with why it is `_out` if it is."""
+    tables: list[str]
+    carried: list[str]
+    warnings: list[str]
 
 
 def run(context: Context) -> Outcome:
@@ -50,37 +59,19 @@ def run(context: Context) -> Outcome:
 
 def _draw(context: Context, name: str, earlier: list[Drawn]) -> tuple[Drawn, list[str]]:
     project, scores = context.project, current_scores(context)
-    plan, profit = scores.plan, project.profit
-    settings = _settings(context, scores)
-    # Where rows have no key, the columns by which a person knows them go along.
-    carry = {plan.table: tuple(plan.naming)} if plan.naming else {}
-    carry |= {table: (*carry.get(table, ()), *own) for table, own in settings.carry.items()}
-    rows, carried = carrying.with_carried(scores.rows, project, plan, carry, context.stored)
-    key = [*dict.fromkeys((*entity_columns(plan), *plan.key))]
-    suppression = suppressed(
-        context, settings.suppress, only(rows, ["_entity", *key, *carried]), plan, list(carry)
-    )
-    barred = {"suppressed": suppression.entities}
-    if settings.rest and earlier:
-        members = context.workspace.read(CAMPAIGNS)
-        barred["resting"] = history.resting(members, earlier, scores.as_of, settings.rest)
-    failing = {"filtered": ~condition(rows, settings.where or "true", "campaign.where")}
-    if questions.is_uplift(plan):
-        failing["put_off"] = (F.col("score") <= 0) & ~F.col("contact")
-    working = [*scores.rows.columns, *carried, *(f"_in_{table}" for table in carry), "_out"]
-    with cached(only(selection.candidates(rows, barred, failing), working)) as candidates:
+    plan, profit, settings = scores.plan, project.profit, _settings(context, scores)
+    cost = profit.cost if profit else 0.0
+    found = _candidates(context, scores, settings, earlier)
+    with cached(found.rows) as candidates:
         audience = selection.audience_of(candidates)
-        sizes = _sizes(settings, audience, profit.cost if profit else 0.0)
+        sizes = _sizes(settings, audience, cost)
         eligible = candidates.where("_out IS NULL" + ("" if settings.has_size else " AND contact"))
         with cached(selection.members(eligible, sizes, name, project.seed)) as members:
-            gaps = carrying.gaps(members.where(F.col("_arm") == CONTACT), list(carry), carried)
-            promise = promises.promise_of(members, profit, scores.by_profit)
-            _record(context, name, members, key, carried)
-    shown = (
-        [_stored_name(c) for c in key if c != "cutoff"]
-        + carried
-        + ["action"] * ("action" in rows.columns)
-    )
+            contacts = members.where(F.col("_arm") == CONTACT)
+            gaps = carrying.gaps(contacts, found.tables, found.carried)
+            promise = promises.promise_of(contacts, profit, scores.by_profit)
+            rows = member_rows(members, name, plan, found.carried)
+            _record(context, name, rows)
     drawn = Drawn(
         name=name,
         as_of=scores.as_of,
@@ -89,12 +80,12 @@ def _draw(context: Context, name: str, earlier: list[Drawn]) -> tuple[Drawn, lis
         plan=plan.model_copy(update={"groups": {}, "left_out": {}, "barred": {}}).to_json(),
         predicted=target_words(plan.target, plan.positive),
         population=population_words(plan.target),
-        is_rate=plan.task.label_type == "int",
+        is_rate=questions.is_rate(plan),
         is_uplift=questions.is_uplift(plan),
         by_profit=scores.by_profit,
         settings=settings,
         profit=profit,
-        columns=[*shown, "campaign", "rank", "score"],
+        columns=file_columns(rows, plan, found.carried),
         audience=audience,
         contacted=sizes.contacts,
         controls=sizes.controls,
@@ -102,9 +93,31 @@ def _draw(context: Context, name: str, earlier: list[Drawn]) -> tuple[Drawn, lis
         promised_profit=promise.profit,
         detectable=_detectable(context, plan, promise, sizes),
     )
-    wanted = contacts_wanted(settings, audience.eligible, profit.cost if profit else 0.0)
+    wanted = contacts_wanted(settings, audience.eligible, cost)
     own = wording.drawing_warnings(drawn, wanted, promise.unmarked, plan.is_keyless)
-    return drawn, scores.warnings + suppression.warnings + own + gaps
+    return drawn, scores.warnings + found.warnings + own + gaps
+
+
+def _candidates(
+    context: Context, scores: Scores, settings: Campaign, earlier: list[Drawn]
+) -> _Candidates:
+    plan = scores.plan
+    # Where rows have no key, the columns by which a person knows them go along.
+    carry = {plan.table: tuple(plan.naming)} if plan.naming else {}
+    carry |= {table: (*carry.get(table, ()), *own) for table, own in settings.carry.items()}
+    rows, carried = carrying.with_carried(scores.rows, context.project, plan, carry, context.stored)
+    named = only(rows, ["_entity", *entity_columns(plan), *carried])
+    suppression = suppressed(context, settings.suppress, named, plan, list(carry))
+    barred = {"suppressed": suppression.entities}
+    if settings.rest and earlier:
+        members = context.workspace.read(CAMPAIGNS)
+        barred["resting"] = history.resting(members, earlier, scores.as_of, settings.rest)
+    failing = {"filtered": ~condition(rows, settings.where or "true", "campaign.where")}
+    if questions.is_uplift(plan):
+        failing["put_off"] = (F.col("score") <= 0) & ~F.col("contact")
+    needed = [*scores.rows.columns, *carried, *(f"_in_{table}" for table in carry), "_out"]
+    rows = only(selection.candidates(rows, barred, failing), needed)
+    return _Candidates(rows, list(carry), carried, suppression.warnings)
 
 
 def _settings(context: Context, scores: Scores) -> Campaign:
@@ -139,19 +152,8 @@ def _sizes(settings: Campaign, audience: Audience, contact_cost: float) -> Sizes
     raise NoList(f"No campaign was drawn: {cause} ({wording.audience(audience)}).", remedy)
 
 
-def _stored_name(key: str) -> str:
-    return f"key_{key}" if key in ("campaign", "arm") else key
-
-
-def _record(
-    context: Context, name: str, members: DataFrame, key: list[str], carried: list[str]
-) -> None:
+def _record(context: Context, name: str, rows: DataFrame) -> None:
     workspace = context.workspace
-    members = members.withColumnsRenamed({column: _stored_name(column) for column in key})
-    members = members.withColumns({"campaign": F.lit(name), "arm": F.col("_arm")})
-    first = ["campaign", "as_of", *map(_stored_name, key), "arm", "score", "rank", "model_version"]
-    optional = [c for c in ("action", "response_value", "expected_profit") if c in members.columns]
-    rows = only(members, [*first, *optional, *carried, "_entity", "_key", "_place"])
     before = workspace.read(CAMPAIGNS) if workspace.has(CAMPAIGNS) else rows
     types = dict(before.dtypes)
     if all(types.get(column, kind) == kind for column, kind in rows.dtypes):
@@ -165,7 +167,7 @@ def _detectable(
 ) -> float | None:
     if not sizes.controls:
         return None
-    is_rate = plan.task.label_type == "int"
+    is_rate = questions.is_rate(plan)
     if is_rate and not questions.is_uplift(plan):
         return detectable_rate(promise.mean_score, *sizes)
     tested = FeaturePlan.read(context.result(FeaturesResult).plan)

@@ -44,6 +44,10 @@ class DryRun:
                     require_columns(self.tables[project.baskets.table], columns, f"baskets.{key}")
         if project.target:
             self._target(FeaturePlan(timezone=project.timezone, target=project.target, key=()))
+        for name, columns in project.campaign.carry.items() if project.campaign else ():
+            if name in self.tables:
+                with self._noting():
+                    require_columns(self.tables[name], columns, f"campaign.carry.{name}")
         if self.mistakes:
             raise ProjectError("\n".join(self.mistakes), "")
 
