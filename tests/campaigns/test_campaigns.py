@@ -1,7 +1,6 @@
 """Campaigns of a shop from the draw to the readout. The tests follow each other in time."""
 
 import re
-from datetime import date
 
 import numpy as np
 import pandas as pd

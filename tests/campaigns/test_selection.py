@@ -14,8 +14,15 @@ from basketlift.project.tables import Table
 
 def test_an_entity_counts_once_by_its_best_row_that_may_be_chosen(spark):
     rows = spark.createDataFrame(
-        [("a", "1", 0.9, 5), ("a", "2", 0.5, 0), ("a", "3", 0.4, 0), ("b", "4", 0.8, 5)]
-        + [("c", "5", 0.7, 0), ("c", "6", 0.6, 5), ("d", "7", 0.1, 0)],
+        [
+            ("a", "1", 0.9, 5),
+            ("a", "2", 0.5, 0),
+            ("a", "3", 0.4, 0),
+            ("b", "4", 0.8, 5),
+            ("c", "5", 0.7, 0),
+            ("c", "6", 0.6, 5),
+            ("d", "7", 0.1, 0),
+        ],
         "_entity string, _key string, _merit double, debt int",
     ).withColumn("contact", F.col("_merit") > 0.3)
     barred = {"suppressed": spark.createDataFrame([("c",), ("c",)], "_entity string")}
@@ -29,11 +36,16 @@ def test_controls_are_drawn_evenly_over_the_best_whatever_the_partitions(spark):
     merits = np.random.default_rng(0).normal(size=3000).round(1)
     table = pd.DataFrame({"_entity": np.arange(3000).astype(str), "_merit": merits, "rank": 0})
 
-    def drawn(name, partitions, sizes=Sizes(900, 100)):
+    def drawn(name, partitions, sizes=(900, 100)):
         rows = spark.createDataFrame(table).repartition(partitions)
-        return selection.members(rows, sizes, name, 0).toPandas().set_index("_place").sort_index()
+        return (
+            selection.members(rows, Sizes(*sizes), name, 0)
+            .toPandas()
+            .set_index("_place")
+            .sort_index()
+        )
 
-    spring, summer = drawn("spring", 1), drawn("summer", 1, Sizes(250, 750))
+    spring, summer = drawn("spring", 1), drawn("summer", 1, (250, 750))
     pd.testing.assert_frame_equal(spring, drawn("spring", 3))
     assert list(spring["_merit"]) == sorted(merits, reverse=True)[:1000]
     held = spring.index[spring["_arm"] == "control"]

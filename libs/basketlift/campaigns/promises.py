@@ -5,7 +5,6 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.campaigns.selection import CONTACT
 from basketlift.campaigns.sizes import Sizes
 from basketlift.metrics.increments import detectable, detectable_rate
 from basketlift.metrics.profit import cost_and_value

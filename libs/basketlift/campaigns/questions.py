@@ -24,6 +24,11 @@ def is_rate(plan: FeaturePlan) -> bool:
     return plan.task.label_type == "int"
 
 
+def sign_of_scores(plan: FeaturePlan) -> int:
+    """An uplift model that is to lower the outcome scores a fall as a gain."""
+    return -1 if is_uplift(plan) and plan.lowers else 1
+
+
 def end_of(plan: FeaturePlan, as_of: date) -> date:
     target = plan.target
     length = target.horizon if isinstance(target, EventTarget) else target.until

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from basketlift.campaigns.questions import sign_of_scores
 from basketlift.campaigns.results import Drawn
 from basketlift.campaigns.selection import CONTACT, CONTROL, id_of
 from basketlift.features.examples import Tables, examples_of
@@ -63,7 +64,7 @@ def read_out(outcomes: DataFrame, drawn: Drawn, read_on: date) -> Readout | Wait
     stratum = F.expr(f"_place * {bands * _STRATA_A_BAND} DIV {drawn.chosen}").alias("stratum")
     known = outcomes.where("_response IS NOT NULL").groupBy(stratum, "arm")
     cells = known.agg(
-        F.sum("score").alias("scores"),
+        F.sum(F.col("score") * sign_of_scores(FeaturePlan.read(drawn.plan))).alias("scores"),
         F.min("rank").alias("first"),
         F.max("rank").alias("last"),
         *(_sums(name).alias(name) for name in measures),

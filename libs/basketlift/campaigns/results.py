@@ -48,7 +48,7 @@ class Drawn(Record):
     contacted: int
     controls: int
     promised: float
-    """The mean score of the contacted."""
+    """The mean score of the contacted. For an uplift model, as the increment that it stands for."""
     promised_profit: Figure
     detectable: Figure
     """The least increment that the readout should show four times in five."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from basketlift.campaigns.results import Drawn
+from basketlift.campaigns.selection import entity_columns
 from basketlift.engine.columns import as_id, only
 from basketlift.features.plan import FeaturePlan
-from basketlift.campaigns.selection import entity_columns
-from pyspark.sql import functions as F
 from basketlift.metrics.increments import Increment
 from basketlift.metrics.readouts import Readout
 

@@ -56,7 +56,7 @@ def audience(found: Audience) -> str:
 
 def promise(drawn: Drawn) -> str:
     if drawn.is_uplift:
-        return f"a gain of {size_of(drawn.promised, drawn)}"
+        return f"a {'rise' if drawn.promised >= 0 else 'fall'} of {size_of(drawn.promised, drawn)}"
     return f"{'a rate' if drawn.is_rate else 'a mean'} of {level(drawn.promised, drawn)}"
 
 
@@ -101,7 +101,7 @@ def drawing_warnings(drawn: Drawn, wanted: int | None, unmarked: int, keyless: b
         )
     if not (drawn.profit or drawn.settings.has_size):
         found.append("without `profit` or a size, it takes those who reach the model's threshold")
-    if drawn.is_uplift and drawn.detectable and drawn.detectable > drawn.promised:
+    if drawn.is_uplift and drawn.detectable and drawn.detectable > abs(drawn.promised):
         found.append("the expected gain is too small for this control group. Raise `control`")
     if keyless:
         found.append("it cannot be read out, since the target's table has no `key`")

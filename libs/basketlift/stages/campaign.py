@@ -89,7 +89,7 @@ def _draw(context: Context, name: str, earlier: list[Drawn]) -> tuple[Drawn, lis
         audience=audience,
         contacted=sizes.contacts,
         controls=sizes.controls,
-        promised=promise.mean_score,
+        promised=promise.mean_score * questions.sign_of_scores(plan),
         promised_profit=promise.profit,
         detectable=_detectable(context, plan, promise, sizes),
     )
