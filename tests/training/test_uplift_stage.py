@@ -13,6 +13,9 @@ import basketlift
 from basketlift.errors import DataRefused
 from basketlift.features import examples, splits
 from basketlift.project.model import Project
+from basketlift.project.operations import Monitor
+from basketlift.scoring import alarms
+from basketlift.scoring.results import Drift, MonitorResult
 from basketlift.workspace.names import CAMPAIGNS
 
 PROJECT = """
@@ -97,6 +100,15 @@ def test_the_served_model_gives_the_lists_scores_and_actions(made):
     )
     assert list(served["score"]) == pytest.approx(list(scores["score"]))
     assert list(served["action"]) == list(scores["action"])
+
+
+def test_unlike_campaign_members_is_no_alarm_since_retraining_would_not_mend_it():
+    found = MonitorResult(drift=[Drift(name="age", title="age", psi=0.7)])
+    _, raised = alarms.judge(found, Monitor(), None, date.min)
+    assert len(raised) == 1
+    (warning,), raised = alarms.judge(found, Monitor(), None, date.min, from_campaigns=True)
+    assert "extrapolation" in warning
+    assert not raised
 
 
 def test_examples_from_campaigns_are_their_members(spark):

@@ -6,19 +6,32 @@ from basketlift.project.operations import Monitor
 from basketlift.scoring.results import Drift, MonitorResult, Realised
 
 _DRIFTS_NAMED = 5
+_UNLIKE_MEMBERS = (
+    "Check the extracts. If they are right, the campaigns chose other customers than these, whose "
+    "scores are an extrapolation: draw a wider one"
+)
 
 
 def judge(
-    found: MonitorResult, settings: Monitor, as_of: date | None, newest: date
+    found: MonitorResult,
+    settings: Monitor,
+    as_of: date | None,
+    newest: date,
+    *,
+    from_campaigns: bool = False,
 ) -> tuple[list[str], list[str]]:
     """Warnings and alarms. An alarm sets off retraining, so a backfill raises none.
 
-    A backfill is a date before the `newest` that was scored.
+    A backfill is a date before the `newest` that was scored. A model `from_campaigns` knows only
+    those whom they chose, and retraining would not make them like everyone else.
     """
     own = [row for row in found.realised if row.model_version == found.version]
     warnings, alarms = _remarks(found.drift, own, settings), []
+    drifted = _drifted(found.drift, settings)
+    if from_campaigns:
+        warnings += [f"{text}. {_UNLIKE_MEMBERS}" for text in drifted]
     for day, texts in (
-        (found.scored_on, _drifted(found.drift, settings)),
+        (found.scored_on, [] if from_campaigns else drifted),
         (as_of, _fell_short(own, settings)),
     ):
         if day and day < newest:

@@ -14,6 +14,7 @@ from basketlift.features.examples import resolve_as_of
 from basketlift.features.plan import FeaturePlan
 from basketlift.models.saved import SavedModel
 from basketlift.project.operations import Monitor
+from basketlift.project.target import Campaigns
 from basketlift.reports.charts import evidence_charts
 from basketlift.reports.pages import number
 from basketlift.scoring import alarms, monitoring, values
@@ -74,7 +75,10 @@ def run(context: Context) -> Outcome:
         )
         # Scores for the future, as from a mistyped date, silence nothing.
         newest = max((day for day in versions if day <= date.today()), default=date.min)
-        warnings, raised = alarms.judge(result, settings, project.as_of, newest)
+        from_campaigns = isinstance(plan.target.uplift, Campaigns)
+        warnings, raised = alarms.judge(
+            result, settings, project.as_of, newest, from_campaigns=from_campaigns
+        )
         warnings += [_NEEDS_A_KEY.format(plan.table)] if plan.is_keyless else []
         _log(client, experiment, result, len(raised))
     summary = _summary(result) + read.summary or ["no scored example has an outcome yet"]
