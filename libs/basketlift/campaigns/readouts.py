@@ -38,7 +38,9 @@ def with_outcomes(
     if isinstance(target, EventTarget):
         labels, quiet = labels_at(table, plan, [day]), F.lit(int(target.none is not None))
     else:
-        labels, quiet = examples_of(plan, tables, as_of, 0), F.lit(None)
+        # The arms are the campaign's own, whatever the table says of an earlier experiment's.
+        plain = plan.model_copy(update={"target": target.model_copy(update={"uplift": None})})
+        labels, quiet = examples_of(plain, tables, as_of, 0), F.lit(None)
 
     def joined(rows: DataFrame, found: DataFrame, name: str, default: Column) -> DataFrame:
         keyed = found.select(id_of(found, plan.key).alias("_key"), F.col("_label").alias(name))

@@ -28,7 +28,7 @@ def level(value: float | None, drawn: Drawn) -> str:
 
 
 def amount(value: float | None) -> str:
-    return number(value, 2) if value and 0.1 <= abs(value) < 1000 else figure(value)
+    return number(value, 2) if value and 0.01 <= abs(value) < 1000 else figure(value)
 
 
 def change(value: float | None, is_rate: bool) -> str:
