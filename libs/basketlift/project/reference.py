@@ -40,14 +40,15 @@ def json_schema() -> dict[str, Any]:
 def _shape(annotation: Any) -> dict[str, Any]:
     if get_origin(annotation) is dict:
         return {"additionalProperties": _shape(get_args(annotation)[1])}
-    fields = {
-        name: field for section in _within(annotation) for name, field in _fields(section).items()
-    }
-    if fields:
-        properties = {
-            name: {"description": f.description or ""} | _shape(f.annotation)
-            for name, f in fields.items()
-        }
+    properties: dict[str, Any] = {}
+    for section in _within(annotation):
+        for name, field in _fields(section).items():
+            shape = {"description": field.description or ""} | _shape(field.annotation)
+            # Two kinds of section may give one key different keys of its own.
+            if "properties" in shape:
+                shape["properties"] |= properties.get(name, {}).get("properties", {})
+            properties[name] = shape
+    if properties:
         return {"properties": properties, "additionalProperties": False}
     return {"examples": choices} if (choices := _choices(annotation)) else {}
 
