@@ -37,3 +37,13 @@ def test_cutoffs_whose_horizons_all_overlap_are_still_validated_forward():
     for train, check in folds:
         assert cutoffs[train].max() < cutoffs[check].min()
         assert not set(data.units[train]) & set(data.units[check])
+
+
+def test_responses_that_began_late_are_still_validated_forward():
+    data, cutoffs = panel(100, 9)
+    data.labels[cutoffs < 6] = 0
+    folds = overlapping_forward_folds(data, cutoffs, entity_folds(data, Validation(), 0))
+    assert len(folds) == 5
+    for train, check in folds:
+        assert cutoffs[train].max() < cutoffs[check].min()
+        assert data.labels[train].any()

@@ -31,11 +31,15 @@ def overlapping_forward_folds(data: Labelled, cutoffs: Array, folds: list[Fold])
     """For cutoffs too close for any outcome to be known in between; none if there is just one.
 
     Of `folds` that keep entities apart, each learns from early cutoffs and is judged on later ones.
+    The early ones hold half of the examples, and more where responses only began late.
     """
     starts = np.unique(cutoffs)[1:]
     if not len(starts):
         return []
-    is_late = cutoffs >= starts[min(np.searchsorted(starts, np.median(cutoffs)), len(starts) - 1)]
+    labels, counts = np.unique(data.labels, return_counts=True)
+    unusual = cutoffs[data.labels != labels[counts.argmax()]]
+    middle = max(np.median(cutoffs), np.median(unusual) if len(unusual) else cutoffs.min())
+    is_late = cutoffs >= starts[min(np.searchsorted(starts, middle), len(starts) - 1)]
     forward = [Fold(train[~is_late[train]], check[is_late[check]]) for train, check in folds]
     return [f for f in forward if len(f.check) and len(np.unique(data.labels[f.train])) > 1]
 
