@@ -14,6 +14,7 @@ from basketlift.features.clock import micros
 from basketlift.features.event_rows import history_start
 from basketlift.features.guard.guard import Guard
 from basketlift.features.guard.sources import EXCLUDED
+from basketlift.features.kinds.columns import Columns
 from basketlift.features.kinds.contract import Step, Tables
 from basketlift.features.plan import RESERVED, FeaturePlan, group_for
 from basketlift.features.results import Timeline
@@ -22,7 +23,7 @@ from basketlift.mart.width import require_width
 from basketlift.models.inputs import Input
 from basketlift.project.model import Project
 from basketlift.project.origins import Source
-from basketlift.project.references import feature_groups, plans_features
+from basketlift.project.references import plans_features
 from basketlift.project.target import ColumnTarget
 
 
@@ -56,7 +57,7 @@ class Planner:
     def add_groups(self) -> None:
         if plans_features(self.project):
             self._plan_groups()
-        plan, wanted = self.plan, feature_groups(self.project)
+        plan, wanted = self.plan, self.project.features or {"columns": Columns(columns=())}
         if plan.is_keyless:
             reasons = self._unsuitable_own.items()
             plan.naming = [c for c, why in reasons if why in NAMING and c not in RESERVED]

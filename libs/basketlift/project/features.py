@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
@@ -33,6 +33,8 @@ KINDS = {
 class GroupSettings(Section):
     """What the project file says of a group."""
 
+    is_planned: ClassVar[bool] = False
+
     def tables_named(self) -> dict[str, str]:
         """The table that each setting names."""
         return {}
@@ -57,6 +59,7 @@ class GroupSettings(Section):
 class Auto(GroupSettings):
     """Stands for the groups that are planned from the mart."""
 
+    is_planned: ClassVar[bool] = True
     auto: Literal[True] = Field(description="Adds the groups that `features: auto` plans.")
 
 

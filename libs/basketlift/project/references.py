@@ -6,7 +6,6 @@ from datetime import date
 from typing import NamedTuple
 
 from basketlift.errors import redact, suggest
-from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.model import Project
 from basketlift.project.tables import Table
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -86,17 +85,11 @@ def lookup_key(table: Table) -> tuple[str, ...]:
     return tuple(column for column in table.key if column != table.time) or table.key
 
 
-def feature_groups(project: Project) -> dict[str, GroupSettings]:
-    """Those of the project file, or else the default for its target."""
-    if project.features or project.target is None:
-        return project.features
-    if is_dated(project.target):
-        return {"auto": Auto(auto=True)}
-    return {"columns": settings_from({"columns": []})}
-
-
 def plans_features(project: Project) -> bool:
-    return any(isinstance(group, Auto) for group in feature_groups(project).values())
+    """Whether it says `auto`, which is the default for dated examples."""
+    if project.features or project.target is None:
+        return any(group.is_planned for group in project.features.values())
+    return is_dated(project.target)
 
 
 def is_looked_up(project: Project, name: str) -> bool:

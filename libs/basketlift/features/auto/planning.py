@@ -18,7 +18,6 @@ from basketlift.features.auto.windows import seasons_for, windows_for
 from basketlift.features.suitability import kind_of
 from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.fields import snake_case
-from basketlift.project.references import feature_groups
 from basketlift.project.sql import columns_read, reads_the_clock
 from basketlift.project.target import ColumnTarget, EventTarget
 
@@ -42,7 +41,7 @@ class AutoPlan:
 
     def groups(self) -> dict[str, GroupSettings]:
         """The project's groups, with the planned ones where it says `auto`."""
-        wanted = feature_groups(self.project)
+        wanted = self.project.features or {"auto": Auto(auto=True)}
         written = [group for group in wanted.values() if not isinstance(group, Auto)]
         groups: dict[str, GroupSettings] = {}
         for name, settings in wanted.items():
