@@ -1,4 +1,4 @@
-"""The FP-growth kernel alone, on one thread, against other miners. Each runs in a fork.
+"""The mining kernel alone, on one thread, against other miners. Each runs in a fork.
 
 The kernel counts itemsets from Arrow arrays of names, and PyFIM from lists. mlxtend and rusket are
 handed their one-hot table of frequent items ready made, and list what they find.

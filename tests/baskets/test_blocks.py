@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from basketlift.baskets import blocks
+from basketlift.engine import payloads
 
 SCHEMA = pa.schema({"key": "int64", "segment": "string", "item": "string", "later": "bool"})
 any_lines = st.lists(
@@ -16,8 +17,8 @@ any_lines = st.lists(
 ).map(lambda lines: sorted(lines, key=lambda line: line[:2]))
 
 
-@given(any_lines, st.integers(1, 9), st.integers(1, 12), st.integers(1, 4))
-def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, block, largest):
+@given(any_lines, st.integers(1, 9), st.integers(1, 12), st.integers(1, 4), st.integers(1, 300))
+def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, block, largest, size):
     items, is_later = defaultdict(set), defaultdict(lambda: True)
     for key, segment, item, later in lines:
         items[key, segment].add(item)
@@ -28,6 +29,7 @@ def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, blo
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "LINES_PER_BLOCK", block)
+        patch.setattr(payloads, "_BATCH_BYTES", size)
         found = [b.up_to(largest) for b in blocks.blocks_of(filter(len, table.to_batches(batch)))]
 
     assert [
@@ -43,3 +45,17 @@ def test_baskets_and_counts_do_not_depend_on_where_batches_end(lines, batch, blo
             expected[segment, item, "count"] += 1
             expected[segment, item, "later"] += is_later[key, segment]
     assert counted == expected
+
+
+@given(any_lines.flatmap(st.permutations))
+def test_lines_in_any_order_are_gathered_into_their_baskets(lines):
+    items = defaultdict(set)
+    for key, segment, item, _ in lines:
+        items[key, segment].add(item)
+    rows = [dict(zip(SCHEMA.names, row, strict=True)) for row in lines]
+    found = [
+        sorted(each.names.take(each.baskets.between(at, at + 1).items).to_pylist())
+        for each in blocks.blocks_of(blocks.by_basket(pa.Table.from_pylist(rows, SCHEMA)))
+        for at in range(each.baskets.size)
+    ]
+    assert sorted(found) == sorted(map(sorted, items.values()))

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 from servers import ROOT, environment, finished
 
-from basketlift.baskets.blocks import blocks_of
+from basketlift.baskets.blocks import HeldBlocks, blocks_of
 from basketlift.baskets.findings import strongest
 from basketlift.baskets.kernel.fisher import q_values
-from basketlift.baskets.mining import Found
+from basketlift.baskets.mining import Found, halved
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import vocabulary_of
 from basketlift.engine import payloads
@@ -27,12 +27,14 @@ from basketlift.project.baskets import Controls
 pytestmark = [pytest.mark.early, pytest.mark.xdist_group("kernel")]
 
 
-def search(baskets, shards=1, **given):
+def search(baskets, shards=1, later=(), **given):
+    """A negative number of `shards` stands for so many of the driver's threads."""
     controls = Controls(**given)
     lines = [(at, item) for at, basket in enumerate(baskets) for item in basket]
     batch = pa.record_batch(
         {"key": [at for at, _ in lines], "item": pa.array([item for _, item in lines], pa.string())}
     )
+    batch = batch.append_column("later", pa.array([at in later for at, _ in lines], pa.bool_()))
     counts = {**Counter(item for _, item in lines), None: len(baskets)}
     counts |= {item: 0 for item in ITEMS if item not in counts}
     counts_by_item = [
@@ -42,7 +44,9 @@ def search(baskets, shards=1, **given):
         vocabulary_of(pa.Table.from_pylist(counts_by_item), controls), controls, shards=shards
     )
     parts = []
-    if len(search.vocabulary):
+    if len(search.vocabulary) and shards < 0:
+        parts = search.in_threads(HeldBlocks(list(blocks_of([batch])), -shards))
+    elif len(search.vocabulary):
         plan, shuffled = search.plan(1), defaultdict(list)
         for row in search.route(map(payloads.wrap, blocks_of([batch])), plan):
             shuffled[row["shard"][0].as_py()].append(row)
@@ -50,11 +54,21 @@ def search(baskets, shards=1, **given):
     return Found(None, search, search.combine(parts))
 
 
+def any_shards(most):
+    return st.integers(-3, most).filter(bool)
+
+
 def itemsets_of(found):
-    rows, weights = found.itemsets.expand(found.search.controls.min_length, found.search.longest)
-    names = found.search.vocabulary.decode(rows).to_pylist()
-    assert len(names) == len(set(map(tuple, names))) == found.itemset_count
-    return dict(zip(map(tuple, names), weights["count"].tolist(), strict=True))
+    """As Spark puts them together."""
+    controls, vocabulary = found.search.controls, found.search.vocabulary
+    families = found.itemsets.within(controls.min_length, found.search.longest)
+    listed = [
+        ((*head, *tail), row["count"])
+        for row in halved(vocabulary, families).to_pylist()
+        for head, tail in product(row["heads"], row["tails"])
+    ]
+    assert len(listed) == len(dict(listed)) == found.itemset_count
+    return dict(listed)
 
 
 def rules_of(found):
@@ -62,11 +76,47 @@ def rules_of(found):
     return {(tuple(rule["antecedent"]), rule["consequent"]): rule for rule in listed}
 
 
-@given(baskets_strategy, st.integers(1, 4), st.none() | st.integers(1, 5), st.integers(1, 12))
+@given(baskets_strategy, st.integers(1, 4), st.none() | st.integers(1, 5), any_shards(12))
 @settings(max_examples=300)
 def test_itemsets_equal_brute_force_for_any_number_of_shards(baskets, least, longest, shards):
     found = search(baskets, shards, min_count=least, max_length=longest)
     assert itemsets_of(found) == brute_force.itemsets(baskets, least, longest)
+
+
+@pytest.mark.parametrize("shards", [-2, 5])
+@pytest.mark.parametrize("require", [[], ["item1", "item6"]])
+@pytest.mark.parametrize(("count", "items", "copies"), [(3000, 9, 1), (400, 150, 1), (60, 9, 70)])
+def test_dense_sparse_and_repeated_baskets_equal_brute_force(count, items, copies, require, shards):
+    """These reach bit sets of many words, lists below lists, and rows of much weight."""
+    baskets = brute_force.random_baskets(count, count, items) * copies
+    baskets += [{f"item{n}" for n in range(9) if n != odd} | {"rare"} for odd in range(9)]
+    later = range(0, len(baskets), 3)
+    found = search(baskets, shards, later, min_count=2, max_length=4, require=require)
+    counts = brute_force.itemsets(baskets, 2, 4)
+    later_counts = brute_force.itemsets(baskets[::3], 1, 4)
+    rows, weights = found.itemsets.expand(1, 4)
+    names = map(tuple, found.search.vocabulary.decode(rows).to_pylist())
+    assert dict(zip(names, weights[["count", "later"]].tolist(), strict=True)) == {
+        items: (count, later_counts.get(items, 0))
+        for items, count in counts.items()
+        if not require or set(items) & set(require)
+    }
+
+
+def test_a_few_large_baskets_within_wide_bit_sets_equal_brute_force():
+    small = [{"a", *pair} for pair in combinations("bcdefghijk", 2)] * 60
+    baskets = (
+        small
+        + [set("abcdefghijk") - {odd} for odd in "bcdefgh"]
+        + [{*"bcdefghijk"} - {o} for o in "ijk"]
+    )
+    baskets += [{item} for item in "bcdefghijk"] * 3000
+    found = search(baskets, later=range(0, len(baskets), 2), min_count=2)
+    assert itemsets_of(found) == brute_force.itemsets(baskets, 2)
+    rows, weights = found.itemsets.expand(1, 11)
+    names = map(tuple, found.search.vocabulary.decode(rows).to_pylist())
+    later = brute_force.itemsets(baskets[::2])
+    assert weights["later"].tolist() == [later.get(items, 0) for items in names]
 
 
 some_items = st.lists(st.sampled_from(ITEMS), max_size=2)
@@ -86,7 +136,7 @@ any_controls = st.fixed_dictionaries(
 )
 
 
-@given(baskets_strategy, any_controls, st.integers(1, 6))
+@given(baskets_strategy, any_controls, any_shards(6))
 @settings(max_examples=400)
 def test_every_control_equals_a_filter_on_brute_force(baskets, given, shards):
     found, c = search(baskets, shards, **given), Controls(**given)
@@ -117,7 +167,7 @@ def test_every_control_equals_a_filter_on_brute_force(baskets, given, shards):
     }
 
 
-@given(baskets_strategy, st.integers(1, 40), st.integers(1, 6))
+@given(baskets_strategy, st.integers(1, 40), any_shards(6))
 def test_top_k_keeps_the_commonest_itemsets_with_their_ties(baskets, top, shards):
     frequent = brute_force.itemsets(baskets, 2)
     counts = sorted((n for items, n in frequent.items() if len(items) > 1), reverse=True)

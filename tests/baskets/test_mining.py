@@ -11,11 +11,18 @@ import pytest
 from basketlift import association_rules, frequent_itemsets
 from basketlift.baskets.lines import item_lines
 from basketlift.baskets.mining import mine
+from basketlift.engine import driver
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.project.baskets import Controls
 
 pytestmark = pytest.mark.xdist_group("kernel")
 NAMES = {"basket": "basket", "item": "item"}
+
+
+@pytest.fixture(params=["driver", "tasks"])
+def anywhere(request, monkeypatch):
+    if request.param == "tasks":
+        monkeypatch.setattr(driver, "DRIVER_BYTES", 0)
 
 
 def lines_of(spark, baskets):
@@ -29,9 +36,11 @@ def counted(table):
     return {tuple(row["items"]): row["count"] for row in table.collect()}
 
 
-@pytest.mark.parametrize("shards", [1, 3, 7])
-def test_any_number_of_shards_equals_brute_force(spark, shards):
-    random = np.random.default_rng(shards)
+@pytest.mark.parametrize("shards", [None, 1, 3, 7])
+def test_any_number_of_shards_equals_brute_force(spark, monkeypatch, shards):
+    if shards:
+        monkeypatch.setattr(driver, "DRIVER_BYTES", 0)
+    random = np.random.default_rng(shards or 0)
     baskets = [
         sorted(set(random.choice(list("abcdefghij"), random.integers(1, 8)).tolist()))
         for _ in range(150)
@@ -64,7 +73,7 @@ def test_any_number_of_shards_equals_brute_force(spark, shards):
     assert rules == pytest.approx(expected)
 
 
-def test_a_threshold_is_inclusive_and_a_repeated_item_counts_once(spark):
+def test_a_threshold_is_inclusive_and_a_repeated_item_counts_once(spark, anywhere):
     lines = lines_of(spark, ["AAB"] * 7 + ["C"] * 18)
     assert counted(frequent_itemsets(lines, **NAMES, min_support=0.28)) == {
         ("A",): 7,
@@ -74,11 +83,21 @@ def test_a_threshold_is_inclusive_and_a_repeated_item_counts_once(spark):
     }
 
 
-def test_baskets_of_one_item_give_no_rules(spark):
+def test_baskets_of_one_item_give_no_rules(spark, anywhere):
     assert (
         association_rules(lines_of(spark, "AB"), **NAMES, min_count=1, min_confidence=0.1).count()
         == 0
     )
+
+
+def test_no_lines_give_no_itemsets(spark, anywhere):
+    assert counted(frequent_itemsets(lines_of(spark, []), **NAMES, min_count=1)) == {}
+
+
+def test_the_driver_takes_lines_by_their_bytes(spark, monkeypatch):
+    monkeypatch.setattr(driver, "DRIVER_BYTES", 1000)
+    assert len(driver.collect_if_small(lines_of(spark, ["abc"] * 10))) == 30
+    assert driver.collect_if_small(lines_of(spark, [["x" * 600]] * 2)) is None
 
 
 def test_a_count_given_as_a_support_points_to_min_count(spark):
@@ -93,7 +112,7 @@ def test_there_is_no_hidden_length_cap(spark):
     )
 
 
-def test_an_explosion_is_refused_with_a_setting_that_works(spark):
+def test_an_explosion_is_refused_with_a_setting_that_works(spark, anywhere):
     lines = lines_of(spark, [[f"item {at}" for at in range(28)]])
     with pytest.raises(BasketliftError, match=r"max_length") as refusal:
         frequent_itemsets(lines, **NAMES, min_count=1)
@@ -103,7 +122,7 @@ def test_an_explosion_is_refused_with_a_setting_that_works(spark):
     )
 
 
-def test_a_few_near_identical_large_baskets_among_many_small_ones_are_refused(spark):
+def test_a_few_near_identical_large_baskets_among_many_small_ones_are_refused(spark, anywhere):
     small = spark.range(200_000).selectExpr(
         "CAST(id / 2 + 100 AS INT) AS basket", "CAST(hash(id) % 500 AS STRING) AS item"
     )

@@ -1,17 +1,23 @@
 """Baskets in blocks of integers. Names are hashed once, here, and every later pass is cheap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.engine import payloads
+from basketlift.engine.frames import spark_schema
 
 LINES_PER_BLOCK = 2_000_000
-ITEM_COUNTS = "segment string, item string, count long, later long"
+_END = pa.record_batch({})
+ITEM_COUNTS = pa.schema({"segment": "string", "item": "string", "count": "int64", "later": "int64"})
+BASKET_SIZES = pa.schema({"size": "int64", "count": "int64"})
 
 
 class Block(NamedTuple):
@@ -35,7 +41,7 @@ class Block(NamedTuple):
         items, size = self.baskets.items, len(self.names) + len(self.segments)
         totals = len(self.names) + self.segment_of[items[self.baskets.offsets[:-1]]]
         count = np.bincount(items, minlength=size) + np.bincount(totals, minlength=size)
-        later = np.bincount(items[np.repeat(self.later, self.baskets.lengths)], minlength=size)
+        later = np.bincount(self.baskets.take(np.flatnonzero(self.later)).items, minlength=size)
         columns = {
             "segment": pa.concat_arrays([self.segments.take(self.segment_of), self.segments]),
             "item": pa.concat_arrays([self.names, pa.nulls(len(self.segments), self.names.type)]),
@@ -43,6 +49,36 @@ class Block(NamedTuple):
             "later": later + np.bincount(totals[self.later], minlength=size),
         }
         return pa.record_batch(columns).filter(count > 0)
+
+    def basket_sizes(self) -> pa.RecordBatch:
+        return pa.record_batch(
+            [*np.unique(self.baskets.lengths, return_counts=True)], BASKET_SIZES.names
+        )
+
+
+class HeldBlocks(NamedTuple):
+    """Baskets so few that the driver holds them, and mines them on its own `threads`."""
+
+    blocks: list[Block]
+    threads: int
+
+
+# A DataFrame has one payload per `Block`.
+Blocks = HeldBlocks | DataFrame
+
+
+def summed(
+    blocks: Blocks, counted: Callable[[Block], pa.RecordBatch], schema: pa.Schema, limit: int
+) -> pa.Table:
+    """What is `counted` in each block, summed by its first columns, in `limit` rows at most."""
+    sums = [name for name in schema.names if name in ("count", "later")]
+    keys = [name for name in schema.names if name not in sums]
+    if isinstance(blocks, HeldBlocks):
+        counts = pa.Table.from_batches(map(counted, blocks.blocks), schema)
+        total = counts.group_by(keys, use_threads=False).aggregate([(n, "sum") for n in sums])
+        return total.rename_columns(schema.names).slice(0, limit)
+    rows = blocks.mapInArrow(lambda each: map(counted, payloads.unwrap(each)), spark_schema(schema))
+    return rows.groupBy(*keys).agg(*(F.sum(n).alias(n) for n in sums)).limit(limit).toArrow()
 
 
 def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
@@ -52,23 +88,33 @@ def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     them may be its `segment`.
     """
     unfinished: list[pa.RecordBatch] = []
-    for batch in payloads.rebatched(batches, LINES_PER_BLOCK):
+    joined = payloads.rebatched(filter(len, batches), LINES_PER_BLOCK)
+    for batch, following in pairwise(chain(joined, [_END])):
         lines = pa.concat_batches([*unfinished, batch]) if unfinished else batch
         offsets = _basket_offsets(lines)
-        if len(batch) >= LINES_PER_BLOCK:  # The last basket may go on in the next batch.
+        if following is not _END:  # The last basket may go on there.
             offsets, unfinished = offsets[:-1], [lines.slice(offsets[-2])]
-        else:
-            unfinished = []
         if offsets[-1]:
             yield _block(lines.slice(0, offsets[-1]), offsets)
-    for lines in unfinished:
-        yield _block(lines, np.array([0, len(lines)]))
+
+
+def by_basket(lines: pa.Table) -> list[pa.RecordBatch]:
+    """The lines in an order that `blocks_of` can take."""
+    lines = lines.combine_chunks()
+    for name in _basket_columns(lines):
+        codes = pc.dictionary_encode(lines[name].combine_chunks()).indices
+        lines = lines.take(np.argsort(np.asarray(codes), kind="stable"))
+    return list(lines.to_batches())
+
+
+def _basket_columns(lines: pa.Table | pa.RecordBatch) -> list[str]:
+    return [name for name in lines.column_names if name not in ("item", "later")]
 
 
 def _basket_offsets(lines: pa.RecordBatch) -> Array:
     is_edge = np.zeros(len(lines) + 1, bool)
     is_edge[[0, -1]] = True
-    for name in set(lines.column_names) - {"item", "later"}:
+    for name in _basket_columns(lines):
         is_edge[1:-1] |= np.asarray(pc.not_equal(lines[name][1:], lines[name][:-1]), bool)
     return np.flatnonzero(is_edge)
 

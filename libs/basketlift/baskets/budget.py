@@ -1,14 +1,11 @@
 """The refusal of a search that is too large: its cause, and settings that are known to work."""
 
 import math
-from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-import pyarrow as pa
-from pyspark.sql import DataFrame
-
+from basketlift.baskets.blocks import BASKET_SIZES, Block, Blocks, summed
 from basketlift.baskets.kernel.shard import Mined
-from basketlift.engine import payloads
+from basketlift.baskets.vocabulary import MAX_ITEMS
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Controls
 
@@ -16,9 +13,7 @@ from basketlift.project.baskets import Controls
 _GIANT = 20
 
 
-def too_many_itemsets(
-    blocks: DataFrame, mined: Mined, left: float, controls: Controls
-) -> DataRefused:
+def too_many_itemsets(blocks: Blocks, mined: Mined, left: float, controls: Controls) -> DataRefused:
     """`mined` was cut to a count at which `left` itemsets remain."""
     shared, sharing = mined.widest
     cause = "The threshold is low for these baskets."
@@ -38,13 +33,10 @@ def too_many_itemsets(
     )
 
 
-def _safe_length(blocks: DataFrame, controls: Controls) -> int:
+def _safe_length(blocks: Blocks, controls: Controls) -> int:
     """The greatest length at which even all subsets of all baskets would fit both budgets."""
-
-    def sizes_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch({"size": b.baskets.lengths}) for b in payloads.unwrap(batches))
-
-    sizes = blocks.mapInArrow(sizes_of, "size long").groupBy("size").count().collect()
+    counted = summed(blocks, Block.basket_sizes, BASKET_SIZES, MAX_ITEMS)
+    sizes = list(zip(counted["size"].to_pylist(), counted["count"].to_pylist(), strict=True))
     least = controls.min_count or 1
 
     def fits(length: int) -> bool:

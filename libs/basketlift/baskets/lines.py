@@ -1,6 +1,7 @@
 """From the lines of a table to baskets."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import reduce
 from operator import and_
@@ -9,9 +10,11 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.baskets.blocks import blocks_of
+from basketlift.baskets.blocks import Block, Blocks, HeldBlocks, blocks_of, by_basket
 from basketlift.engine import payloads
+from basketlift.engine.caching import cached
 from basketlift.engine.columns import as_label, named
+from basketlift.engine.driver import collect_if_small, driver_threads
 from basketlift.errors import DataRefused
 
 NO_SEGMENT = "(missing)"
@@ -47,14 +50,15 @@ def segment_of(lines: DataFrame, by: str | None) -> Column:
     return F.coalesce(as_label(lines, by), F.lit(NO_SEGMENT)) if by else F.lit("")
 
 
-def gather(
+@contextmanager
+def gathered(
     lines: DataFrame,
     basket: Sequence[str],
     by: str | None = None,
     later: tuple[str, date] | None = None,
     largest: tuple[int, str] | None = None,
-) -> DataFrame:
-    """One payload per `Block` of the baskets among `item_lines`.
+) -> Iterator[Blocks]:
+    """The baskets among `item_lines`, ready for several passes.
 
     `later` is the column of times and the day on which the later period starts. `largest` is
     the most items in a basket that is kept, and the prefix of those that count.
@@ -65,14 +69,19 @@ def gather(
     if later:
         columns["later"] = F.coalesce(named(later[0]) >= F.lit(later[1]), F.lit(False))
     narrow = lines.select(*(column.alias(name) for name, column in columns.items()))
+    narrow = narrow.where(in_a_basket(list(keys)))
+
+    def blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+        return (block.up_to(*largest) if largest else block for block in blocks_of(batches))
+
+    if (few := collect_if_small(narrow)) is not None:
+        yield HeldBlocks(list(blocks(by_basket(few))), driver_threads(lines.sparkSession))
+        return
     # Sorting spares the JVM a set of strings for each basket, which `collect_set` would build.
-    together = narrow.where(in_a_basket(list(keys))).repartition(*keys).sortWithinPartitions(*keys)
-
-    def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for block in blocks_of(batches):
-            yield payloads.wrap(block.up_to(*largest) if largest else block)
-
-    return together.mapInArrow(packed, payloads.SCHEMA)
+    together = narrow.repartition(*keys).sortWithinPartitions(*keys)
+    packed = together.mapInArrow(lambda rows: map(payloads.wrap, blocks(rows)), payloads.SCHEMA)
+    with cached(packed) as spread:
+        yield spread
 
 
 def _comparable(lines: DataFrame, column: str) -> Column:

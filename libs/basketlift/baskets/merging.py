@@ -7,10 +7,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.baskets.lines import gather
+from basketlift.baskets.lines import gathered
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import count_items
-from basketlift.engine.caching import cached
 from basketlift.learners.linkage import Pair, merged_groups
 from basketlift.project.baskets import Controls
 
@@ -21,7 +20,7 @@ _NAMES_SHOWN = 3
 def mutual_pairs(lines: DataFrame, basket: Sequence[str], min_count: int) -> list[Pair]:
     """The pairs among `item_lines` that are sure enough for any threshold."""
     controls = Controls.model_validate({"min_count": min_count, "max_length": 2})
-    with cached(gather(lines, basket)) as blocks:
+    with gathered(lines, basket) as blocks:
         vocabulary = count_items(blocks, controls)
         least = np.maximum(vocabulary.counts * SWEEP[0], min_count).astype(np.int64)
         mined = Search(vocabulary, controls, thresholds=least).run(blocks)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -12,25 +12,25 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from basketlift.baskets.kernel.families import Families, Itemsets
+from basketlift.baskets.kernel.families import Families, Itemsets, alone
 from basketlift.baskets.kernel.lattice import Lattice, link
-from basketlift.baskets.kernel.rows import Array, Rows
+from basketlift.baskets.kernel.rows import Array, Rows, offsets_of
 from basketlift.baskets.kernel.shard import Mined
-from basketlift.baskets.lines import gather, level_items, segment_of
+from basketlift.baskets.lines import gathered, level_items, segment_of
 from basketlift.baskets.rules import Rules, derive_rules
 from basketlift.baskets.search import Search
-from basketlift.baskets.vocabulary import count_items
+from basketlift.baskets.vocabulary import Vocabulary, count_items
 from basketlift.engine import payloads
-from basketlift.engine.caching import cached
-from basketlift.engine.frames import spark_schema
 from basketlift.project.baskets import Controls
 
 _ROWS_PER_PAYLOAD = 50_000
+# So many itemsets of a family cost about what one more family does.
+_ITEMSETS_PER_ROW = 8
 
 
 @dataclass(frozen=True)
 class Found:
-    """Item numbers only. Spark tasks spell out the names when a table is written."""
+    """Item numbers only. The names are spelled out when a table is made."""
 
     spark: SparkSession
     search: Search
@@ -46,9 +46,7 @@ class Found:
         if controls.itemsets == "all" and not controls.required:
             return self.mined.families
         rows, weights, *_ = self._lattice
-        return Families(rows, rows.lengths.astype(np.int32), weights).take(
-            np.flatnonzero(self._wanted)
-        )
+        return alone(Itemsets(rows, weights)).take(np.flatnonzero(self._wanted))
 
     @cached_property
     def rules(self) -> Rules:
@@ -62,37 +60,27 @@ class Found:
 
     def itemset_table(self) -> DataFrame:
         """One row per itemset: `items`, `count` and `support`."""
-        vocabulary, lengths = self.search.vocabulary, self._lengths
-        segments = vocabulary.segments
-
-        def to_rows(families: Families) -> Iterator[pa.RecordBatch]:
-            rows, weights = families.expand(*lengths)
-            segment = vocabulary.segment_of[rows.items[rows.offsets[:-1]]]
-            counts = weights["count"].astype(np.int64)
-            support = counts / segments.baskets[segment]
-            yield pa.record_batch(
-                [segments.names.take(segment), vocabulary.decode(rows), counts, support],
-                ["segment", "items", "count", "support"],
-            )
-
-        parts = map(self.itemsets.take, _runs(self.itemsets.sizes(*lengths)[0]))
-        schema = "segment string, items array<string>, count long, support double"
-        return self._segmented(payloads.spread(self.spark, parts, to_rows, schema))
+        families = self.itemsets.within(*self._lengths)
+        sizes, _ = families.sizes(*self._lengths)
+        parts = [families.take(np.arange(*run)) for run in _runs(1 + sizes / _ITEMSETS_PER_ROW)]
+        halves = payloads.spread(self.spark, parts, partial(halved, self.search.vocabulary))
+        # Spark joins the halves several times quicker than it could read whole itemsets.
+        pairs = halves.selectExpr("*", "explode(heads) AS head").selectExpr(
+            "*", "explode(tails) AS tail"
+        )
+        segment = ["segment"] if self.by else []
+        return pairs.selectExpr(*segment, "concat(head, tail) AS items", "count", "support")
 
     def rule_table(self) -> DataFrame:
         """One row per rule: `antecedent`, `consequent` and the measures."""
-        vocabulary, dated = self.search.vocabulary, self.dated
+        vocabulary, dated, by = self.search.vocabulary, self.dated, self.by
 
-        def to_rows(rules: Rules) -> list[pa.RecordBatch]:
-            return [pa.record_batch(rules.to_arrow(vocabulary, dated))]
+        def to_rows(rules: Rules) -> pa.RecordBatch:
+            rows = pa.record_batch(rules.to_arrow(vocabulary, dated))
+            return rows if by else rows.drop_columns("segment")
 
-        (example,) = to_rows(self.rules.take(np.arange(0)))
-        parts = map(self.rules.take, _runs(np.ones(len(self.rules))))
-        schema = spark_schema(example.schema)
-        return self._segmented(payloads.spread(self.spark, parts, to_rows, schema))
-
-    def _segmented(self, rows: DataFrame) -> DataFrame:
-        return rows if self.by else rows.drop("segment")
+        parts = [self.rules.between(*run) for run in _runs(np.ones(len(self.rules)))]
+        return payloads.spread(self.spark, parts, to_rows)
 
     @property
     def _lengths(self) -> tuple[int, int]:
@@ -125,10 +113,27 @@ class Found:
         return wanted
 
 
-def _runs(sizes: Array) -> Iterator[Array]:
-    """Positions, in runs whose sizes add up to about a payload."""
+def halved(vocabulary: Vocabulary, families: Families) -> pa.RecordBatch:
+    """One row per family. Its itemsets are each of the `heads` followed by each of the `tails`."""
+    rows, segments = families.rows, vocabulary.segments
+    segment = vocabulary.segment_of[rows.items[rows.offsets[:-1]]]
+    counts = families.weights["count"].astype(np.int64)
+    columns = {
+        "segment": segments.names.take(segment),
+        "count": counts,
+        "support": counts / segments.baskets[segment],
+    }
+    for name, half in zip(("heads", "tails"), families.halves(vocabulary.ranks), strict=True):
+        offsets = offsets_of(1 << (half.rows.lengths - half.bases)).astype(np.int32)
+        subsets = half.expand(0, len(vocabulary)).rows
+        columns[name] = pa.ListArray.from_arrays(offsets, vocabulary.decode(subsets))
+    return pa.record_batch(columns)
+
+
+def _runs(sizes: Array) -> Iterator[tuple[int, int]]:
+    """The starts and stops of runs whose sizes add up to about a payload."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ROWS_PER_PAYLOAD)) + 1
-    return (np.arange(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)]))
+    return pairwise([0, *cuts.tolist(), len(sizes)])
 
 
 def mine(
@@ -143,7 +148,7 @@ def mine(
 ) -> Found:
     """Mines `item_lines`, whose items came from the columns `levels`, the finest first."""
     size, finest = controls.max_basket_size, f"{levels[0]}=" if len(levels) > 1 else ""
-    with cached(gather(lines, basket, by, later, (size, finest) if size else None)) as blocks:
+    with gathered(lines, basket, by, later, (size, finest) if size else None) as blocks:
         vocabulary = count_items(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
         search = Search(vocabulary, controls, parents, shards=shards)

@@ -36,6 +36,10 @@ class Rules:
         arrays = [value[chosen] for name, value in vars(self).items() if name != "antecedents"]
         return Rules(self.antecedents.take(chosen), *arrays)
 
+    def between(self, start: int, stop: int) -> "Rules":
+        arrays = [value[start:stop] for name, value in vars(self).items() if name != "antecedents"]
+        return Rules(self.antecedents.between(start, stop), *arrays)
+
     def measures(self, vocabulary: Vocabulary) -> dict[str, Array]:
         segments, segment = vocabulary.segments, vocabulary.segment_of[self.consequents]
         baskets = segments.baskets[segment]
@@ -102,15 +106,14 @@ def derive_rules(
     single_of = np.zeros(len(vocabulary), np.int64)
     single_of[rows.items[rows.offsets[singles]]] = singles
 
-    at = np.flatnonzero(np.repeat(wanted & (rows.lengths > 1), rows.lengths))
-    itemset = np.searchsorted(rows.offsets, at, side="right") - 1
-    consequent, antecedent = rows.items[at], lattice.antecedents[at]
-    joint = weights["count"][itemset].astype(np.float64)
-    confidence = joint / weights["count"][antecedent]
-    kept = confidence >= controls.min_confidence
+    counts = weights["count"].astype(np.float64)
+    joint = np.repeat(np.where(wanted & (rows.lengths > 1), counts, np.nan), rows.lengths)
+    at = np.flatnonzero(joint / counts[lattice.antecedents] >= controls.min_confidence)
+    joint, consequent, antecedent = joint[at], rows.items[at], lattice.antecedents[at]
+    kept = ~vocabulary.marked(controls.bar_consequent)[consequent]
     if controls.min_lift:
         baskets = vocabulary.segments.baskets[vocabulary.segment_of[consequent]]
-        expected = weights["count"][antecedent] * vocabulary.counts[consequent]
+        expected = counts[antecedent] * vocabulary.counts[consequent]
         kept &= joint * baskets / expected >= controls.min_lift
     if controls.require_antecedent:
         kept &= rows.holds_any(vocabulary.marked(controls.require_antecedent))[antecedent]
@@ -118,18 +121,19 @@ def derive_rules(
         kept &= ~rows.holds_any(vocabulary.marked(controls.bar_antecedent))[antecedent]
     if controls.require_consequent:
         kept &= vocabulary.marked(controls.require_consequent)[consequent]
-    kept &= ~vocabulary.marked(controls.bar_consequent)[consequent]
     if kept.sum() > controls.max_rules:
         least = int(np.partition(joint[kept], -controls.max_rules - 1)[-controls.max_rules - 1]) + 1
         raise DataRefused(
             f"There would be {kept.sum():,} rules, more than {controls.max_rules:,} (`max_rules`).",
             f"Set `min_count: {least}`, or raise `min_confidence` or `min_lift`.",
         )
+    at, consequent, antecedent = at[kept], consequent[kept], antecedent[kept]
+    # Indexing copies records field by field, which takes several times longer than `take`.
     return Rules(
-        rows.take(antecedent[kept]),
-        consequent[kept],
-        weights[itemset[kept]],
-        weights[antecedent[kept]],
-        weights[single_of[consequent[kept]]],
-        lattice.rivals[at[kept]],
+        rows.take(antecedent),
+        consequent,
+        weights.take(rows.row_of_item[at]),
+        weights.take(antecedent),
+        weights.take(single_of[consequent]),
+        lattice.rivals[at],
     )

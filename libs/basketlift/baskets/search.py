@@ -1,8 +1,10 @@
-"""Parallel FP-growth: basket prefixes go to shards, and each shard is mined in a Spark task."""
+"""The parallel search: items are dealt to shards, and a task or a thread mines each shard."""
 
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -10,9 +12,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from basketlift.baskets.blocks import Block, Blocks, HeldBlocks
 from basketlift.baskets.budget import too_many_itemsets
 from basketlift.baskets.kernel.families import Families, Scope, joined
-from basketlift.baskets.kernel.prefixes import ShardPlan, plan_shards, route
+from basketlift.baskets.kernel.prefixes import Prefixes, ShardPlan, plan_shards, route
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, grouped
 from basketlift.baskets.kernel.shard import Mined, Quota, mine_shard
 from basketlift.baskets.vocabulary import Vocabulary
@@ -22,7 +25,7 @@ from basketlift.engine.frames import partitioned_by_number
 from basketlift.engine.settings import cores
 from basketlift.project.baskets import Controls
 
-# A tree has at most a node of 32 bytes for each unit of work, and far fewer where prefixes agree.
+# A unit of work is an item of a prefix, which takes some 30 bytes with its share of the row.
 WORK_PER_SHARD = 50_000_000
 _ENDLESS = 2**30
 
@@ -46,19 +49,13 @@ class Search:
         controls = self.controls
         return Quota(self.vocabulary.segment_of, controls.wanted_itemsets, controls.max_itemsets)
 
-    def run(self, blocks: DataFrame) -> Mined:
+    def run(self, blocks: Blocks) -> Mined:
         """All frequent itemsets. The driver receives no more than the budget allows."""
         if len(self.vocabulary) == 0:
             return self.combine([])
-        plan = self.plan(cores(blocks.sparkSession))
-        routed = blocks.mapInArrow(
-            lambda batches: self.route(batches, plan), f"shard long, {payloads.SCHEMA}"
+        mined = self.combine(
+            self.in_threads(blocks) if isinstance(blocks, HeldBlocks) else self._in_tasks(blocks)
         )
-        placed = partitioned_by_number(routed, plan.shards, F.col("shard"))
-        shards = placed.mapInArrow(
-            lambda batches: self.mine(batches, plan), f"size double, {payloads.SCHEMA}"
-        )
-        mined = self.combine(self._collect(shards, plan))
         if mined.overflowed or self._size(mined.families) > self.quota.budget:
             mined = mined.within(self.quota.comfortable, self.quota, self.longest)
             raise too_many_itemsets(blocks, mined, self._size(mined.families), self.controls)
@@ -73,6 +70,25 @@ class Search:
             max((part.widest for part in parts), default=(0, 0)),
         ).above(np.max([floors, *(part.floors for part in parts)], axis=0), self.quota)
         return mined.best(self.quota.top, self.quota, self.longest) if self.quota.top else mined
+
+    def in_threads(self, held: HeldBlocks) -> list[Mined]:
+        """Threads share their memory, so each is given the whole baskets."""
+        whole, plan = plan_shards(self._work, 1), plan_shards(self._work, held.threads)
+        prefixes = [part for block in held.blocks for _, part in self._prefixes(block, whole)]
+        mine = partial(mine_shard, prefixes, self._scope(), quota=self.quota)
+        with ThreadPoolExecutor(held.threads) as pool:
+            return list(pool.map(mine, map(plan.share, range(plan.shards))))
+
+    def _in_tasks(self, blocks: DataFrame) -> list[Mined]:
+        plan = self.plan(cores(blocks.sparkSession))
+        routed = blocks.mapInArrow(
+            lambda batches: self.route(batches, plan), f"shard long, {payloads.SCHEMA}"
+        )
+        placed = partitioned_by_number(routed, plan.shards, F.col("shard"))
+        shards = placed.mapInArrow(
+            lambda batches: self.mine(batches, plan), f"size double, {payloads.SCHEMA}"
+        )
+        return self._collect(shards, plan)
 
     def _collect(self, shards: DataFrame, plan: ShardPlan) -> list[Mined]:
         """Each shard keeps to the budget, but together many of them could pass it far."""
@@ -93,31 +109,37 @@ class Search:
     def _size(self, families: Families) -> float:
         return float(families.sizes(1, self.longest)[0].sum())
 
-    def plan(self, cores: int) -> ShardPlan:
+    @property
+    def _work(self) -> Array:
         """An item's work is its count times the commoner items that a basket has on average."""
         counts, segment_of = self.vocabulary.counts, self.vocabulary.segment_of
         before = np.cumsum(counts) - counts
         before -= before[np.searchsorted(segment_of, segment_of)]
-        work = counts * (1 + before / self.vocabulary.segments.baskets[segment_of])
+        return counts * (1 + before / self.vocabulary.segments.baskets[segment_of])
+
+    def plan(self, cores: int) -> ShardPlan:
+        work = self._work
         if self.shards:
             return plan_shards(work, self.shards, work.sum() / self.shards)
         waves = math.ceil(work.sum() / WORK_PER_SHARD / cores)
         return plan_shards(work, waves * cores, WORK_PER_SHARD)
 
     def route(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
-        required = [self.vocabulary.marked(items) for items in self.controls.required]
         for block in payloads.unwrap(batches):
-            numbers = self.vocabulary.numbers(block.segments.take(block.segment_of), block.names)
-            rows = block.baskets.renumbered(np.array(numbers)).sort()
-            weights = np.ones(rows.size, WEIGHT)
-            weights["later"] = block.later
-            for marked in required:
-                weights["focus"] &= rows.holds_any(marked)
-            for shard, prefixes in route(rows, weights, plan):
+            for shard, prefixes in self._prefixes(block, plan):
                 yield payloads.wrap((shard, prefixes), shard=shard)
 
+    def _prefixes(self, block: Block, plan: ShardPlan) -> Iterator[tuple[int, Prefixes]]:
+        numbers = self.vocabulary.numbers(block.segments.take(block.segment_of), block.names)
+        rows = block.baskets.renumbered(np.array(numbers)).sort()
+        weights = np.ones(rows.size, WEIGHT)
+        weights["later"] = block.later
+        for items in self.controls.required:
+            weights["focus"] &= rows.holds_any(self.vocabulary.marked(items))
+        return route(rows, weights, plan)
+
     def mine(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
-        """Mines the one shard whose prefixes these are, planting them as they arrive."""
+        """Mines the one shard whose prefixes these are."""
         arriving = payloads.unwrap(batches)
         for shard, first in arriving:
             prefixes = (part for _, part in chain([(shard, first)], arriving))

@@ -7,16 +7,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from basketlift.baskets.blocks import ITEM_COUNTS, Block
+from basketlift.baskets.blocks import ITEM_COUNTS, Block, Blocks, summed
 from basketlift.baskets.kernel.rows import MAX_BASKETS, Array, Rows, grouped, offsets_of
-from basketlift.engine import payloads
 from basketlift.errors import DataRefused, ProjectError, suggest
 from basketlift.project.baskets import Controls
 
 MAX_ITEMS = 5_000_000
+_COMMONEST_FIRST = [("segment", "ascending"), ("count", "descending"), ("item", "ascending")]
 _SEPARATOR = "\x1f"
 
 
@@ -68,6 +66,11 @@ class Vocabulary:
         items = Rows(position[rows.items], rows.offsets).sort().items
         return pa.ListArray.from_arrays(rows.offsets.astype(np.int32), alphabet.take(items))
 
+    @property
+    def ranks(self) -> Array:
+        """Each item's place in the order of the names."""
+        return self._alphabet[1]
+
     def related(self, pairs: pa.Table) -> Rows:
         """For each item, the `other`s that the table pairs with it as `item`."""
         segments = pairs["segment"].combine_chunks()
@@ -85,18 +88,11 @@ def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(segments, names, _SEPARATOR)
 
 
-def count_items(blocks: DataFrame, controls: Controls) -> Vocabulary:
-    counted = blocks.mapInArrow(
-        lambda batches: map(Block.item_counts, payloads.unwrap(batches)), ITEM_COUNTS
-    )
-    totals = (F.sum(name).alias(name) for name in ("count", "later"))
-    counts_by_item = counted.groupBy("segment", "item").agg(*totals).limit(MAX_ITEMS + 1)
-    return vocabulary_of(counts_by_item.toArrow(), controls)
+def count_items(blocks: Blocks, controls: Controls) -> Vocabulary:
+    return vocabulary_of(summed(blocks, Block.item_counts, ITEM_COUNTS, MAX_ITEMS + 1), controls)
 
 
 def vocabulary_of(counts_by_item: pa.Table, controls: Controls) -> Vocabulary:
-    order = [("segment", "ascending"), ("count", "descending"), ("item", "ascending")]
-    counts_by_item = counts_by_item.sort_by(order)
     totals, items = (
         counts_by_item.filter(test(counts_by_item["item"])) for test in (pc.is_null, pc.is_valid)
     )
@@ -105,7 +101,8 @@ def vocabulary_of(counts_by_item: pa.Table, controls: Controls) -> Vocabulary:
             f"Mining takes up to {MAX_ITEMS:,} different items and {MAX_BASKETS:,} baskets.",
             "Check that `item` names products and not lines, or mine a part of the table.",
         )
-    _refuse_unknown_items(items["item"], controls)
+    _refuse_unknown_items(items, controls)
+    totals = totals.sort_by("segment")
     names, sizes = totals["segment"].combine_chunks(), totals["count"].to_numpy()
     segment_of = np.asarray(pc.index_in(items["segment"], names), np.int32)
     segments = Segments(
@@ -117,17 +114,22 @@ def vocabulary_of(counts_by_item: pa.Table, controls: Controls) -> Vocabulary:
     )
     barred = np.asarray(pc.is_in(items["item"], pa.array(controls.bar, pa.string())), bool)
     kept = (items["count"].to_numpy() >= segments.thresholds[segment_of]) & ~barred
-    items = items.filter(pa.array(kept, pa.bool_()))
+    frequent = pa.table({"segment": segment_of, "count": items["count"], "item": items["item"]})
+    frequent = frequent.filter(pa.array(kept, pa.bool_())).sort_by(_COMMONEST_FIRST)
     return Vocabulary(
-        items["item"].combine_chunks(), items["count"].to_numpy(), segment_of[kept], segments
+        frequent["item"].combine_chunks(),
+        frequent["count"].to_numpy(),
+        frequent["segment"].to_numpy(),
+        segments,
     )
 
 
-def _refuse_unknown_items(known: pa.ChunkedArray, controls: Controls) -> None:
+def _refuse_unknown_items(items: pa.Table, controls: Controls) -> None:
     """A misspelt item would otherwise give no rules, or bar nothing, without a word."""
     for setting, names in controls:
         for name in names if setting.startswith(("require", "bar")) else ():
-            if pc.index(known, name).as_py() < 0:
+            if pc.index(items["item"], name).as_py() < 0:
+                known = items.sort_by(_COMMONEST_FIRST)["item"]
                 raise ProjectError(
                     f"baskets.{setting}: no basket holds '{name}'.",
                     suggest(name, known[:20_000].to_pylist()),

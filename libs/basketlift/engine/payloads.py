@@ -2,10 +2,14 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+
+from basketlift.engine import driver
+from basketlift.engine.frames import spark_schema
 
 Job = TypeVar("Job")
 SCHEMA = "payload binary"
@@ -33,18 +37,33 @@ def collect(payloads: DataFrame) -> list[Any]:
 
 def spread(
     spark: SparkSession,
-    contents: Iterable[object],
-    to_rows: Callable[[Any], Iterable[pa.RecordBatch]],
-    schema: Any,
+    contents: Sequence[Job],
+    to_rows: Callable[[Job], pa.RecordBatch],
 ) -> DataFrame:
-    """The rows that tasks make of `contents`, which reach them in compact form."""
-    table = pa.Table.from_batches(map(wrap, contents), pa.schema({"payload": pa.binary()}))
+    """The rows made of one or more compact `contents`: by tasks, unless they fit the driver."""
+    if made := _made_here(contents, to_rows, driver.driver_threads(spark)):
+        return driver.frame_of(spark, pa.Table.from_batches(made))
+    table = pa.Table.from_batches(map(wrap, contents))
+    schema = spark_schema(to_rows(contents[-1]).schema)
+    return spark.createDataFrame(table).mapInArrow(lambda rows: map(to_rows, unwrap(rows)), schema)
 
-    def open_each(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for content in unwrap(batches):
-            yield from to_rows(content)
 
-    return spark.createDataFrame(table).mapInArrow(open_each, schema)
+def _made_here(
+    contents: Sequence[Job], to_rows: Callable[[Job], pa.RecordBatch], threads: int
+) -> list[pa.RecordBatch]:
+    """All the rows, or none once they promise to pass what the driver may hold."""
+    made: list[pa.RecordBatch] = []
+    if not threads:
+        return made
+    size = 0
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in pool.map(to_rows, contents):
+            made.append(batch)
+            size += batch.nbytes
+            if size / len(made) * len(contents) > driver.DRIVER_BYTES:
+                pool.shutdown(cancel_futures=True)
+                return []
+    return made
 
 
 def fan_out(

@@ -31,6 +31,13 @@ def row_bytes(rows: DataFrame) -> Column:
     )
 
 
+def narrow_row_bytes(rows: DataFrame) -> Column:
+    """The same for a few columns, in a form that Spark compiles."""
+    parts = [size for field in rows.schema for size in _sizes(quoted(field.name), field.dataType)]
+    fixed = f"{_FIXED_BYTES * len(rows.columns)}L"
+    return F.expr(" + ".join([fixed, *(f"nvl({part}, 0)" for part in parts)]))
+
+
 def _sizes(column: str, kind: DataType) -> list[str]:
     if isinstance(kind, StringType | BinaryType):
         return [f"octet_length({column})"]

@@ -1,6 +1,7 @@
 """How hot loops are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,12 +12,18 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: bool) -> Function:
     """Compile on first call, and keep the machine code on disk for later workers."""
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+        return cast(Function, jit(cache=True))
     except RuntimeError:  # A read-only executor has nowhere to keep it.
-        return cast(Function, numba.njit(error_model="numpy")(function))
+        return cast(Function, jit())
+
+
+def in_place(function: Function) -> Function:
+    """Compile a function that makes no array, and so need not count references at every call."""
+    return compiled(function, _nrt=False)
 
 
 @intrinsic
@@ -31,3 +38,13 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return numba.void(array, index), code
+
+
+@intrinsic
+def popcount(typing: Any, word: Any) -> Any:
+    """How many bits of an integer are set."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return word(word), code

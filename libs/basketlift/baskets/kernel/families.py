@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, concatenate
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place
 
 _COUNTLESS = 1e30
 
@@ -54,6 +54,36 @@ class Families(NamedTuple):
         _expand(*self.rows, self.bases, shortest, longest, picks, *out)
         return Itemsets(out, np.repeat(self.weights, itemsets))
 
+    def within(self, shortest: int, longest: int) -> "Families":
+        """The itemsets within these lengths. Those of a family that is cut stand alone."""
+        is_whole = (self.bases >= shortest) & (self.rows.lengths <= longest)
+        if is_whole.all():
+            return self
+        cut = self.take(np.flatnonzero(~is_whole)).expand(shortest, longest)
+        return joined([self.take(np.flatnonzero(is_whole)), alone(cut)])
+
+    def halves(self, ranks: Array) -> tuple["Families", "Families"]:
+        """Each family as two, of its items of low and of high `ranks`, with like numbers of
+        extensions. Its itemsets are each set of the first followed by each set of the second.
+        """
+        rows, row = self.rows, self.rows.row_of_item
+        in_base = np.arange(len(row)) < (rows.offsets[:-1] + self.bases)[row]
+        spare = Rows(ranks[rows.items], rows.offsets).keep(~in_base).sort()
+        middle = np.full(rows.size, len(ranks))
+        several = np.flatnonzero(spare.lengths > 1)
+        middle[several] = spare.items[spare.offsets[several] + spare.lengths[several] // 2]
+        is_low = ranks[rows.items] < middle[row]
+        low_bases = rows.keep(is_low & in_base).lengths.astype(np.int32)
+        return (
+            Families(rows.keep(is_low), low_bases, self.weights),
+            Families(rows.keep(~is_low), self.bases - low_bases, self.weights),
+        )
+
+
+def alone(itemsets: Itemsets) -> Families:
+    """Each itemset as a family of one."""
+    return Families(itemsets.rows, itemsets.rows.lengths.astype(np.int32), itemsets.weights)
+
 
 def joined(parts: Sequence[Families]) -> Families:
     rows, bases, weights = zip(filled(blank_families(0, 0), 0), *parts, strict=True)
@@ -70,7 +100,7 @@ def filled(families: Families, size: int) -> Families:
     return Families(families.rows.between(0, size), families.bases[:size], families.weights[:size])
 
 
-@compiled
+@in_place
 def _measure(
     offsets: Array, bases: Array, shortest: int, longest: int, itemsets: Array, items: Array
 ) -> None:
@@ -88,7 +118,7 @@ def _measure(
                 break
 
 
-@compiled
+@in_place
 def _expand(
     source: Array,
     starts: Array,
@@ -116,7 +146,7 @@ def _expand(
                     break
 
 
-@compiled
+@in_place
 def _next_combination(picks: Array, fixed: int, length: int, choices: int) -> bool:
     """Step `picks[fixed:length]` on to the next ascending choice below `choices`, if any."""
     moved = length - 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from basketlift.baskets.kernel.rows import Array
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place
 
 
 def q_values(
@@ -23,7 +23,7 @@ def q_values(
     return q
 
 
-@compiled
+@in_place
 def _correct(tables: Array, q: Array) -> None:
     for rule in range(len(q)):
         joint, antecedent, consequent = tables[rule, 0], tables[rule, 1], tables[rule, 2]
@@ -42,12 +42,12 @@ def _correct(tables: Array, q: Array) -> None:
             q[rule] = min(1.0, math.exp(log_q) * _tail(joint, antecedent, consequent, baskets))
 
 
-@compiled
+@in_place
 def _log_choose(total: float, chosen: float) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
 
-@compiled
+@in_place
 def _tail(joint: float, antecedent: float, consequent: float, baskets: float) -> float:
     """The hypergeometric tail from `joint` up, as a multiple of its first term."""
     total = term = 1.0

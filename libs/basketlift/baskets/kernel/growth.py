@@ -1,4 +1,8 @@
-"""FP-growth over one shard, a batch at a time.
+"""Pattern growth over one shard, a batch at a time.
+
+Each itemset has a conditional database: the baskets that hold it, cut to the commoner items that
+are frequent among them. That is kept as lists while it is sparse, and then as bit sets. The
+databases are stacked in the same few arrays, so a search allocates nothing as it goes.
 
 The recursion is an explicit stack of `levels`, so the search can stop when its batch is full and
 go on later with higher thresholds. The budget and the top-k mode both rest on that.
@@ -9,56 +13,72 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketlift.baskets.kernel.bitsets import (
+    MASKS,
+    project_bits,
+    rows_to_bits,
+    tally_bits,
+    words_for,
+)
 from basketlift.baskets.kernel.families import Families, Scope, blank_families, filled
+from basketlift.baskets.kernel.lists import (
+    ENTRY,
+    HEADER,
+    SLACK,
+    index_rows,
+    lay_out,
+    project_rows,
+    tally_rows,
+)
 from basketlift.baskets.kernel.prefixes import Prefixes, Share
-from basketlift.baskets.kernel.rows import WEIGHT, Array, add_weight, set_weight, sort_span
-from basketlift.baskets.kernel.tree import NONE, Tree, child_of, enlarged
-from basketlift.models.jit import compiled, prefetch
+from basketlift.baskets.kernel.rows import WEIGHT, Array, concatenate, set_weight, sort_span
+from basketlift.models.jit import in_place
 
-# One conditional tree: its entries not yet grown (`next` to `end`), where its nodes end, the
-# item being grown, and how many perfect extensions the itemset above it has.
-_LEVEL = np.dtype([(name, "i8") for name in ("next", "end", "nodes", "item", "perfect")])
-# Per entry, while a conditional tree is made: its weight there, and the entry it becomes.
-_TALLY = np.dtype([("becomes", "i4"), *WEIGHT.descr])
-# Likewise per node: the visit to its parent, the weight that reaches it, and the node it becomes.
-_VISIT = np.dtype([("entry", "i4"), ("up", "i4"), ("becomes", "i4"), *WEIGHT.descr])
+# One conditional database: its entries (`first` to `end`) and the `next` to grow, the item being
+# grown, how many perfect extensions the itemset above it has, and where its `cells` and `bits`
+# end. `words` is 0 while it is kept as lists.
+_FIELDS = ("first", "next", "end", "item", "perfect", "cells", "bits", "words", "masks")
+_LEVEL = np.dtype([(name, "i8") for name in _FIELDS])
+# Bit sets take over once they are no larger than the lists.
+_CELLS_PER_WORD = 2
 
 
 class _Memory(NamedTuple):
-    entries: Array
-    nodes: Array
-    slots: Array
-    tallies: Array
-    touched: Array
-    path: Array
-    perfect: Array
     levels: Array
-    visits: Array
-    clock: Array
-    """Its one value counts the visits so far."""
+    entries: Array
+    cells: Array
+    bits: Array
+    tallies: Array
+    """For each entry, the weight that it shares with the one being grown."""
+    becomes: Array
+    """For each entry, its number in the database being made, or 0."""
+    touched: Array
+    perfect: Array
 
 
 class Growth:
     """A resumable search for all frequent itemsets of a shard."""
 
     def __init__(self, prefixes: Iterable[Prefixes], scope: Scope, share: Share) -> None:
-        items = len(scope.thresholds)
-        tree = Tree(prefixes, items)
-        levels = np.zeros(tree.height + 2, _LEVEL)
-        levels[0]["end"], levels[0]["nodes"] = items, tree.size
-        touched, path, perfect = (np.empty(n, np.int32) for n in (items, tree.height, tree.height))
-        tallies = np.zeros(items, _TALLY)
+        parts, weights = zip(*prefixes, strict=True)
+        rows, items = concatenate(parts), len(scope.thresholds)
+        height = int(rows.lengths.max(initial=0))
+        levels, entries = np.zeros(height + 2, _LEVEL), np.zeros(items, ENTRY)
+        entries["item"] = np.arange(items)
+        # Room for the rows and their index three times over. Pages never written cost nothing.
+        cells = np.empty(3 * (2 * len(rows.items) + HEADER * rows.size), np.uint32)
+        levels[0]["end"] = items
+        levels[0]["cells"] = lay_out(*rows, np.concatenate(weights), entries, cells)
+        index_rows(0, levels[0], entries, cells)
         self._memory = _Memory(
-            tree.entries,
-            tree.nodes,
-            tree.slots,
-            tallies,
-            touched,
-            path,
-            perfect,
             levels,
-            np.zeros(tree.size + 1, _VISIT),
-            np.zeros(1, np.int64),
+            entries,
+            cells,
+            bits=np.empty(3 * levels[0]["cells"] // _CELLS_PER_WORD, np.int64),
+            tallies=np.zeros(0, WEIGHT),
+            becomes=np.zeros(0, np.uint32),
+            touched=np.empty(items + 1, np.int32),
+            perfect=np.empty(height, np.int32),
         )
         self._scope, self._share, self._depth = scope, share, 0
 
@@ -69,58 +89,76 @@ class Growth:
     def advance(self, size: int) -> Families:
         """Up to `size` more families, under the scope's thresholds as they now stand."""
         memory = self._memory
-        # No conditional tree is larger than the shard's own.
+        # No conditional database is larger than the shard's own.
         top, level = memory.levels[0], memory.levels[self._depth]
+        entries = level["end"] + top["end"]
         self._memory = memory = memory._replace(
-            entries=enlarged(memory.entries, level["end"] + top["end"]),
-            tallies=enlarged(memory.tallies, level["end"] + top["end"]),
-            nodes=enlarged(memory.nodes, level["nodes"] + top["nodes"]),
+            entries=_enlarged(memory.entries, entries),
+            tallies=_enlarged(memory.tallies, entries),
+            becomes=_enlarged(memory.becomes, entries),
+            cells=_enlarged(memory.cells, level["cells"] + top["cells"] + SLACK),
+            bits=_enlarged(memory.bits, level["bits"] + top["cells"] // _CELLS_PER_WORD),
         )
-        out = blank_families(size, len(memory.path))
+        out = blank_families(size, len(memory.perfect))
         self._depth, size = _grow(memory, self._depth, self._scope, self._share, out)
         return filled(out, size)
 
 
-@compiled
+def _enlarged(array: Array, size: int) -> Array:
+    """`array`, or where it is shorter than `size` a copy with room to spare."""
+    if len(array) >= size:
+        return array
+    larger = np.zeros(2 * size, array.dtype)
+    larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
+    return larger
+
+
+@in_place
 def _grow(
     memory: _Memory, depth: int, scope: Scope, share: Share, out: Families
 ) -> tuple[int, int]:
     """Search on from `depth`; return the depth reached and the number of families written."""
-    entries, nodes, slots, tallies, touched, path, perfect, levels, visits, clock = memory
+    levels, entries, cells, bits, tallies, becomes, touched, perfect = memory
     items, offsets = out.rows
-    size, entry_room = 0, min(len(entries), len(tallies)) - levels[0]["end"]
+    size, top = 0, levels[0]
+    entry_room = min(len(entries), len(tallies), len(becomes)) - top["end"]
+    cell_room = len(cells) - top["cells"] - SLACK
+    bit_room = len(bits) - top["cells"] // _CELLS_PER_WORD
     while depth >= 0:
         level, child = levels[depth], levels[depth + 1]
         if level["next"] == level["end"]:
             depth -= 1
             continue
-        if size == len(out.bases) or offsets[size] + len(path) > len(items):
+        if size == len(out.bases) or offsets[size] + len(perfect) > len(items):
             break
-        if level["end"] > entry_room or level["nodes"] + levels[0]["nodes"] > len(nodes):
+        if level["end"] > entry_room or level["cells"] > cell_room or level["bits"] > bit_room:
             break
-        entry = entries[level["next"]]
+        number = level["next"]
         level["next"] += 1
+        entry = entries[number]
         item = level["item"] = entry["item"]
-        needed = scope.thresholds[levels[0]["item"]]
+        needed = scope.thresholds[top["item"]]
         if entry["focus"] < needed or (depth == 0 and not share.roots[item]):
             continue
         if depth == 1 and share.parts > 1 and item % share.parts != share.part:
             continue
 
-        child["next"] = child["end"] = level["end"]
-        child["nodes"], child["perfect"] = level["nodes"], level["perfect"]
-        if depth + 1 < scope.longest and entry["head"] != NONE:
-            visited = _visit(entry, nodes, path, visits, clock[0])
-            clock[0] += visited
-            seen = _tally(visits, visited, tallies, touched)
+        child["first"] = child["next"] = child["end"] = level["end"]
+        child["cells"], child["bits"], child["words"] = level["cells"], level["bits"], 0
+        child["perfect"] = level["perfect"]
+        if depth + 1 < scope.longest and number > level["first"]:
+            if level["words"]:
+                seen = tally_bits(number, needed, level, entries, bits, tallies, touched)
+            else:
+                seen = tally_rows(number, entry, cells, tallies, touched)
             # A part of a split root sees too few of its baskets to call an extension perfect.
             complete = depth > 0 or share.parts == 1
             _choose(entry, needed, complete, seen, child, scope, entries, tallies, touched, perfect)
-            candidates = child["end"] - child["next"]
-            if candidates > 1 and depth + 2 < scope.longest:
-                _project(visits, visited, child, entries, nodes, slots, tallies)
-            for index in range(candidates):
-                tallies[touched[index]]["becomes"] = 0
+            if child["end"] - child["first"] > 1 and depth + 2 < scope.longest:
+                if level["words"]:
+                    project_bits(entry, touched, level, child, entries, bits)
+                else:
+                    _project(number, touched, child, entries, becomes, cells, bits)
 
         if depth > 0 or share.part == 0:
             _write(entry, depth, levels, perfect, size, items, offsets, out.bases, out.weights)
@@ -129,51 +167,7 @@ def _grow(
     return depth, size
 
 
-@compiled
-def _visit(entry: Any, nodes: Array, path: Array, visits: Array, earlier: int) -> int:
-    """List each node above those of `entry` once, after its parent; return the list's length.
-
-    `earlier` visits were made for other entries. The list starts with the root.
-    """
-    size, node = 1, entry["head"]
-    while node != NONE:
-        source = nodes[np.uint32(node)]
-        length, above, up = 0, source["parent"], 0
-        node = source["link"]
-        for back in range(0, 10, 2):  # A path's own nodes lie just before its last.
-            prefetch(nodes, node - back)
-        while above != NONE:
-            ancestor = nodes[np.uint32(above)]
-            if ancestor["visit"] > earlier:
-                up = ancestor["visit"] - earlier
-                break
-            path[np.uint32(length)] = above
-            length, above = length + 1, ancestor["parent"]
-        for step in range(length - 1, -1, -1):
-            ancestor, visit = nodes[np.uint32(path[np.uint32(step)])], visits[np.uint32(size)]
-            ancestor["visit"] = earlier + size
-            visit["entry"], visit["up"] = ancestor["entry"], up
-            set_weight(visit, 0, 0, 0)
-            up, size = size, size + 1
-        add_weight(visits[np.uint32(up)], source)
-    return size
-
-
-@compiled
-def _tally(visits: Array, size: int, tallies: Array, touched: Array) -> int:
-    """Pass the weights up, and total them by entry; return how many entries there are."""
-    seen = 0
-    for at in range(size - 1, 0, -1):
-        visit = visits[np.uint32(at)]
-        tally = tallies[np.uint32(visit["entry"])]
-        touched[np.uint32(seen)] = visit["entry"]
-        seen += tally["count"] == 0
-        add_weight(tally, visit)
-        add_weight(visits[np.uint32(visit["up"])], visit)
-    return seen
-
-
-@compiled
+@in_place
 def _choose(
     entry: Any,
     needed: int,
@@ -186,7 +180,10 @@ def _choose(
     touched: Array,
     perfect: Array,
 ) -> None:
-    """Make each frequent entry a perfect extension or an entry of `child`; clear the tallies."""
+    """Make each frequent entry a perfect extension or an entry of `child`; clear the tallies.
+
+    `touched` is left with the source of each of `child`'s entries.
+    """
     relatives, starts = scope.relatives
     kept = 0
     for index in range(seen):
@@ -206,43 +203,36 @@ def _choose(
     sort_span(touched, 0, kept)
     for index in range(kept):
         tally, new = tallies[touched[index]], entries[child["end"]]
-        new["item"], new["head"] = entries[touched[index]]["item"], NONE
+        new["item"], new["rows"] = entries[touched[index]]["item"], 0
         set_weight(new, tally["count"], tally["focus"], tally["later"])
         set_weight(tally, 0, 0, 0)
-        tally["becomes"] = child["end"]
         child["end"] += 1
 
 
-@compiled
+@in_place
 def _project(
-    visits: Array,
-    visited: int,
+    number: int,
+    sources: Array,
     child: Any,
     entries: Array,
-    nodes: Array,
-    slots: Array,
-    tallies: Array,
+    becomes: Array,
+    cells: Array,
+    bits: Array,
 ) -> None:
-    """Build `child`'s tree from the visited nodes whose entries it keeps."""
-    room = min(visited, 1 << min(child["end"] - child["next"], 40))
-    mask = 1
-    while mask < 2 * room - 1:
-        mask = 2 * mask + 1
-    for slot in range(mask + 1):
-        slots[np.uint32(slot)] = NONE
-    size, visits[0]["becomes"] = child["nodes"], NONE
-    for at in range(1, visited):
-        visit = visits[np.uint32(at)]
-        node = visits[np.uint32(visit["up"])]["becomes"]
-        entry = tallies[np.uint32(visit["entry"])]["becomes"]
-        if entry:
-            node = child_of(node, entry, visit, entries, nodes, slots, mask, size)
-            size += node == size
-        visit["becomes"] = node
-    child["nodes"] = size
+    """Make `child`'s database from the lists of entry `number`, in whichever form is smaller."""
+    start, sets = child["cells"], child["end"] - child["first"]
+    for index in range(sets):
+        becomes[sources[index]] = child["first"] + index
+    words = words_for(project_rows(number, entries[number], becomes, child, cells))
+    for index in range(sets):
+        becomes[sources[index]] = 0
+    if 0 < (sets + MASKS) * words * _CELLS_PER_WORD <= child["cells"] - start:
+        rows_to_bits(start, words, child, entries, cells, bits)
+    else:
+        index_rows(start, child, entries, cells)
 
 
-@compiled
+@in_place
 def _write(
     entry: Any,
     depth: int,

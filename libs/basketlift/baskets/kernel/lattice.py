@@ -10,7 +10,7 @@ import numpy as np
 
 from basketlift.baskets.kernel.families import Itemsets
 from basketlift.baskets.kernel.rows import Array, Rows, hash_slots, mix, sort_span
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place, prefetch
 
 
 class Lattice(NamedTuple):
@@ -35,11 +35,11 @@ def link(itemsets: Itemsets, parents: Rows, depths: Array) -> Lattice:
     slots, key = hash_slots(rows.size), np.empty(rows.lengths.max(initial=0), np.int32)
     antecedents = np.full(len(rows.items), -1, np.int32)
     rivals = np.full(len(rows.items), -1.0)
-    _link(*rows, counts, order, *parents, slots, key, antecedents, rivals)
+    _link(*rows, counts, order, *parents, slots, key, antecedents, rivals, rivals.copy())
     return Lattice(rows, itemsets.weights, antecedents, rivals)
 
 
-@compiled
+@in_place
 def _link(
     items: Array,
     offsets: Array,
@@ -51,35 +51,57 @@ def _link(
     key: Array,
     antecedents: Array,
     rivals: Array,
+    best: Array,
 ) -> None:
+    """`best` is the higher of each rule's own confidence and its rivals'."""
     for row in order:
-        start, length = offsets[row], offsets[row + 1] - offsets[row]
-        slots[_slot(items, start, length, items, offsets, slots)] = row
-        for at in range(start, start + length if length > 1 else start):
+        start, stop = offsets[row], offsets[row + 1]
+        length, code = stop - start, 0
+        for at in range(start, stop):
+            code += _code(items[at])
+        for at in range(start, stop):
+            prefetch(slots, (code - _code(items[at])) & (len(slots) - 1))
+        slots[_slot(code, items, start, length, items, offsets, slots)] = row
+        if length == 1:
+            continue
+        for at in range(start, stop):
             _copy_without(items, start, length, at, key)
-            subset = antecedents[at] = slots[_slot(key, 0, length - 1, items, offsets, slots)]
-            _inherit(row, subset, at, items, offsets, counts, antecedents, rivals)
-            for parent in range(parent_offsets[items[at]], parent_offsets[items[at] + 1]):
+            lacking = code - _code(items[at])
+            subset = slots[_slot(lacking, key, 0, length - 1, items, offsets, slots)]
+            antecedents[at], general = subset, offsets[subset]
+            for index in range(length - 1):
+                rule = np.uint64(start + index + (start + index >= at))
+                rivals[rule] = max(rivals[rule], best[np.uint64(general + index)])
+            for parent in parents[parent_offsets[items[at]] : parent_offsets[items[at] + 1]]:
                 _copy_without(items, start, length, at, key)
-                key[length - 1] = parents[parent]
+                key[length - 1] = parent
                 sort_span(key, 0, length)
-                coarser = slots[_slot(key, 0, length, items, offsets, slots)]
+                replaced = lacking + _code(parent)
+                coarser = slots[_slot(replaced, key, 0, length, items, offsets, slots)]
                 if coarser >= 0:
-                    _inherit(row, coarser, at, items, offsets, counts, antecedents, rivals)
+                    _inherit(start, stop, at, offsets[coarser], items, rivals, best)
+        for at in range(start, stop):
+            best[at] = max(rivals[at], counts[row] / counts[antecedents[at]])
 
 
-@compiled
+@in_place
+def _code(item: int) -> int:
+    """An itemset's hash is the sum of these, so a subset's takes one subtraction."""
+    return mix(mix(0, item), 0)
+
+
+@in_place
 def _copy_without(items: Array, start: int, length: int, skipped: int, key: Array) -> None:
     for index in range(length - 1):
-        key[index] = items[start + index + (start + index >= skipped)]
+        key[index] = items[np.uint64(start + index + (start + index >= skipped))]
 
 
-@compiled
-def _slot(key: Array, start: int, length: int, items: Array, offsets: Array, slots: Array) -> int:
+@in_place
+def _slot(
+    code: int, key: Array, start: int, length: int, items: Array, offsets: Array, slots: Array
+) -> int:
     """The slot that holds the row equal to `key[start:start + length]`, or the free one for it."""
-    code, mask = length, len(slots) - 1
-    for index in range(length):
-        code = mix(code, key[start + index])
+    mask = len(slots) - 1
     slot = code & mask
     while slots[slot] >= 0:
         other, index = offsets[slots[slot]], 0
@@ -92,24 +114,13 @@ def _slot(key: Array, start: int, length: int, items: Array, offsets: Array, slo
     return slot
 
 
-@compiled
+@in_place
 def _inherit(
-    row: int,
-    general: int,
-    changed: int,
-    items: Array,
-    offsets: Array,
-    counts: Array,
-    antecedents: Array,
-    rivals: Array,
+    start: int, stop: int, changed: int, other: int, items: Array, rivals: Array, best: Array
 ) -> None:
-    """Let each rule of `row` face that of `general` with the same consequent, and its rivals."""
-    other = offsets[general]
-    if antecedents[other] < 0:
-        return
-    for at in range(offsets[row], offsets[row + 1]):
+    """Let each rule of a row face the one with its consequent in the row that starts at `other`."""
+    for at in range(start, stop):
         if at != changed:
             while items[other] != items[at]:
                 other += 1
-            confidence = counts[general] / counts[antecedents[other]]
-            rivals[at] = max(rivals[at], confidence, rivals[other])
+            rivals[at] = max(rivals[at], best[other])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import Array, Rows, grouped
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place
 
 _MATCHES_PER_BATCH = 500_000
 
@@ -36,7 +36,7 @@ def matches(baskets: Rows, matcher: Matcher) -> Iterator[tuple[Array, Array]]:
         yield found[0, :size], found[1, :size]
 
 
-@compiled
+@in_place
 def _match(
     items: Array,
     offsets: Array,

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, add_weight, hash_slots, mix
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place
 
 _CUT = np.dtype([("shard", "i4"), ("basket", "i4"), ("length", "i4"), ("last", "i4")])
 
 
 class Prefixes(NamedTuple):
-    """Distinct basket prefixes, each with the baskets that it stands for."""
+    """Basket prefixes, each with the baskets that it stands for."""
 
     rows: Rows
     weights: Array
@@ -50,7 +50,7 @@ def plan_shards(work: Array, shards: int, split_above: float = np.inf) -> ShardP
     first = np.zeros(len(work), np.int32)
     whole = np.flatnonzero(parts == 1)
     loads = [(0.0, shard) for shard in range(max(1, min(shards, len(whole))))]
-    heaviest_first = whole[np.argsort(-work[whole], kind="stable")]
+    heaviest_first = whole[np.argsort(-work[whole], kind="stable")] if shards > 1 else whole[:0]
     for root, cost in zip(heaviest_first.tolist(), work[heaviest_first].tolist(), strict=True):
         load, first[root] = loads[0]
         heapq.heapreplace(loads, (load + cost, loads[0][1]))
@@ -63,6 +63,9 @@ def plan_shards(work: Array, shards: int, split_above: float = np.inf) -> ShardP
 
 def route(baskets: Rows, weights: Array, plan: ShardPlan) -> Iterator[tuple[int, Prefixes]]:
     """The prefixes of sorted `baskets` for each shard that needs any."""
+    if plan.shards == 1:
+        yield 0, Prefixes(baskets, weights)
+        return
     room = np.minimum(plan.parts[baskets.items], np.repeat(baskets.lengths, baskets.lengths))
     cuts = np.empty(room.sum(), _CUT)
     seen = np.full(plan.shards, -1, np.int64)
@@ -82,7 +85,7 @@ def _merged(baskets: Rows, weights: Array, cuts: Array) -> Prefixes:
     return Prefixes(Rows(items, offsets).between(0, size), totals[:size])
 
 
-@compiled
+@in_place
 def _cut(items: Array, offsets: Array, first: Array, parts: Array, seen: Array, cuts: Array) -> int:
     """Note for each basket and shard the prefix to send: `length` items, then `last`."""
     size = 0
@@ -102,7 +105,7 @@ def _cut(items: Array, offsets: Array, first: Array, parts: Array, seen: Array, 
     return size
 
 
-@compiled
+@in_place
 def _merge(
     source: Array,
     starts: Array,
@@ -131,7 +134,7 @@ def _merge(
     return size
 
 
-@compiled
+@in_place
 def _same(items: Array, offsets: Array, one: int, other: int) -> bool:
     length = offsets[one + 1] - offsets[one]
     if length != offsets[other + 1] - offsets[other]:

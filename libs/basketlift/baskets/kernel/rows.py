@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from basketlift.models.jit import compiled
+from basketlift.models.jit import in_place
 
 Array = NDArray[Any]
 
@@ -15,6 +15,7 @@ Array = NDArray[Any]
 # still learns the true count of every subset that their rules need.
 WEIGHT = np.dtype([("count", "u4"), ("focus", "u4"), ("later", "u4")])
 MAX_BASKETS = 2**32 - 1
+_SHORT = 100
 
 
 class Rows(NamedTuple):
@@ -93,28 +94,28 @@ def hash_slots(entries: int) -> Array:
     return np.full(2 << entries.bit_length(), -1, np.int32)
 
 
-@compiled
+@in_place
 def mix(state: Any, value: Any) -> Any:
     """Fold `value` into a running hash."""
     state = (state ^ value) * 0x2545F4914F6CDD1D + 1
     return state ^ (state >> 29)
 
 
-@compiled
+@in_place
 def add_weight(total: Any, weight: Any) -> None:
     total["count"] += weight["count"]
     total["focus"] += weight["focus"]
     total["later"] += weight["later"]
 
 
-@compiled
+@in_place
 def set_weight(target: Any, count: int, focus: int, later: int) -> None:
     target["count"] = count
     target["focus"] = focus
     target["later"] = later
 
 
-@compiled
+@in_place
 def sort_span(values: Array, start: int, stop: int) -> None:
     """Shell sort: quick on the short spans met here, and far quicker to compile than NumPy's."""
     gap = 1
@@ -130,21 +131,31 @@ def sort_span(values: Array, start: int, stop: int) -> None:
         gap //= 3
 
 
-@compiled
+@in_place
 def _sort_rows(items: Array, offsets: Array) -> None:
     for row in range(len(offsets) - 1):
-        sort_span(items, offsets[row], offsets[row + 1])
+        start, stop = offsets[row], offsets[row + 1]
+        if stop - start > _SHORT:
+            sort_span(items, start, stop)
+            continue
+        # An insertion sort with no comparison for the processor to guess.
+        for last in range(start + 1, stop):
+            value = above = items[np.uint64(last)]
+            for at in range(last, start, -1):
+                below = items[np.uint64(at - 1)]
+                items[np.uint64(at)], above = max(below, min(above, value)), below
+            items[np.uint64(start)] = min(above, value)
 
 
-@compiled
+@in_place
 def _renumber(
     source: Array, starts: Array, numbers: Array, last_row: Array, items: Array, offsets: Array
 ) -> None:
     size = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
-            item = np.uint32(source[at])
-            items[size] = numbers[item]
+            item = np.uint32(source[np.uint64(at)])
+            items[np.uint64(size)] = numbers[item]
             size += (numbers[item] >= 0) & (last_row[item] != row)
             last_row[item] = row
         offsets[row + 1] = size
