@@ -22,7 +22,7 @@ from basketlift.training.refit import fit_in_tasks
 TASK = TASKS["uplift"](arms=("control", "contact"))
 # What contact adds to the log odds of a response, and the share that is contacted.
 DESIGNS: dict[str, tuple[Callable[[Array], Array], float]] = {
-    "in step with the response": (lambda x: np.full(len(x), 0.45), 0.5),
+    "the same for all": (lambda x: np.full(len(x), 0.45), 0.5),
     "linear in two inputs": (lambda x: 0.25 + 0.25 * x[:, 2] - 0.2 * x[:, 8], 0.5),
     "one segment": (lambda x: 0.8 * (x[:, 2] > 0) * x[:, 8], 0.5),
     "an interaction and a wave": (
