@@ -14,7 +14,7 @@ from basketlift.models.model import Model
 from basketlift.models.saved import SavedModel
 from basketlift.models.scores import watched
 from basketlift.project.families import Families
-from basketlift.project.features import Reduction
+from basketlift.project.reduction import Reduction
 from basketlift.project.training import Preparation
 
 

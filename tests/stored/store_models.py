@@ -23,7 +23,7 @@ from basketlift.models.forms.trees import Pooled
 from basketlift.models.inputs import OTHER, Input
 from basketlift.models.model import Member
 from basketlift.models.rows import read_rows
-from basketlift.project.features import Reduction
+from basketlift.project.reduction import Reduction
 from basketlift.project.training import Preparation
 from basketlift.training.gradients import optimised
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from basketlift.project.features import Reduction
+from basketlift.project.reduction import Reduction
 
 Objective = Literal["binary", "classes", "number"]
 """What a learner fits: a probability, one for each of many classes, or a number."""

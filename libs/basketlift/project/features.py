@@ -63,24 +63,6 @@ class Auto(GroupSettings):
     auto: Literal[True] = Field(description="Adds the groups that `features: auto` plans.")
 
 
-class Selection(Section):
-    method: Literal["chi2", "information_gain", "l1"] = Field(
-        "chi2", description="How a column's relation to the target is measured."
-    )
-    keep: int = Field(ge=1, description="The most columns kept.")
-
-
-class Reduction(Section):
-    """Fitted inside each fold, in this order."""
-
-    min_examples: int = Field(5, ge=1, description="Levels in fewer examples are pooled.")
-    merge: float | None = Field(
-        None, gt=0, lt=1, description="Merges levels whose confidence is above this both ways."
-    )
-    select: Selection | None = Field(None, description="Keeps the columns that tell the most.")
-    svd: int | None = Field(None, ge=1, le=2000, description="Replaces them by so many factors.")
-
-
 def kind_among(keys: Collection[str]) -> "type[Group] | None":
     """The last kind that the keys name, since a lookup may list `columns` too."""
     named = [path for key, path in KINDS.items() if key in keys]

@@ -13,8 +13,8 @@ from pydantic import (
     model_validator,
 )
 
-from basketlift.project.features import Selection
 from basketlift.project.fields import ColumnName, Section, Text, snake_case
+from basketlift.project.reduction import Selection
 
 
 class Treatment(Section):

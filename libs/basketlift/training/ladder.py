@@ -12,7 +12,7 @@ from basketlift.learners.labelled import Labelled
 from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, take, uniform_hash
-from basketlift.project.features import Reduction
+from basketlift.project.reduction import Reduction
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
 from basketlift.training.results import Gain, GroupWorth, Importance, Ladder, ReductionCost

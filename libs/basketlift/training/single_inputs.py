@@ -11,7 +11,7 @@ from basketlift.learners.preparation.selection import select
 from basketlift.metrics.outcomes import mean_of
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, dense, uniform_hash
-from basketlift.project.features import Selection
+from basketlift.project.reduction import Selection
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
 from basketlift.training.results import Single

@@ -12,8 +12,9 @@ from basketlift.errors import ProjectError
 from basketlift.features.kinds.contract import Group, Join, Read, Step, Tables, Use
 from basketlift.features.links import Hop, Links, unknown_tables
 from basketlift.models.inputs import Input, MeasureKind
-from basketlift.project.features import GroupSettings, Reduction
+from basketlift.project.features import GroupSettings
 from basketlift.project.fields import ColumnName, Duration, Name, OneOrMore
+from basketlift.project.reduction import Reduction
 from basketlift.project.references import is_dated, lacks
 from basketlift.project.target import ColumnTarget
 

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field
 from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
 from basketlift.features.kinds.events import EventGroup, FromEvents, Measure, sparse_input
-from basketlift.project.features import Reduction
 from basketlift.project.fields import Texts
+from basketlift.project.reduction import Reduction
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,8 +12,8 @@ from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
 from basketlift.features.kinds.events import EventGroup, FromEvents, Measure, sparse_input
 from basketlift.models.inputs import OTHER
-from basketlift.project.features import Reduction
 from basketlift.project.fields import ColumnNames, Name, OneOrMore
+from basketlift.project.reduction import Reduction
 
 if TYPE_CHECKING:
     import pyarrow as pa

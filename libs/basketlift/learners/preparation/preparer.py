@@ -19,7 +19,7 @@ from basketlift.models.inputs import Input
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.preparation.preparer import Encoder, Preparer, side_by_side
 from basketlift.models.rows import Array, Matrix
-from basketlift.project.features import Selection
+from basketlift.project.reduction import Selection
 from basketlift.project.training import Preparation
 
 _DENSE_WIDTH, _DENSE_CELLS = 2000, 60_000_000

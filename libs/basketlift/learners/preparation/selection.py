@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.models.rows import Array, Matrix
-from basketlift.project.features import Selection
+from basketlift.project.reduction import Selection
 
 _RANGES = 5
 
