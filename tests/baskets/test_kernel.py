@@ -191,9 +191,13 @@ def test_measures_follow_their_definitions(baskets):
         assert rule["conviction"] == pytest.approx(conviction)
 
 
-def test_q_value_is_fishers_p_times_the_rules_that_could_have_been_met():
-    p = fisher_exact([[30, 20], [70, 880]], alternative="greater").pvalue
-    (q,) = q_values(*np.array([[30], [50], [100], [1000], [2], [20]]))
+@pytest.mark.parametrize(
+    "table", [[[30, 20], [70, 880]], [[130, 1918], [2400, 90_000]], [[2900, 9000], [8000, 30_000]]]
+)
+def test_q_value_is_fishers_p_times_the_rules_that_could_have_been_met(table):
+    p = fisher_exact(table, alternative="greater").pvalue
+    (both, left), (right, _) = table
+    (q,) = q_values(*np.array([[both, both + left, both + right, np.sum(table), 2, 20]]).T)
     assert q == pytest.approx(p * 20 * (19 * 18 / 2) * 2**2, rel=1e-6, abs=0)
 
 

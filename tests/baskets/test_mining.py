@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date
 from itertools import combinations
 from math import comb
 
@@ -88,6 +89,24 @@ def test_baskets_of_one_item_give_no_rules(spark, anywhere):
         association_rules(lines_of(spark, "AB"), **NAMES, min_count=1, min_confidence=0.1).count()
         == 0
     )
+
+
+def test_segments_and_periods_are_counted_apart(spark, anywhere):
+    early, late = date(2024, 1, 1), date(2024, 6, 1)
+    baskets = [("N", early, "ab"), ("N", early, "c"), ("N", late, "ab"), ("N", late, "a")]
+    baskets += [("S", late, "bc"), ("S", late, "bc"), ("S", late, "a"), ("S", early, "abc")]
+    lines = spark.createDataFrame(
+        [(at % 4, *where, item) for at, (*where, items) in enumerate(baskets) for item in items],
+        "basket int, shop string, day date, item string",
+    )
+    controls = Controls(min_count=2, min_confidence=1)
+    found = mine(item_lines(lines, ["item"]), ["basket"], controls, by="shop", later=("day", late))
+    rules = found.rule_table().select("segment", "consequent", "count", "later_lift")
+    assert sorted(map(tuple, rules.collect())) == [
+        ("N", "a", 2, 1),
+        ("S", "b", 3, 1.5),
+        ("S", "c", 3, 1.5),
+    ]
 
 
 def test_no_lines_give_no_itemsets(spark, anywhere):

@@ -7,6 +7,9 @@ import numpy as np
 from basketlift.baskets.kernel.rows import Array
 from basketlift.models.jit import in_place
 
+_LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(2048)])
+_LOG_ROOT_TAU = math.log(math.tau) / 2
+
 
 def q_values(
     joint: Array, antecedent: Array, consequent: Array, baskets: Array, length: Array, items: Array
@@ -44,7 +47,15 @@ def _correct(tables: Array, q: Array) -> None:
 
 @in_place
 def _log_choose(total: float, chosen: float) -> float:
-    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+    return _log_factorial(total) - _log_factorial(chosen) - _log_factorial(total - chosen)
+
+
+@in_place
+def _log_factorial(n: float) -> float:
+    """Past the table, Stirling's series is as exact as `lgamma` and several times quicker."""
+    if n < len(_LOG_FACTORIALS):
+        return float(_LOG_FACTORIALS[int(n)])
+    return (n + 0.5) * math.log(n) - n + _LOG_ROOT_TAU + 1 / (12 * n)
 
 
 @in_place
@@ -52,8 +63,8 @@ def _tail(joint: float, antecedent: float, consequent: float, baskets: float) ->
     """The hypergeometric tail from `joint` up, as a multiple of its first term."""
     total = term = 1.0
     while term > total * 1e-12:
-        term *= (antecedent - joint) * (consequent - joint)
+        ways = (antecedent - joint) * (consequent - joint)
         joint += 1
-        term /= joint * (baskets - antecedent - consequent + joint)
+        term *= ways / (joint * (baskets - antecedent - consequent + joint))
         total += term
     return total
