@@ -19,6 +19,8 @@ from basketlift.training.results import Gain, GroupWorth, Importance, Ladder, Re
 from basketlift.training.search import Candidate, Study, Trial
 
 MAX_ROWS = 30_000
+_RUNGS_ON_ALL_FOLDS = 13
+"""Those of six groups. Each further group costs two fits a fold."""
 PLACEBO = "_placebo"
 _MOST_TREES = {"boosting": 100, "forest": 40, "bagging": 20, "adaboost": 30}
 _RELIED_ON = 0.05
@@ -147,7 +149,8 @@ def _pooling_only(source: Input) -> Reduction:
 def _score(pool: TaskPool[Study], learner: Candidate, rungs: list[Rung]) -> dict[Rung, _Scored]:
     study, rungs = pool.shared, list(dict.fromkeys(rungs))
     is_slow = FAMILIES[learner.family].cost > FAMILIES["boosting"].cost
-    folds = [_thinned(study, fold) for fold in study.folds[-2 if is_slow else -10 :]]
+    is_long = len(rungs) > _RUNGS_ON_ALL_FOLDS
+    folds = [_thinned(study, fold) for fold in study.folds[-2 if is_slow or is_long else -10 :]]
     variants = dict.fromkeys(rung.unreduced for rung in rungs)
     jobs = [(at, variant) for at in reversed(range(len(folds))) for variant in variants]
 
