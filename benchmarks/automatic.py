@@ -154,7 +154,9 @@ def with_basketlift(file: Path, workspace: Path, overrides: dict[str, object]) -
 
 
 def read(workspace: Path, table: str, columns: list[str]) -> pd.DataFrame:
-    return DeltaTable(workspace / table).to_pyarrow_dataset().to_table(columns).to_pandas()
+    """The rows that have an entity, which is the first column, as a whole number."""
+    rows = DeltaTable(workspace / table).to_pyarrow_dataset().to_table(columns).to_pandas()
+    return rows.dropna(subset=columns[0]).astype({columns[0]: int})
 
 
 def naive(times: pd.Series) -> pd.Series:
