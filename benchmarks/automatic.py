@@ -218,6 +218,8 @@ def with_featuretools(question: Question, workspace: Path) -> float:
     label, is_test = matrix.pop("label").to_numpy(int), (matrix.pop("split") == "test").to_numpy()
     x = matrix.astype(dict.fromkeys(question.own, "category"))
     x = x.astype(dict.fromkeys(x.select_dtypes(exclude="category"), float))
+    for column in x.select_dtypes("category"):
+        x[column] = x[column].cat.rename_categories(str)
     x = x.set_axis(range(x.shape[1]), axis=1)
     x_train, y_train, early = x[~is_test], label[~is_test], int(0.8 * (~is_test).sum())
     booster = partial(
