@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import postgres_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 # Every core has a worker of pytest's already.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# With AVX-512, NumPy's 32-bit logarithms end in another digit than the stored scores rest on.
+os.environ["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
 # For every JVM that a test starts. On many tiny queries, the optimising compiler, a parallel
 # collector and the verifying of Spark's classes never pay.
 os.environ["JAVA_TOOL_OPTIONS"] = (
@@ -133,5 +134,7 @@ def browser():
 @pytest.fixture(scope="module")
 def postgres(tmp_path_factory):
     """An empty database, for tests marked `servers`. They fill it with `postgres.sql(...)`."""
+    from servers import postgres_server
+
     with postgres_server(tmp_path_factory.mktemp("postgres") / "postgres.log") as server:
         yield server
