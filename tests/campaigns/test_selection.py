@@ -9,6 +9,8 @@ from basketlift.campaigns import selection
 from basketlift.campaigns.sizes import Sizes
 from basketlift.campaigns.suppression import SuppressionList
 from basketlift.errors import DataRefused, ProjectError
+from basketlift.mart.checks import lost_rows
+from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
 
 
@@ -72,6 +74,26 @@ def suppressed(spark, ours, theirs, key=()):
 )
 def test_an_opt_out_counts_in_any_type_or_spelling(spark, ours, theirs, expected):
     assert suppressed(spark, {"id": ours}, pd.DataFrame(theirs)) == (expected, [])
+
+
+def test_a_list_without_a_header_keeps_its_first_code(spark):
+    as_loaded = pd.DataFrame({snake_case("C-0017"): ["C-0018"]})
+    ours = {"id": ["C-0017", "C-0018", "C-0019"]}
+    assert suppressed(spark, ours, as_loaded) == (["C-0017", "C-0018"], [])
+
+
+def test_an_address_is_barred_without_an_id_and_under_another(spark):
+    ours = {"id": [1, 2, 3, 4], "email_address": ["a@x.org", "a@x.org", "b@x.org", "none"]}
+    theirs = pd.DataFrame({"id": ["1", None, None], "e_mail": ["a@x.org", " B@x.org", "none"]})
+    found, (warning,) = suppressed(spark, ours, theirs)
+    assert found == ["1", "2", "3"]
+    assert warning.startswith("2 rows of out have no id")
+
+
+def test_a_rejected_row_without_a_key_is_a_loss_if_it_has_an_address(spark):
+    rows = [("key: id is missing", text) for text in (",b@x.org,2024-01-01", ",,2024-01-01")]
+    (lost,) = lost_rows(spark.createDataFrame(rows, "reason string, text string")).collect()
+    assert "b@x.org" in lost["text"]
 
 
 def test_an_opt_out_by_address_reaches_all_who_share_it_and_is_never_quoted(spark):

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from basketlift.campaigns.selection import id_of
-from basketlift.engine.columns import as_id
+from basketlift.engine.columns import as_id, named
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.project.references import lookup_key
 from basketlift.project.tables import Table
@@ -40,14 +41,36 @@ class SuppressionList(NamedTuple):
         known = reduce(DataFrame.union, [_keys(rows, own, is_id) for rows in holders]).distinct()
         listed = _keys(self.rows, theirs, is_id).distinct().toDF("_listed", "_loose")
         pairs = listed.join(known, "_loose", "left")
-        warnings = self._require_matches(pairs, known, own, theirs)
+        warnings = self._require_matches(pairs, known, own, theirs) + self._blanks(theirs)
         # Ids that differ only in case or zeros may be two people. But numbers have lost that.
         if all(kind == "string" for column, kind in self.rows.dtypes if column in theirs):
             is_exact = F.col("_listed") == F.col("_key")
             has_exact = F.bool_or(is_exact).over(Window.partitionBy("_listed"))
             pairs = pairs.withColumn("_meant", is_exact | ~has_exact).where("_meant")
+        meant = pairs.select("_key").union(self._named_by_heading(known).select("_key"))
         keyed = scored.select("_entity", _key(scored, own, is_id).alias("_key"))
-        return Suppression(keyed.join(pairs, "_key", "semi").select("_entity"), warnings)
+        by_key = keyed.join(meant, "_key", "semi").select("_entity")
+        return Suppression(by_key.union(self._named_by_address(scored)), warnings)
+
+    def _blanks(self, theirs: Sequence[str]) -> list[str]:
+        blank = self.rows.where(reduce(or_, [named(column).isNull() for column in theirs])).count()
+        warning = (
+            f"{blank:,} rows of {self.name} have no {', '.join(theirs)}. They suppress nobody, "
+            "unless by an e-mail address that is in `carry`"
+        )
+        return [warning] * bool(blank)
+
+    def _named_by_heading(self, known: DataFrame) -> DataFrame:
+        """A bare list of codes has no header, so its first code was taken for one."""
+        heading, *others = [c for c in self.rows.columns if not c.startswith("_")]
+        if others or self.table.header is not None:
+            return known.limit(0)
+        return known.where(F.col("_loose") == _loosely(F.lit(heading)))
+
+    def _named_by_address(self, scored: DataFrame) -> DataFrame:
+        """An e-mail address that opted out is barred under any id, and without one."""
+        ours, theirs = _addresses(scored), _addresses(self.rows).select("_address")
+        return ours.join(theirs, "_address", "semi").select("_entity")
 
     def _matching_columns(
         self, scored: DataFrame, entity: tuple[str, ...]
@@ -97,6 +120,13 @@ class SuppressionList(NamedTuple):
 def _key(rows: DataFrame, columns: tuple[str, ...], is_id: bool) -> Column:
     text = F.regexp_replace(id_of(rows, columns), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
     return text if is_id else F.lower(text)
+
+
+def _addresses(rows: DataFrame) -> DataFrame:
+    """One row per row and e-mail `_address` that it holds in a column named for one."""
+    columns = [name for name, kind in rows.dtypes if kind == "string" and "mail" in name]
+    held = F.array(F.lit(""), *(_key(rows, (name,), is_id=False) for name in columns))
+    return rows.withColumn("_address", F.explode(held)).where(F.col("_address").contains("@"))
 
 
 def _keys(rows: DataFrame, columns: tuple[str, ...], is_id: bool) -> DataFrame:

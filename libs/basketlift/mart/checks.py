@@ -61,9 +61,10 @@ def rejects(rows: DataFrame, own: Sequence[str]) -> DataFrame:
 
 
 def lost_rows(rejected: DataFrame) -> DataFrame:
-    """The rejects that had something to say which the table does not."""
+    """The rejects that had something to say which the table does not: a key, or an address."""
     reason = F.col("reason")
-    return rejected.where((reason != _REPEAT) & ~reason.rlike("^key: .* is missing$"))
+    names_nobody = reason.rlike("^key: .* is missing$") & ~F.col("text").contains("@")
+    return rejected.where((reason != _REPEAT) & ~names_nobody)
 
 
 def reasons_of(rejected: DataFrame) -> list[tuple[str, int, str]]:
