@@ -60,6 +60,15 @@ def promise(drawn: Drawn) -> str:
     return f"{'a rate' if drawn.is_rate else 'a mean'} of {level(drawn.promised, drawn)}"
 
 
+def proviso(drawn: Drawn) -> str:
+    """What the promised profit takes for granted, unless the model knows what contact adds."""
+    if drawn.is_uplift:
+        return ""
+    if drawn.direction < 0:
+        return ", but only if contact averted every case"
+    return ", counting what would come without any contact"
+
+
 def power(drawn: Drawn) -> str:
     if not drawn.controls:
         return "without a control group, no readout can tell what it caused"
@@ -81,9 +90,8 @@ def drawing(drawn: Drawn) -> list[str]:
         currency = drawn.profit.currency
         expected += (
             f"; it costs {money(drawn.cost, currency)} and should earn "
-            f"{money(drawn.promised_profit, currency)} after that"
+            f"{money(drawn.promised_profit, currency)} after that{proviso(drawn)}"
         )
-        expected += "" if drawn.is_uplift else ", counting what would come without it"
     return [*lines, expected, power(drawn)]
 
 
@@ -116,8 +124,18 @@ def verdict(drawn: Drawn, readout: Readout) -> str:
         return "we cannot tell whether the campaign made a difference"
     moved = "raised" if found.sign > 0 else "lowered"
     what = "the rate" if drawn.is_rate else "the mean"
-    judged = "worked" if readout.verdict == "helped" else "did harm"
-    return f"the campaign {judged}: it {moved} {what} by {size_of(found.estimate, drawn)}"
+    return f"the campaign {_judged(readout)}: it {moved} {what} by {size_of(found.estimate, drawn)}"
+
+
+def _judged(readout: Readout) -> str:
+    """Of a campaign that made a difference. Nobody should read "worked" above a loss."""
+    gain = readout.profit
+    if readout.verdict != "helped":
+        return "did harm"
+    if gain is None or gain.estimate >= 0:
+        return "worked"
+    is_certain = gain.upper is not None and gain.upper < 0
+    return f"had an effect, but {'lost money' if is_certain else 'may not have paid'}"
 
 
 def reading(drawn: Drawn, readout: Readout) -> list[str]:
@@ -144,6 +162,6 @@ def reading(drawn: Drawn, readout: Readout) -> list[str]:
 
 WORDS = {
     each.__name__: each
-    for each in (level, amount, change, size_of, likely, audience, promise, power, verdict)
+    for each in (level, amount, change, size_of, likely, audience, promise, proviso, power, verdict)
 }
 """For the templates."""
