@@ -1,5 +1,7 @@
 """Who is chosen, who is held back, and whom a suppression table names."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from basketlift.campaigns import selection
 from basketlift.campaigns.sizes import Sizes
 from basketlift.campaigns.suppression import SuppressionList
 from basketlift.errors import DataRefused, ProjectError
+from basketlift.features.plan import FeaturePlan
 from basketlift.mart.checks import lost_rows
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
@@ -109,3 +112,14 @@ def test_an_opt_out_by_address_reaches_all_who_share_it_and_is_never_quoted(spar
     assert "@" not in str(refusal.value)
     with pytest.raises(DataRefused, match="is empty"):
         suppressed(spark, ours, pd.DataFrame({"id": ["", None]}))
+
+
+@pytest.mark.parametrize(
+    ("as_of", "month"), [("2024-04-20", 4), ("2024-04-30", 5), ("2024-01-01", 3)]
+)
+def test_of_snapshots_only_the_one_in_force_counts(spark, as_of, month):
+    rows = spark.createDataFrame([(1, date(2024, n, 1)) for n in (3, 4, 5)], "who int, month date")
+    target = {"table": "t", "column": "y", "entity": "who", "cutoff": "month", "until": "3mo"}
+    plan = FeaturePlan(timezone="UTC", target=target, key=("who", "month"), groups={})
+    (row,) = selection.current_rows(rows, plan, date.fromisoformat(as_of)).collect()
+    assert row["month"].month == month

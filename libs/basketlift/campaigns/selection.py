@@ -1,12 +1,15 @@
 """From scored rows to a campaign's members: each entity once, the best first, in two arms."""
 
+from datetime import date
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from basketlift.campaigns.results import Audience
 from basketlift.campaigns.sizes import Sizes
-from basketlift.engine.columns import as_id
+from basketlift.engine.columns import as_id, named
 from basketlift.features.plan import FeaturePlan
+from basketlift.project.target import ColumnTarget
 from basketlift.scoring.ranking import with_ranks
 
 CONTACT, CONTROL = "contact", "control"
@@ -19,6 +22,22 @@ def entity_columns(plan: FeaturePlan) -> tuple[str, ...]:
 def id_of(rows: DataFrame, columns: tuple[str, ...]) -> Column:
     """Text that is the same whatever the columns' types, as an example's `_entity` is."""
     return F.concat_ws("\x1f", *(as_id(rows, column) for column in columns))
+
+
+def current_rows(rows: DataFrame, plan: FeaturePlan, as_of: date) -> DataFrame:
+    """Of a table with a row for each entity and date, each entity's row at `as_of`.
+
+    Earlier ones are out of date, and later ones know the future. A day's grace lets events that end
+    with one month go with the next one's rows. Other tables keep all their rows.
+    """
+    cutoff = plan.target.cutoff if isinstance(plan.target, ColumnTarget) else None
+    if cutoff is None or set(plan.key) != {plan.target.entity, cutoff}:
+        return rows
+    ahead = F.datediff(named(cutoff), F.lit(as_of)) - 1
+    nearest = Window.partitionBy(named(str(plan.target.entity))).orderBy(
+        ahead > 0, F.abs(ahead), named(cutoff).desc()
+    )
+    return rows.withColumn("_nearest", F.row_number().over(nearest)).where("_nearest = 1")
 
 
 def candidates(

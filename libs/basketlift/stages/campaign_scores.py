@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.campaigns.selection import entity_columns, id_of
+from basketlift.campaigns.selection import current_rows, entity_columns, id_of
 from basketlift.errors import DataRefused, NoList, ProjectError
 from basketlift.features.examples import resolve_as_of
 from basketlift.features.plan import FeaturePlan
@@ -68,7 +68,7 @@ def current_scores(context: Context) -> Scores:
     eligibility.require(version, plan, project, workspace.manifest)
     _require_todays_question(context, plan)
     _require_todays_settings(context, plan, day, by_profit)
-    rows = table.where(F.col("as_of") == day)
+    rows = current_rows(table.where(F.col("as_of") == day), plan, as_of)
     named = [*plan.key, *entity_columns(plan), *_OF_SCORES, *(_OF_MONEY if by_profit else ())]
     rows = rows.select(
         *(name for name in dict.fromkeys(named) if name in rows.columns),
