@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basketlift.metrics.drift import Histogram, stability_index
+from basketlift.metrics.drift import Histogram, stability_index, usual_drift
+from basketlift.scoring.results import Drift
 
 
 def drift(before, now):
@@ -49,3 +50,16 @@ def test_chance_alone_raises_no_alarm_among_thousands_of_inputs_but_a_shift_does
     assert max(stability_index(*pair, among=2000) for pair in pairs) < 0.25
     shifted = baselines[0].count(random.normal(1.5, size=100))
     assert stability_index(baselines[0].counts, shifted, among=2000) > 0.25
+
+
+@pytest.mark.parametrize(
+    ("growth", "jump", "is_alarm"), [(0.5, 0, False), (0, 1.5, True), (0.2, 3, True)]
+)
+def test_an_input_that_always_moved_raises_an_alarm_only_by_moving_more(growth, jump, is_alarm):
+    random, cutoffs = np.random.default_rng(0), np.repeat(np.arange(6), 1000)
+    values = growth * cutoffs + random.normal(size=len(cutoffs))
+    tested = values[cutoffs == 5]
+    psi, _ = drift(tested, growth * 7 + jump + random.normal(size=1000))
+    usual = usual_drift(Histogram.of(tested), values, cutoffs, 1)
+    assert psi > 0.25
+    assert Drift(name="x", title="x", psi=psi, usual=usual).is_beyond(0.25) == is_alarm

@@ -108,6 +108,7 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
     assert backfill.facts["realised"][-1]["as_of"] == "2024-05-24"
     retrained = run_project(PROJECT, "features", "train", "score", as_of="2024-06-20", if_due=True)
     assert retrained["score"].facts["version"] == 2
+    assert "version 1, which has been replaced since" in retrained.report()
     assert commands.promote(project, None) == 1
     with pytest.raises(ProjectError, match="no version 7"):
         commands.promote(project, 7)

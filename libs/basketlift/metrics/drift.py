@@ -46,6 +46,15 @@ class Histogram(Bins):
         return f"{what} went from {before:.0%} to {now:.0%} of rows"
 
 
+def usual_drift(known: Histogram, values: Any, cutoffs: NDArray[np.int64], among: int) -> float:
+    """The largest PSI of the values at any one cutoff.
+
+    Some inputs move with the lengths of months, or with the history that there is to read.
+    """
+    by_cutoff = (known.count(values[cutoffs == cutoff]) for cutoff in np.unique(cutoffs))
+    return max(stability_index(known.counts, counts, among) for counts in by_cutoff)
+
+
 def _edges(known: NDArray[np.float64]) -> list[float]:
     """Deciles. A value that fills one gets a range of its own, or a flag's 0s would join its 1s.
 

@@ -71,6 +71,8 @@ class Card(_Part):
     histograms: dict[str, Bins]
     """Of the inputs and the score in the test, against which drift is measured."""
     test: HeldOutFigures
+    usual_drift: dict[str, float] = {}
+    """For each input, its largest PSI at one of the last cutoffs that the model learned from."""
     unseen_scores: Bins | None = None
     """Of test examples, by a like model that had not learned from them."""
     familiar: dict[str, Familiar] = {}

@@ -25,9 +25,14 @@ def score_columns(
 
 
 def watched(model: Model, rows: InputRows) -> InputRows:
-    """The values whose drift is measured: the score, each input, and each sparse group's size."""
+    """The values whose drift is measured: the score and the inputs."""
     scores = model.predict(rows)
+    return {"score": scores.max(1) if scores.ndim == 2 else scores} | watched_inputs(rows)
+
+
+def watched_inputs(rows: InputRows) -> InputRows:
+    """A sparse group is watched by its size."""
     sizes = {
         name: np.diff(v.indptr).astype(float) for name, v in rows.items() if sparse.issparse(v)
     }
-    return {"score": scores.max(1) if scores.ndim == 2 else scores} | rows | sizes
+    return rows | sizes

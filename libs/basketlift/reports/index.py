@@ -32,6 +32,8 @@ class Section(NamedTuple):
     result: StageResult
     warnings: Sequence[str] = ()
     alarms: Sequence[str] = ()
+    is_heeded: bool = False
+    """Whether the model that it tells of has been replaced since."""
 
     @classmethod
     def of(cls, entry: Entry) -> "Section":
@@ -73,16 +75,23 @@ def render_latest(
     if refusal:  # An earlier list must not pass for today's.
         current = {stage: sections[stage] for stage in sections.keys() - {"score", "monitor"}}
         return render_index(project, current, refusal=refusal)
+    if {"train", "monitor"} <= set(entries) and _has_replaced(entries["train"], entries["monitor"]):
+        sections["monitor"] = sections["monitor"]._replace(alarms=(), is_heeded=True)
     if not {"train", "score"} <= set(entries) or (older := _behind_list(entries, manifest)) is None:
         return render_index(project, sections)
     return render_index(project, sections | older, newer=sections["train"])
 
 
+def _has_replaced(trained: Entry, earlier: Entry) -> bool:
+    return trained.finished > earlier.finished and trained.result(TrainResult).promoted
+
+
 def _behind_list(entries: Mapping[str, Entry], manifest: Manifest) -> dict[str, Section] | None:
     """The sections of the model that scored, unless the newest is or has replaced that model."""
     scoring, newest = entries["score"].result(ScoreResult), entries["train"].result(TrainResult)
-    is_replaced = newest.promoted and entries["train"].finished > entries["score"].finished
-    if scoring.version in (None, newest.version) or is_replaced:
+    if scoring.version in (None, newest.version) or _has_replaced(
+        entries["train"], entries["score"]
+    ):
         return None
     for trained in reversed(manifest.history("train")):
         if trained.result(TrainResult).version == scoring.version:

@@ -45,7 +45,7 @@ def _drifted(drift: list[Drift], settings: Monitor) -> list[str]:
     return [
         f"{row.title} has drifted (PSI {row.psi:.2f}): {row.change}"
         for row in drift
-        if row.psi > settings.max_psi and row.name not in settings.ignore
+        if row.is_beyond(settings.max_psi) and row.name not in settings.ignore
     ][:_DRIFTS_NAMED]
 
 

@@ -61,7 +61,8 @@ def drift(examples: DataFrame, saved: SavedModel) -> list[Drift]:
     for (name, known), *counted in zip(histograms, *parts, strict=True):
         counts = np.sum(counted, 0)
         psi, change = stability_index(known.counts, counts, len(inputs)), known.change_to(counts)
-        found.append(Drift(name=name, title=titles[name], psi=psi, change=change))
+        usual = card.usual_drift.get(name, 0.0)
+        found.append(Drift(name=name, title=titles[name], psi=psi, change=change, usual=usual))
     # The score has two baselines. The final model's own scores of rows that it learned from are
     # too sure of themselves, and a like model's fall on other steps. A true shift leaves both.
     return least_drift(found)

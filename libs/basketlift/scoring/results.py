@@ -46,6 +46,11 @@ class Drift(Record):
     psi: float
     change: str = ""
     """What moved, from what to what."""
+    usual: float = 0.0
+    """The largest PSI that it had at the model's own last cutoffs."""
+
+    def is_beyond(self, max_psi: float) -> bool:
+        return self.psi > max(max_psi, 2 * self.usual)
 
 
 class Realised(Record):
