@@ -108,6 +108,19 @@ def test_a_level_is_worded_in_its_own_units(measure, kind, value, expected):
     assert found[:2] == [[expected], []]
 
 
+@pytest.mark.parametrize(
+    ("level", "expected"),
+    [("17", "shop id 17"), ("true", "shop id true"), ("B2", "shop id B2"), ("Soho", "Soho")],
+)
+def test_a_level_that_says_nothing_alone_names_its_column(level, expected):
+    bought = np.arange(100) % 5 == 0
+    data = examples(bought, items=np.column_stack([np.zeros(100), bought * 0.25]))
+    known = {"levels": ("(other)", level), "levels_of": "shop id", "measure_kinds": ("recency",)}
+    data = replace(data, inputs=(data.inputs[0].model_copy(update=known),))
+    found = reasons(Model([fitted(data, "logistic")]), data.rows, data.inputs, 3)
+    assert found[0] == [f"days since last {expected} is 60 (typical: none)"]
+
+
 def test_a_score_that_is_all_but_certain_has_its_reason():
     x = np.linspace(-1, 1, 101)
     data = examples(x + np.resize([0.3, -0.3], 101) > 0, x=x)

@@ -44,7 +44,7 @@ def _axes(source: Input, rows: InputRows) -> Iterator[Axis]:
         axes = [
             Axis(
                 **about,
-                title=source.levels[at],
+                title=source.level_title(at),
                 level=source.levels[at],
                 cells=(at * size, (at + 1) * size),
             )

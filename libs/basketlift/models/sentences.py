@@ -43,7 +43,7 @@ def _shown(value: float | str | None) -> str:
 
 def _subject(source: Input, cell: int) -> tuple[str, MeasureKind]:
     level, measure = divmod(cell, len(source.measures))
-    name, title, kind = source.levels[level], source.measures[measure], source.kind_of(measure)
+    name, title, kind = source.level_title(level), source.measures[measure], source.kind_of(measure)
     name = f"other {source.title}" if name == OTHER else name
     if kind == "recency":
         return f"days since last {name}", kind

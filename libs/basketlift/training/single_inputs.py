@@ -59,7 +59,7 @@ def _on_fold(
         (best,) = select(values[fold.train], labels_only, Selection(keep=1))
         level, measure = divmod(best, len(source.measures))
         title, values = (
-            f"{source.levels[level]}: {source.measures[measure]}",
+            f"{source.level_title(level)}: {source.measures[measure]}",
             dense(values[:, best]).ravel(),
         )
     codes = _codes(values, fold.train)

@@ -37,21 +37,29 @@ class StatisticsGroup(EventGroup):
         """All that the settings ask for, always in the same order."""
 
     def settle_inputs(self, planner: Planner, events: DataFrame) -> None:
-        settings = self.settings
-        is_a_role = settings.entity and settings.entity in self.name
-        is_a_part = settings.where or settings.time or is_a_role
-        topic = self.name.removesuffix("_rhythm").removesuffix("_latest")
-        which = f" ({wording.words(topic)})" if is_a_part else ""
         self.inputs = [
             Input(
                 column=planner.free_name(f"{self.name}_{statistic.name}", self.name),
                 group=self.name,
-                title=statistic.title + which,
+                title=self._title(statistic, planner.plan),
                 kind=statistic.kind,
                 point_in_time=planner.plan.dated,
             )
             for statistic in self.statistics(planner.plan)
         ]
+
+    def _title(self, statistic: Statistic, plan: FeaturePlan) -> str:
+        """It says which events are meant, where that could be in doubt."""
+        settings, title = self.settings, statistic.title
+        is_a_role = settings.entity and settings.entity in self.name
+        if settings.where or settings.time or is_a_role:
+            topic = self.name.removesuffix("_rhythm").removesuffix("_latest")
+            return f"{title} ({wording.words(topic)})"
+        groups = (group for group in plan.groups.values() if isinstance(group, EventGroup))
+        tables = {table for group in groups for table in group.settings.tables_named().values()}
+        is_plain = len(tables) < 2 or self.table == plan.table or not statistic.column
+        is_named = wording.event_of(self.table) in title
+        return title if is_plain or is_named else f"{title} ({wording.words(self.table)})"
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         yield from super().reads(plan)

@@ -53,13 +53,12 @@ class TransposeGroup(EventGroup):
                 f"features.{self.name}.measures leave nothing to work out.",
                 "`sum` needs `values`, and `recency` dated examples.",
             )
-        levels = self._levels(planner.training_events(events))
-        self.inputs = [sparse_input(self.name, self.settings, levels, wanted, planner)]
+        self.inputs = [sparse_input(self.name, self.settings, (), wanted, planner)]
+        self._choose_levels(planner.training_events(events))
 
     def update(self, planner: Planner) -> None:
         events = self.wanted_events(planner.tables, planner.plan)
-        levels = self._levels(planner.training_events(events))
-        self.inputs = [self.inputs[0].model_copy(update={"levels": levels})]
+        self._choose_levels(planner.training_events(events))
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         yield from super().reads(plan)
@@ -105,6 +104,14 @@ class TransposeGroup(EventGroup):
         variables = 1 if settings.cross else len(settings.by)
         wanted = list(measures(settings, plan.dated))
         return {self.inputs[0].column: history.transposed(wanted, len(settings.values), variables)}
+
+    def _choose_levels(self, events: DataFrame) -> None:
+        first, *others = self.settings.by
+        found = {
+            "levels": self._levels(events),
+            "levels_of": "" if others else wording.words(first),
+        }
+        self.inputs = [self.inputs[0].model_copy(update=found)]
 
     def _levels(self, events: DataFrame) -> tuple[str, ...]:
         """The commonest levels in order of appearance, so that a later event renumbers none."""

@@ -49,7 +49,7 @@ def fit_reduction(
 
 def _feature(source: Input, cell: int, sizes: Array, step: Reduced) -> Feature:
     level, measure = divmod(cell, len(source.measures))
-    name = source.levels[level]
+    name = source.level_title(level)
     if sizes[level] > 1 and name != OTHER:
         name += f" and {sizes[level] - 1} like it"
     title = f"{name}: {source.measures[measure]}"
