@@ -78,6 +78,30 @@ def test_a_clinic_is_asked_about_its_patients_and_names_no_doctor(draft):
     assert not any(doctor in drafted.text for doctor in doctors)
 
 
+@pytest.mark.parametrize("with_payments", [False, True])
+def test_a_default_is_asked_of_each_loan_and_is_no_event_of_its_first_day(draft, with_payments):
+    random = np.random.default_rng(0)
+    loans = pd.DataFrame({"loan_id": range(900), "client_id": random.integers(300, size=900)})
+    loans["granted"] = START + random.integers(0, 700, 900) * DAY
+    loans["defaulted"] = random.choice([0, 1], 900, p=[0.8, 0.2])
+    payments = loans.sample(4000, replace=True, random_state=0)[["loan_id", "granted"]]
+    payments["paid_on"] = payments.pop("granted") + random.integers(1, 60, 4000) * DAY
+    drafted = draft(loans=loans, **{"payments": payments} if with_payments else {})
+    target = drafted.project(0).target
+    assert (target.table, target.column) == ("loans", "defaulted")
+    assert (target.entity, target.cutoff) == ("client_id", "granted")
+    assert "defaulted" not in str(drafted.targets[1:])
+
+
+def test_nobody_buys_a_kind_of_visit(draft):
+    tables = warehouse(customers=250, every=10)
+    visits = tables["orders"].rename(columns={"order_id": "visit_id"})
+    visits["kind"] = np.resize(["urgent", "routine", "dental"], len(visits))
+    visits["fee"] = visits["visit_id"] % 90
+    tests = tables["lines"].set_axis(["visit_id", "test_id", "a", "b"], axis=1)
+    assert "Who will have kind = " in draft(visits=visits, tests=tests).text
+
+
 def test_readings_at_a_set_pace_give_way_to_events_that_vary(draft):
     random = np.random.default_rng(0)
     days = pd.date_range(START, periods=300)

@@ -4,7 +4,8 @@ import random
 
 from ruamel.yaml import YAML
 
-from basketlift.drafting.quoting import comment, sql_name, sql_text, yaml_value
+from basketlift.drafting.quoting import comment, yaml_value
+from basketlift.project.quoting import sql_name, sql_text
 
 PIECES = [*"'\"\\`#:,{}[]&*!|>%@-?~ \t\n\r\x00\x85\u2028\ufeff\U000e0001é売😀"]
 PIECES += ["${HOME}", "${env:HOME}", "null", "true", "1", "1e3", "0x1f", "a", "\\u0041", "--", "/*"]

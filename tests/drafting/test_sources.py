@@ -77,3 +77,7 @@ def test_a_large_file_is_read_in_part_and_trusted_no_further(draft, folder, monk
     assert drafted.baskets == ("sales", "order_id", "product_name")
     assert {(t["entity"], t["horizon"]) for t in drafted.targets} == {("customer_id", "28d")}
     assert "Lately" not in drafted.text
+
+
+def test_a_tables_name_keeps_its_accented_letters(draft):
+    assert list(draft(Verkäufe={"a": [1, 2]}).settings["tables"]) == ["verkaufe"]

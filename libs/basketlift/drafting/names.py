@@ -85,6 +85,11 @@ OUTCOME = (
     re.compile(r"^(class|default(_.*)?|visit(ed)?|left)$"),
 )
 """Outcomes, the surest first. Beside `y`, a `default` is an earlier one, and an input."""
+SLOW_OUTCOME = re.compile(
+    r"(is_|has_|was_)?(bad|default(ed)?|churn(ed)?|lapsed|renewed|readmitted|returned)"
+    r"(_flag|_label|_ind|_yn)?"
+)
+"""Outcomes that are filled in long after the date of their row."""
 PERSONAL = re.compile(r"birth|(^|_)(dob|gender|sex|e_?mail|surname|(first|last)_?name)(_|$)")
 """Columns that a table of people has."""
 NO_EVENT = re.compile(r"birth|born|(^|_)dob(_|$)|geburt|naissance|expir|valid|effective")

@@ -56,6 +56,16 @@ def placed_outcome(table: DraftTable) -> list[Question]:
     return [_question(table, column, []) for column in suited[:1]]
 
 
+def dated_outcome(
+    table: DraftTable, column: Column, entity: str, cutoff: str, until: str
+) -> Question:
+    """Asked of each row on its own date."""
+    asked = _question(table, column, [], is_dated=True)
+    dating: dict[str, Setting] = {"entity": entity, "cutoff": cutoff, "until": until}
+    advice = "Set `until` to the time that it takes to be known."
+    return Question(f"{asked.words} {advice}", asked.target | dating)
+
+
 def flagged_level(column: Column) -> int | None:
     """Of two levels, the one that says yes, or else the rarer."""
     if column.distinct != 2:
@@ -80,7 +90,9 @@ def _suits(column: Column) -> bool:
     )
 
 
-def _question(table: DraftTable, column: Column, others: list[Column]) -> Question:
+def _question(
+    table: DraftTable, column: Column, others: list[Column], *, is_dated: bool = False
+) -> Question:
     target: dict[str, Setting] = {"table": table.name, "column": column.name}
     words = f"What will {column.name} be?"
     if (level := flagged_level(column)) is not None:
@@ -92,6 +104,6 @@ def _question(table: DraftTable, column: Column, others: list[Column]) -> Questi
             target["positive"] = value
     if others:
         target["exclude"] = tuple(other.name for other in others)
-    if column.filled == table.sketch.rows and table.sketch.is_whole:
+    if column.filled == table.sketch.rows and table.sketch.is_whole and not is_dated:
         words += " To get a list, add rows in which it is empty."
     return Question(words, target)

@@ -11,9 +11,10 @@ from basketlift.drafting import names
 from basketlift.drafting.columns import Column, share_varying
 from basketlift.drafting.history import History, Trial
 from basketlift.drafting.layout import Layout
-from basketlift.drafting.outcomes import Question, flagged_level
-from basketlift.drafting.quoting import Setting, sql_name, sql_text
+from basketlift.drafting.outcomes import Question, dated_outcome, flagged_level
+from basketlift.drafting.quoting import Setting
 from basketlift.drafting.roles import Baskets, find_money, is_personal
+from basketlift.project.quoting import sql_name, sql_text
 
 
 class Horizon(NamedTuple):
@@ -60,7 +61,8 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
     asker = _Asker(entity.name, horizon, main)
     items = [baskets.item] if baskets else []
     category = (q for history in histories for q in asker.categories(layout, history, items))
-    yes_or_no = [*asker.flags(), *asker.staying(), *islice(category, 1)]
+    recorded = (question for history in histories for question in asker.outcomes(history))
+    yes_or_no = [*islice(recorded, 1), *asker.staying(), *islice(category, 1)]
     questions = [*yes_or_no, *asker.spend()]
     if asker.are_few:
         # An amount tells more of each entity than a yes or a no does.
@@ -146,17 +148,26 @@ class _Asker:
             words = f"How many events will each have {self.ahead}? Lately the mean was {mean:,.1f}."
             yield self._ask(self.main, words, sum="1")
 
-    def flags(self) -> Iterator[Question]:
-        """Outcomes that the events themselves record, such as a fraud or a no-show."""
-        for column in self.main.table.sketch.columns.values():
-            is_outcome = names.rank(column.name, names.OUTCOME[:2]) is not None
-            if is_outcome and (level := flagged_level(column)) is not None:
-                rate = self.trial.rates(column)[level]
-                if _can_be_learnt(rate, self.trial):
-                    condition = _equals(column, level)
+    def outcomes(self, history: History) -> Iterator[Question]:
+        """Those that the events themselves record, such as a fraud or a no-show."""
+        trial = self._trial(history)
+        for column in history.table.sketch.columns.values():
+            if (level := flagged_level(column)) is None:
+                continue
+            if names.SLOW_OUTCOME.fullmatch(column.name):
+                yield from self._of_each_row(history, column)
+            elif names.rank(column.name, names.OUTCOME[:2]) is not None:
+                rate, condition = trial.rates(column)[level], _equals(column, level)
+                if _can_be_learnt(rate, trial):
                     words = f"Who will have {condition} {self.ahead}? {_lately(rate)}"
-                    yield self._ask(self.main, words, any=condition)
-                    return
+                    yield self._ask(history, words, any=condition)
+
+    def _of_each_row(self, history: History, column: Column) -> Iterator[Question]:
+        """As an event, a default would be dated, and so be seen, on the day of its loan."""
+        table = history.table
+        assert table.time is not None
+        if table.key and column.counts.min() >= _FEWEST_OF_A_CLASS:
+            yield dated_outcome(table, column, self.entity, table.time.name, self.horizon.written)
 
     def categories(
         self, layout: Layout, history: History, items: Sequence[Column]
@@ -164,7 +175,8 @@ class _Asker:
         """For each grouping, its largest level, if possible one that a minority will have."""
         trial, money = self._trial(history), find_money(history.table)
         kinds = map(layout.kind_of, history.table.columns.values())
-        is_shop = money and (items or names.Kind.THING in kinds)
+        has_items = any(item in history.table.columns.values() for item in items)
+        is_shop = money and (has_items or names.Kind.THING in kinds)
         for column in _groupings(layout, history, items):
             rates = trial.rates(column)
             sizes = trial.totals(column, money.values) if money else rates

@@ -1,4 +1,4 @@
-"""Names and values from the data, written so that they stay text in SQL and in YAML."""
+"""Names and values from the data, written so that they stay text in YAML."""
 
 import glob
 import os
@@ -6,27 +6,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from sqlglot.dialects.spark import Spark
+from basketlift.project.quoting import escaped
 
-_SQL_WORDS = {word.lower() for word in Spark.Tokenizer.KEYWORDS} | {"user", "session_user"}
 _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
 _PLAIN = re.compile(r"[^\W\d][\w ./*=<>()'-]*(?<! )|\d+(d|w|mo)")
 
 Setting = str | int | float | bool | tuple["Setting", ...] | Mapping[str, "Setting"]
-
-
-def sql_name(name: str) -> str:
-    """The mart's names hold only letters, digits and _, but may be keywords or numbers."""
-    is_plain = re.fullmatch(r"[a-z][a-z0-9_]*", name) and name not in _SQL_WORDS
-    return name if is_plain else f"`{name}`"
-
-
-def sql_text(value: str) -> str:
-    """`${NAME}` would be replaced from the environment, by the project file and by Spark."""
-    escaped = "".join(
-        _escaped(c, also="$") for c in value.replace("\\", "\\\\").replace("'", "\\'")
-    )
-    return f"'{escaped}'"
 
 
 def yaml_value(value: Setting) -> str:
@@ -40,8 +25,8 @@ def yaml_value(value: Setting) -> str:
         return str(value).lower()
     if _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS and value[0] != "_":
         return value
-    escaped = "".join(map(_escaped, value.replace("\\", "\\\\").replace('"', '\\"')))
-    return f'"{escaped}"'
+    text = "".join(map(escaped, value.replace("\\", "\\\\").replace('"', '\\"')))
+    return f'"{text}"'
 
 
 def comment(text: str) -> str:
@@ -57,11 +42,3 @@ def source_path(path: Path, beside: Path, *, is_glob: bool) -> str:
         literal = os.path.join(glob.escape(folder), name if is_glob else glob.escape(name))  # noqa: PTH118
         written = literal.replace("${", "[$]{")
     return f"./{written}" if written.startswith(("~", "jdbc:")) else written
-
-
-def _escaped(character: str, also: str = "") -> str:
-    """Spark SQL and YAML share these escapes."""
-    if character.isprintable() and character not in also:
-        return character
-    code = ord(character)
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

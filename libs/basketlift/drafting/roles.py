@@ -15,8 +15,8 @@ from basketlift.drafting.columns import (
 )
 from basketlift.drafting.layout import DraftTable, Layout
 from basketlift.drafting.names import Kind
-from basketlift.drafting.quoting import sql_name
 from basketlift.features.guard.personal import personal_evidence
+from basketlift.project.quoting import sql_name
 
 FEWEST_ENTITIES = 20
 _CONSTANT = 0.02

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -54,7 +55,7 @@ def find_sources(folder: Path) -> list[Source]:
 
 
 def _table_name(text: str) -> str:
-    name = re.sub(r"[^a-z0-9_]", "", snake_case(text))
+    name = re.sub(r"[^a-z0-9_]", "", unicodedata.normalize("NFKD", snake_case(text)))
     return re.sub(r"^[\d_]+|_+$", "", name) or "data"
 
 

@@ -10,11 +10,12 @@ from basketlift.drafting.keys import nearly_key
 from basketlift.drafting.layout import DraftTable, Layout
 from basketlift.drafting.outcomes import named_outcomes, placed_outcome
 from basketlift.drafting.questions import Offer, event_questions
-from basketlift.drafting.quoting import Setting, comment, source_path, sql_name, yaml_value
+from basketlift.drafting.quoting import Setting, comment, source_path, yaml_value
 from basketlift.drafting.roles import Baskets, find_baskets, find_entity
 from basketlift.drafting.sketches import sketch_folder
 from basketlift.errors import DataRefused
 from basketlift.project.fields import snake_case
+from basketlift.project.quoting import sql_name
 
 _WIDTH, _MOST_COLUMN_LINES = 92, 8
 _MOST_QUESTIONS = 3
