@@ -22,6 +22,7 @@ tables:
   transfers: {source: x.csv, time: booked}
   loans: {source: x.csv, key: loan_id, time: granted}
   payments: {source: x.csv, time: paid_on}
+  checks: {source: x.csv, time: made}
   reviews: {source: x.csv, key: review_id}
 target: {table: reviews, column: bad, entity: client_id, cutoff: day, until: 30d}
 validation: {test: {from: 2023-11-01}}
@@ -55,7 +56,10 @@ def lender(seed=0):
     months = pd.date_range("2023-04-01", "2023-12-01", freq="MS").date
     reviews = pd.merge(pd.Series(ids, name="client_id"), pd.Series(months, name="day"), "cross")
     reviews = reviews.assign(review_id=reviews.index, bad=random.integers(2, size=len(reviews)))
+    checks = {"client_id": random.choice(ids, 600), "made": days(random, 600)}
+    checks |= {"metric": random.choice(["bureau's", "${HOME}"], 600), "value": random.random(600)}
     return {
+        "checks": pd.DataFrame(checks),
         "districts": pd.DataFrame({"district_id": range(5), "jobless": [3.5, 4, 9, 2, 6]}),
         "clients": pd.DataFrame(clients),
         "holders": pd.DataFrame({"client_id": ids, "account_id": ids % 40}),
@@ -71,7 +75,9 @@ def with_another_future(frames):
     other, changed = lender(seed=1), dict(frames)
     other["loans"]["loan_id"] += 1000
     other["transfers"]["way"] = "sideways"
-    for table, time in (("transfers", "booked"), ("loans", "granted"), ("payments", "paid_on")):
+    other["checks"]["metric"] = "a new one"
+    times = {"transfers": "booked", "loans": "granted", "payments": "paid_on", "checks": "made"}
+    for table, time in times.items():
         past, future = frames[table], other[table]
         parts = past[past[time] < LAST_TRAINING], future[future[time] >= LAST_TRAINING]
         changed[table] = pd.concat(parts, ignore_index=True)
@@ -126,7 +132,10 @@ def test_features_over_several_hops_equal_those_of_pandas(first):
     closed = frames["loans"].query("closed_on < @cutoff")
     earlier = frames["reviews"][frames["reviews"]["day"] < cutoff.date()]
     clients = frames["clients"].merge(frames["districts"]).set_index("id")
+    checks = dict(list(frames["checks"].query("made < @cutoff").groupby("metric")))
     expected = {
+        "checks_bureau_s_value_mean_all": checks["bureau's"].groupby("client_id")["value"].mean(),
+        "checks_home_value_max_all": checks["${HOME}"].groupby("client_id")["value"].max(),
         "transfers_amount_mean_all": transfers.groupby("client_id")["amount"].mean(),
         "payments_fee_max_all": payments.groupby("client_id")["fee"].max(),
         "loans_ended_recency": (cutoff - closed.groupby("client_id")["closed_on"].max()).dt.days,
@@ -136,6 +145,12 @@ def test_features_over_several_hops_equal_those_of_pandas(first):
     }
     for column, values in expected.items():
         assert list(found[column]) == pytest.approx(list(values.reindex(found.index)), nan_ok=True)
+
+
+def test_titles_say_which_table_and_column_are_meant(first):
+    inputs = {each.column: each for each in first[0].inputs}
+    assert inputs["transfers_amount_mean_all"].title == "average amount so far (transfers)"
+    assert set(map(inputs["transfers_by_way"].level_title, (1, 2))) == {"way in", "out"}
 
 
 def test_random_labels_show_in_no_feature(first):

@@ -17,6 +17,7 @@ from basketlift.project.features import settings_from
 WINDOWS = {"windows": ["7d", "all"]}
 RHYTHM = {"rhythm": "sales", "values": "amount"} | WINDOWS
 LATEST = {"latest": "sales", "values": "amount", "levels": "item"} | WINDOWS
+SHARED = {"latest": "sales", "shared": "amount"} | WINDOWS
 OUTCOMES = {"outcomes": "sales", "values": "amount"} | WINDOWS
 TARGET = {"events": "sales", "entity": "who", "horizon": "5d", "any": "item = 'tea'"}
 PLAN = FeaturePlan(timezone="UTC", target=TARGET, key=())
@@ -78,6 +79,11 @@ def slow_latest(past, cutoff):
     }
 
 
+def slow_shared(past, cutoff):
+    known = [(day, amount) for _, day, _, amount in past if amount is not None]
+    return {"amount": mean(a for day, a in known if day == max(known)[0]) if known else None}
+
+
 def slow_outcomes(past, cutoff):
     teas = [day for _, day, item, _ in past if item == "tea"]
     ends = range(cutoff, min((day for _, day, *_ in past), default=cutoff), -5)
@@ -91,7 +97,13 @@ def slow_outcomes(past, cutoff):
 
 
 @pytest.mark.parametrize(
-    ("group", "slow"), [(RHYTHM, slow_rhythm), (LATEST, slow_latest), (OUTCOMES, slow_outcomes)]
+    ("group", "slow"),
+    [
+        (RHYTHM, slow_rhythm),
+        (LATEST, slow_latest),
+        (SHARED, slow_shared),
+        (OUTCOMES, slow_outcomes),
+    ],
 )
 @settings(max_examples=60)
 @given(sales, examples)

@@ -97,3 +97,45 @@ def test_todays_stock_and_a_carrier_are_no_measurements_of_a_sale():
     roles = roles_of(profile, Columns(kinds, own), True)
     assert roles.varying == (["quantity", "balance", "weight"], ["ship_via"])
     assert (roles.late.columns, roles.unsafe) == ([], ["units_in_stock"])
+
+
+def orders(**columns):
+    """Three lines to an order. Each column is a function of a generator."""
+    random = np.random.default_rng(0)
+    who, day = (np.repeat(random.integers(n, size=ROWS // 3), 3) for n in (200, 900))
+    made = {name: make(random, who, day).astype(float) for name, make in columns.items()}
+    return Profile(who, day * DAY, made), dict.fromkeys(made, "number")
+
+
+def summed(found):
+    return {
+        column
+        for group in found.values()
+        if "sum" in group.get("statistics", ["sum"])
+        for column in group.get("values", ())
+    }
+
+
+def test_what_the_lines_of_an_order_repeat_is_never_added_up():
+    profile, kinds = orders(
+        amount=levels(900),
+        freight=lambda random, who, day: np.repeat(random.random(ROWS // 3), 3),
+        postage=lambda random, who, day: day % 2 * 4.95,
+        fare=lambda random, who, day: 2.5 + day % 3,
+        age=lambda random, who, day: 20 + who % 50,
+    )
+    found, _ = groups(
+        profile, roles_of(profile, Columns(kinds, kinds, of_headers=["postage"]), True)
+    )
+    assert summed(found) == {"amount", "fare"}
+    assert set(found["latest"]["shared"]) == {"freight", "postage", "age"}
+    assert set(found["shared"]["values"]) == {"freight", "postage"}
+
+
+def test_a_rare_event_is_no_attribute_but_a_tier_that_seldom_changes_is():
+    profile, kinds = table(
+        bounced=lambda random, who, day: (who < 8) & (day % 5 == 0),
+        tier=lambda random, who, day: (who % 3 == 0) | ((who < 8) & (day > 150)),
+    )
+    roles = roles_of(profile, Columns(kinds, kinds), True)
+    assert (roles.varying.columns, roles.fixed.columns) == (["bounced"], ["tier"])

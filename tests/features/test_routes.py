@@ -106,3 +106,30 @@ def test_undated_examples_see_no_dated_events():
         calls=("client_id at*", {"time": "at"}),
     )
     assert ways(found) == {("products", "client_id")}
+
+
+def test_lines_leave_their_orders_columns_to_it_but_payments_keep_their_loans():
+    of_clients = {"time": "at", "lookup": {"clients": "client_id"}}
+    found = routes(
+        asking("lines", "client_id"),
+        clients=("client_id city", {"key": "client_id"}),
+        goods=("good_id weight", {"key": "good_id"}),
+        orders=(
+            "order_id client_id at* freight city clients_city",
+            {"key": "order_id"} | of_clients,
+        ),
+        lines=(
+            "order_id good_id client_id at* freight city clients_city weight",
+            {"time": "at", "lookup": {"orders": "order_id", "goods": "good_id"}},
+        ),
+        loans=("loan_id client_id at* amount city", {"key": "loan_id"} | of_clients),
+        payments=(
+            "loan_id paid* amount client_id at* loans_amount city",
+            {"time": "paid", "lookup": {"loans": "loan_id"}},
+        ),
+    )
+    elsewhere = {route.table: found.told_elsewhere(route) for route in found.events()}
+    assert elsewhere["lines"] == {"client_id", "at", "freight", "city", "clients_city"}
+    assert elsewhere["orders"] == {"clients_city"}
+    assert elsewhere["payments"] == {"city"}
+    assert (found.headers("lines"), found.headers("payments")) == (["orders"], ["loans"])

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named
+from basketlift.engine.columns import as_label, named
 from basketlift.features.auto.events import Written
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.auto.roles import Columns, Part, Roles, roles_of
@@ -21,6 +21,7 @@ from basketlift.features.suitability import kind_of
 from basketlift.features.sweeps import DAY
 from basketlift.project.features import settings_from
 from basketlift.project.origins import Source
+from basketlift.project.quoting import sql_name, sql_text
 from basketlift.project.sql import columns_read
 from basketlift.project.target import EventTarget
 
@@ -49,11 +50,12 @@ class EventTables:
         for route in routes[:_MOST_ROUTES]:
             profile = self._profile(route)
             if objection := self._objection(route, profile, sources):
-                self.notes.append(f"{_described(route)} is not used: {objection}")
+                self.notes.append(f"{self._described(route)} is not used: {objection}")
             else:
                 sources.append(Reached(route, profile, self._roles(route, profile)))
         for route in routes[_MOST_ROUTES:]:
-            self.notes.append(f"{_described(route)} is not used: {_MOST_ROUTES} others are nearer")
+            described = self._described(route)
+            self.notes.append(f"{described} is not used: {_MOST_ROUTES} others are nearer")
         return sources
 
     def _objection(self, route: Route, profile: Profile, sources: list[Reached]) -> str | None:
@@ -102,12 +104,26 @@ class EventTables:
         way: Written = {"via": route.via} if route.via else {}
         return way | ({"entity": route.entity} if route.entity != self.target.entity else {})
 
+    def readings(self, reached: Reached, most: int) -> dict[str, str]:
+        """Where one column says what another measured: a condition for each common measurement."""
+        if (column := reached.roles.reading_kind) is None:
+            return {}
+        events = self._located(reached.route).events(self.planner.tables, self.plan)
+        levels = self.planner.training_events(events).select(as_label(events, column).alias("name"))
+        counted = levels.dropna().groupBy("name").count().orderBy(F.desc("count"), "name")
+        is_text = kind_of(events, column) == "category"
+        return {
+            name: f"{sql_name(column)} = {sql_text(name) if is_text else name}"
+            for name, _ in counted.limit(most).collect()
+        }
+
     def _kinds(self, route: Route) -> dict[str, str | None]:
-        """The columns that groups might read. The entity's attributes come by their own group."""
+        """The columns that groups might read."""
         table, rows = self.project.tables[route.table], self.planner.tables(route.table)
         own, dates = self.routes.own_columns(route.table), self.routes.dates(route.table)
-        homes = self.routes.looked_up_by(route.table) & set(self.routes.homes)
-        theirs = {column for home in homes for column in self.routes.schemas(home)} - set(own)
+        theirs, wanted = self.routes.told_elsewhere(route), set(self.wanted(route))
+        if theirs & wanted:  # The dates beside them tell whether they are filled in late.
+            theirs -= {*wanted, *dates}
         unfit = {*self.target.exclude, *theirs, route.entity, table.time}
         names = [c for c in dict.fromkeys([*own, *rows.columns]) if not c.startswith("_")]
         kinds = {c: "date" if c in dates else kind_of(rows, c) for c in names if c not in unfit}
@@ -131,7 +147,9 @@ class EventTables:
         ids = {*table.key, *self.plan.basket, *(c for hop in hops if hop for c in hop.on)}
         is_updated = bool(table.key) and table.time not in table.key
         own, wanted = self.routes.own_columns(route.table), self.wanted(route)
-        columns = Columns(self._kinds(route), own, ids, wanted, self.target.trust, is_updated)
+        of_headers = self.routes.brought_by(route.table, self.routes.headers(route.table))
+        kinds = self._kinds(route)
+        columns = Columns(kinds, own, ids, wanted, self.target.trust, is_updated, of_headers)
         roles = roles_of(profile, columns, self.plan.dated)
         if roles.unsafe:
             self.notes.append(
@@ -154,6 +172,6 @@ class EventTables:
     def _entities(self) -> pa.Table:
         return some_entities(self.planner.training)
 
-
-def _described(route: Route) -> str:
-    return route.table + (f" by way of {', '.join(route.via)}" if route.via else "")
+    def _described(self, route: Route) -> str:
+        way = [*route.via, *[route.entity] * (route.entity != self.target.entity)]
+        return route.table + (f" by way of {', '.join(way)}" if way else "")

@@ -19,6 +19,7 @@ _COVERED, _LASTING = 0.7, 0.6
 _VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
 _FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
 _MOST_DISTINCT, _MOST_LATEST = 3, 4
+_COLUMNS_A_READING, _FEWEST_READINGS = 8, 10
 
 
 class Budget(NamedTuple):
@@ -26,6 +27,11 @@ class Budget(NamedTuple):
 
     dense: int
     sparse: int
+
+    @property
+    def readings(self) -> int:
+        """The kinds of measurement that get columns of their own."""
+        return max(self.dense // _COLUMNS_A_READING, _FEWEST_READINGS)
 
 
 @dataclass
@@ -48,9 +54,16 @@ class EventPlan:
         if self.windows and self.profile.cycle:
             yield "rhythm", self._group("rhythm", values=self._values[:1])
         levels = self._latest_levels()
-        values = [*self._values, *self.roles.fixed.numbers[:_MOST_LATEST]]
-        if self.windows and (values or levels):
-            yield "latest", self._group("latest", ["all"], values=values, levels=levels)
+        shared = self.roles.shared[:_MOST_LATEST]
+        once = [*shared, *self.roles.fixed.numbers[:_MOST_LATEST]]
+        newest: Written = {"values": self._values, "shared": once, "levels": levels}
+        if self.windows and any(newest.values()):
+            yield "latest", self._group("latest", ["all"], **newest)
+        if shared:
+            yield (
+                "shared",
+                self._group("rollup", ["all"], values=shared, statistics=["mean", "max"]),
+            )
         yield from self._transpositions()
         if self.windows and self.roles.ended:
             yield from self._finished_rows(self.roles.ended)
@@ -64,6 +77,13 @@ class EventPlan:
             yield "rhythm", self._group("rhythm", **own)
         if self._values:
             yield "latest", self._group("latest", ["all"], **own)
+
+    def reading_groups(self, condition: str) -> Iterator[tuple[str, Written]]:
+        """Those of one kind of measurement, which means nothing when pooled with the others."""
+        own: Written = {"where": condition, "values": [self.roles.reading]}
+        yield "", self._group("rollup", ["all"], **own, statistics=["mean", "min", "max"])
+        if self.windows:
+            yield "latest", self._group("latest", ["all"], where=condition, shared=own["values"])
 
     @property
     def label_time(self) -> Written:
@@ -87,7 +107,9 @@ class EventPlan:
     @cached_property
     def _values(self) -> list[str]:
         per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
-        return self.roles.varying.numbers[: max(per_window // 3, 1)]
+        pooled = self.roles.reading if self.roles.reading_kind else None
+        numbers = [column for column in self.roles.varying.numbers if column != pooled]
+        return numbers[: max(per_window // 3, 1)]
 
     def _distinct(self) -> list[str]:
         """The finest labels, such as baskets and products."""

@@ -24,7 +24,7 @@ from basketlift.project.target import ColumnTarget, EventTarget
 if TYPE_CHECKING:
     from basketlift.features.planning import Planner
 
-_MOST_ATTRIBUTES, _MOST_AGES = 200, 8
+_MOST_ATTRIBUTES, _MOST_AGES, _LONGEST_LEVEL = 200, 8, 30
 _DENSE, _SPARSE = (80, 240), (150, 800)
 """The fewest and the most columns of each sort that events may get. More examples allow more."""
 _EXAMPLES_A_DENSE_COLUMN, _EXAMPLES_A_SPARSE_COLUMN = 100, 16
@@ -144,12 +144,17 @@ class AutoPlan:
         name = _name(route.table, *([*route.via[-1:], route.entity] if has_twin and way else []))
         for suffix, group in events.groups():
             yield _name(name, suffix), group
+        for reading, condition in self.tables.readings(source, budget.readings).items():
+            for suffix, group in events.reading_groups(condition):
+                yield _name(name, snake_case(reading)[:_LONGEST_LEVEL] or "other", suffix), group
         if isinstance(self.target, EventTarget) and route.table == self.plan.table and not way:
             yield from self._own_past(self.target, events)
 
     def _own_past(self, target: EventTarget, events: EventPlan) -> Iterator[tuple[str, Written]]:
         assert events.windows is not None
         windows, condition = events.windows.written(), target.any or target.none
+        if not set(events.wanted).isdisjoint(events.roles.unsafe):
+            return
         if target.rule:
             yield "past", {"rules": [target.rule], "windows": windows}
         elif not reads_the_clock(condition or target.sum or ""):

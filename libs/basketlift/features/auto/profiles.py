@@ -10,7 +10,7 @@ import pandas as pd
 from basketlift.features.sweeps import DAY, Integers, Numbers
 
 _NEARLY_ALWAYS = 0.95
-_FEWEST_TO_TELL, _SOME_COME_BACK = 20, 1.2
+_FEWEST_TO_TELL, _SOME_COME_BACK, _SOME_HAVE_LINES = 20, 1.2, 1.2
 _FEWEST_HOLDERS, _LEAST_HELD = 3, 0.01
 
 
@@ -66,7 +66,25 @@ class Profile:
     def fixed(self) -> set[str]:
         """The columns that keep one value for an entity, where entities come back to show that."""
         have_history = self.occasions_an_entity > _SOME_COME_BACK
-        return {c for c in self.columns if have_history and self.is_fixed_within(c, self.entities)}
+        steady = [
+            c for c in self.columns if have_history and self.is_fixed_within(c, self.entities)
+        ]
+        return {column for column in steady if not self._is_sporadic(column)}
+
+    def _is_sporadic(self, column: str) -> bool:
+        """Whether those who have an unusual value mostly have it only at times, as with a fraud."""
+        codes, events = self.codes[column], np.bincount(self.entities)
+        unusual = np.bincount(self.entities, codes != np.bincount(codes).argmax())
+        holders = (unusual > 0) & (events > 1)
+        at_times = np.count_nonzero(holders & (unusual < events))
+        return bool(at_times >= _FEWEST_HOLDERS and at_times >= _NEARLY_ALWAYS * holders.sum())
+
+    def is_shared(self, column: str) -> bool:
+        """Whether an occasion's rows repeat one value, which the entity's other occasions lack."""
+        occasions = _count(self.occasions)
+        has_lines = len(self) > _SOME_HAVE_LINES * occasions
+        is_its_own = _count(_codes(self.entities, self.codes[column])) > occasions / 2
+        return has_lines and is_its_own and self.is_fixed_within(column, self.occasions)
 
     def repeats(self, column: str) -> bool:
         """Whether an entity's different values are clearly fewer than its events."""

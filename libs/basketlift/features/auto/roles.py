@@ -17,7 +17,8 @@ _ENDING = re.compile(
 )
 _STATE = re.compile(
     r"(^|_)(status|outcome|resolution|final|closed|resolved|repaid|returned|refunded|cancell?ed|"
-    r"defaulted|outstanding|recovered|recoveries|views|likes|votes|"
+    r"default(ed|_flag|$)|(charged?|writ(e|ten))_?off|churned|readmitted|outstanding|recovered|"
+    r"recoveries|views|likes|votes|"
     r"(view|answer|comment|like|vote|reply|favou?rite)_count)(_|$)"
 )
 _ACCRUED = re.compile(
@@ -25,6 +26,11 @@ _ACCRUED = re.compile(
 )
 _STOCK = re.compile(r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity))(_|$)")
 """In a table that is looked up, these are today's figures and follow later sales."""
+_READING = re.compile(r"((test|lab|numeric)_)?(value|result|reading|measurement|score)(_?num)?")
+_READING_KIND = re.compile(
+    r"(\w+_)?(test|analyte|measure|metric|parameter|sensor|indicator|vital|observation|loinc)"
+    r"(_?(name|code|type|id))?"
+)
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
@@ -41,6 +47,8 @@ class Columns(NamedTuple):
     trusted: Collection[str] = ()
     is_updated: bool = False
     """Whether the table has a key, by which a row may be written again."""
+    of_headers: Collection[str] = ()
+    """Those of an order, a loan or the like, which each of its rows repeats."""
 
 
 class Part(NamedTuple):
@@ -65,6 +73,19 @@ class Roles(NamedTuple):
     """The date at which a row was finished, if that comes after its time."""
     unsafe: list[str]
     """Changed after a row's time, and nobody knows when."""
+    shared: list[str]
+    """Numbers that several rows repeat, as lines do an order's freight. They are not summed."""
+
+    @property
+    def reading(self) -> str | None:
+        """The number that holds measurements of several kinds, such as a laboratory's."""
+        return next(filter(_READING.fullmatch, self.varying.numbers), None)
+
+    @property
+    def reading_kind(self) -> str | None:
+        """The label that says what it measured."""
+        kinds = filter(_READING_KIND.fullmatch, self.varying.labels)
+        return next(kinds, None) if self.reading else None
 
 
 def is_an_ending(date: str) -> bool:
@@ -92,12 +113,19 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     late = [column for column in changed if ended and column in own]
     on_time = [column for column in usable if column not in changed]
     fixed = [column for column in on_time if column in profile.fixed]
+    numbers, labels = _part([column for column in on_time if column not in fixed], profile, columns)
+    shared = [
+        c
+        for c in numbers
+        if c not in columns.wanted and (c in columns.of_headers or (dated and profile.is_shared(c)))
+    ]
     return Roles(
-        varying=_part([column for column in on_time if column not in fixed], profile, columns),
+        varying=Part([column for column in numbers if column not in shared], labels),
         fixed=_part(fixed, profile, columns),
         late=_part(late, profile, columns),
         ended=ended,
         unsafe=[column for column in changed if column not in late],
+        shared=shared,
     )
 
 

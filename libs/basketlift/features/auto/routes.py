@@ -1,7 +1,7 @@
 """Which tables reach the entity, and by what way. This reads only keys, lookups and schemas."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -121,14 +121,42 @@ class Routes:
 
     def own_columns(self, table: str) -> list[str]:
         """Those that no lookup brought."""
-        columns = [name for name in self.schemas(table) if not name.startswith("_")]
-        brought = {
-            f"{other}_{name}" if f"{other}_{name}" in columns else name
+        brought = self.brought_by(table, self.tables[table].lookup)
+        return [name for name in self.schemas(table) if name[0] != "_" and name not in brought]
+
+    def brought_by(self, table: str, others: Collection[str]) -> set[str]:
+        """The table's columns that come from these others, by one lookup or by several."""
+        columns, found = self.schemas(table), set()
+        for other in self.tables[table].lookup:
+            theirs = self.schemas(other) if other in others else self.brought_by(other, others)
+            found |= {
+                f"{other}_{name}" if f"{other}_{name}" in columns else name
+                for name in theirs
+                if name not in self.links.key_of(other)
+            }
+        return found
+
+    def headers(self, table: str) -> list[str]:
+        """Looked-up tables that its rows are parts of: they name the entity or give the time."""
+        return [
+            other
             for other in self.tables[table].lookup
-            for name in self.schemas(other)
-            if name not in self.links.key_of(other)
-        }
-        return [name for name in columns if name not in brought]
+            if other not in self.homes
+            and (self._entity_columns(other) or self._is_dated_by(table, other))
+        ]
+
+    def told_elsewhere(self, route: Route) -> set[str]:
+        """Columns that have groups of their own: the entity's, and those of a line's order."""
+        table, events = route.table, self.events()
+        orders = [
+            header
+            for header in self.headers(table)
+            if self._is_dated_by(table, header) and Route(header, route.entity) in events
+        ]
+        return self.brought_by(table, [*self.homes, *orders])
+
+    def _is_dated_by(self, table: str, other: str) -> bool:
+        return self.tables[table].time in self.brought_by(table, [other])
 
     def dates(self, table: str) -> list[str]:
         types = {name: kind for name, kind in self.schemas(table).items() if name[0] != "_"}

@@ -71,7 +71,7 @@ class FromEvents(GroupSettings):
         return next((table for table in way if not lacks(project, table, "time")), way[0])
 
     def columns_named(self) -> dict[str, tuple[str, ...]]:
-        """The events' columns that each setting names. Those of `values` must be numbers."""
+        """The events' columns that each setting names. `values` and `shared` are numbers."""
         return {}
 
     def longest_window(self) -> Duration:
@@ -255,10 +255,10 @@ class EventGroup(Group):
         named = self.settings.columns_named() | {"time": tuple(filter(None, [self.settings.time]))}
         for setting, columns in named.items():
             require_columns(table, columns, f"{place}.{setting}")
-        for column in named.get("values", ()):
+        for setting, column in ((s, c) for s in ("values", "shared") for c in named.get(s, ())):
             if kind_of(table, column) != "number":
                 raise ProjectError(
-                    f"{place}.values: {column} is no number.",
+                    f"{place}.{setting}: {column} is no number.",
                     "Give it a numeric type under `columns`.",
                 )
         for column in (column for column in named["time"] if column not in dates_of(table)):

@@ -25,17 +25,22 @@ class Latest(FromEvents):
 
     latest: Name = Field(description="The table of events whose newest values are taken.")
     values: ColumnNames = Field((), description="Numbers; those of one moment are added up.")
+    shared: ColumnNames = Field(
+        (), description="Numbers that one moment's rows repeat; taken once."
+    )
     levels: ColumnNames = Field((), description="Categories; of one moment, the last in order.")
 
     def tables_named(self) -> dict[str, str]:
         return {"latest": self.latest}
 
     def columns_named(self) -> dict[str, tuple[str, ...]]:
-        return {"values": self.values, "levels": self.levels}
+        return {"values": self.values, "shared": self.shared, "levels": self.levels}
 
     def mistakes(self, project: Project) -> Iterator[str]:
-        if not self.values and not self.levels:
+        if not (self.values or self.shared or self.levels):
             yield "Name the `values` or `levels` to take."
+        if both := set(self.values) & set(self.shared):
+            yield f"Name {min(both)} in `values` or in `shared`, not in both."
         yield from super().mistakes(project)
 
 
@@ -48,13 +53,14 @@ class LatestGroup(StatisticsGroup):
 
         levels = enumerate(self.settings.levels)
         names = {f"_name{position}": as_label(events, column) for position, column in levels}
-        return value_cells(self.settings.values) | names
+        return value_cells(self.settings.values + self.settings.shared) | names
 
     def statistics(self, plan: FeaturePlan) -> Iterator[Statistic]:
         longest, event = self.settings.longest_window(), wording.event_of(self.settings.latest)
-        for position, column in enumerate(self.settings.values):
+        for position, column in enumerate(self.settings.values + self.settings.shared):
             title = f"{wording.words(column)} at the last {event}"
-            yield Statistic(column, title, methodcaller("latest", longest, position), column)
+            method = "last" if column in self.settings.shared else "latest"
+            yield Statistic(column, title, methodcaller(method, longest, position), column)
         for position, column in enumerate(self.settings.levels):
             title = f"{wording.words(column)} at the last {event}"
             compute = methodcaller("latest_level", longest, position)
