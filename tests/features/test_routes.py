@@ -133,3 +133,12 @@ def test_lines_leave_their_orders_columns_to_it_but_payments_keep_their_loans():
     assert elsewhere["orders"] == {"clients_city"}
     assert elsewhere["payments"] == {"city"}
     assert (found.headers("lines"), found.headers("payments")) == (["orders"], ["loans"])
+
+
+def test_the_outcome_that_a_lookup_brings_is_no_column_of_the_events():
+    found = routes(
+        {"table": "loans", "column": "bad", "entity": "client_id"} | DATED,
+        loans=("loan_id client_id day* bad", {"key": "loan_id"}),
+        fees=("loan_id at* client_id day* bad", {"time": "at", "lookup": {"loans": "loan_id"}}),
+    )
+    assert [found.told_elsewhere(route) for route in found.events()] == [{"bad"}]

@@ -56,6 +56,8 @@ class Routes:
         self.entity, self.dated = target.entity, is_dated(target)
         self.has_rows = isinstance(target, ColumnTarget)
         self.own = target.table if isinstance(target, ColumnTarget) else target.events
+        column = target.column if isinstance(target, ColumnTarget) else None
+        self._outcome_names = {column, f"{self.own}_{column}"} if column else set()
 
     @cached_property
     def homes(self) -> list[str]:
@@ -146,14 +148,15 @@ class Routes:
         ]
 
     def told_elsewhere(self, route: Route) -> set[str]:
-        """Columns that have groups of their own: the entity's, and those of a line's order."""
+        """Columns with groups of their own: the entity's, a line's order's, and the outcome."""
         table, events = route.table, self.events()
         orders = [
             header
             for header in self.headers(table)
             if self._is_dated_by(table, header) and Route(header, route.entity) in events
         ]
-        return self.brought_by(table, [*self.homes, *orders])
+        outcome = self._outcome_names & self.brought_by(table, [self.own])
+        return self.brought_by(table, [*self.homes, *orders]) | outcome
 
     def _is_dated_by(self, table: str, other: str) -> bool:
         return self.tables[table].time in self.brought_by(table, [other])
