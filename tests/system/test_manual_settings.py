@@ -17,11 +17,18 @@ tables:
   sales: {source: extracts/sales.csv, time: sold_at}
   customers: {source: extracts/customers.csv, key: customer_id}
   offers: {source: extracts/offers.csv, key: offer_id}
+  opted_out: {source: extracts/opted_out.csv}
 """
 CHURN = "target: {table: customers, column: churned, exclude: [closed_on]}"
 OFFERS = """
 baskets: {table: sales, basket: receipt, item: product, max_length: 2}
 target: {table: offers, column: redeemed, entity: customer_id, cutoff: sent_on, until: 28d}
+"""
+SCORED = """
+target: {events: sales, entity: customer_id, horizon: 14d, any: true}
+features: {history: {rollup: sales, windows: [28d]}}
+models: {logistic: {penalty: 30}}
+promote: always
 """
 # By a block's first section: what else its project needs, its stages, and a table that they fill.
 SETTINGS = {
@@ -32,6 +39,7 @@ SETTINGS = {
     "features": (OFFERS, ["features"], "results/examples"),
     "models": (CHURN, ["features", "train"], "results/predictions"),
     "segments": (CHURN, ["features", "segment"], "results/segments"),
+    "campaign": (SCORED, ["features", "train", "score"], "results/campaigns"),
     "forecast": ("", ["forecast"], "results/forecast"),
 }
 
@@ -56,6 +64,9 @@ def folder(spark, tmp_path_factory, mlflow_database):
         "customer_id": ids,
         "gender": random.choice(["male", "female", "M", "F"], count),
         "income": np.where(ids % 50, income, 99999),
+        "yearly_income": income,
+        "first_name": "Ada",
+        "email_address": [f"{number}@example.org" for number in ids],
         "born": "1980-05-17",
         "joined": "2020-01-31",
         "churned": churned,
@@ -82,6 +93,7 @@ def folder(spark, tmp_path_factory, mlflow_database):
         "customers": customers,
         "offers": offers,
         "sales": sales,
+        "opted_out": {"customer_id": ids[::40]},
         "cards": {"card_no": ids + 9000, "customer_id": ids},
         "rates": {"currency": ["USD"], "valid_from": ["2023-12-31"], "rate": [0.9]},
         "lines": sales[["sold_at", "amount"]].assign(
@@ -104,6 +116,8 @@ def test_the_example_runs(folder, block):
     workspace = folder / ("own" if "tables" in settings else "workspace")
     yaml.dump(yaml.load(TABLES + needed) | {"workspace": str(workspace)} | settings, file)
     results = basketlift.run(file, ["mart", *stages], if_due=True)
+    if "campaign" in settings:
+        results = basketlift.campaign(file, f"of-{settings['campaign']['contacts']}")
     assert all(entry.summary for entry in results.values())
     assert any(table in entry.tables for entry in results.values())
     assert newest_rows(workspace, table)
