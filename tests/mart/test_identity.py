@@ -94,7 +94,8 @@ def test_a_file_that_is_only_touched_is_not_due_and_an_untouched_one_is_not_open
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("done/x.csv", JANUARY), ("sales.csv.gz", gzip.compress(JANUARY))]
+    ("name", "content"),
+    [("done/x.csv", JANUARY), ("sales.csv.gz", gzip.compress(JANUARY, mtime=0))],
 )
 def test_a_file_that_is_moved_or_packed_takes_its_own_place(inbox, name, content):
     file = inbox.put("sales.csv", JANUARY)
