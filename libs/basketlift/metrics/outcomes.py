@@ -150,6 +150,13 @@ def resamples(units: NDArray[np.int64], seed: int) -> Iterator[Numbers]:
         yield draws[unit].astype(float)
 
 
+def resampled_weights(folds: Sequence[Outcomes], seed: int) -> Iterator[list[Numbers]]:
+    """Each fold's weights under one resample. An entity is drawn for all folds at once."""
+    ends = np.cumsum([len(fold.units) for fold in folds])[:-1]
+    for draw in resamples(np.concatenate([fold.units for fold in folds]), seed):
+        yield [fold.weights * part for fold, part in zip(folds, np.split(draw, ends), strict=True)]
+
+
 def middle_95(values: Sequence[float]) -> tuple[float, float]:
     defined = [value for value in values if not np.isnan(value)] or [np.nan]
     low, high = np.quantile(defined, [0.025, 0.975])

@@ -1,6 +1,7 @@
 """What each feature group adds: the winner's family, the same folds, and paired intervals."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
-from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resamples
+from basketlift.metrics.outcomes import Outcomes, mean_of, middle_95, resampled_weights
 from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.reduction import Reduction
@@ -231,15 +232,8 @@ def _with_placebo(data: Labelled, unreduced: str | None, seed: int) -> Labelled:
 def _resampled(scored: dict[Rung, _Scored], task: Task, seed: int) -> dict[Rung, Array]:
     """Each rung's mean over folds: first as it is, then on the same resamples of entities."""
     folds = next(iter(scored.values())).folds
-    units, ends = (
-        np.concatenate([fold.units for fold in folds]),
-        np.cumsum([len(fold.units) for fold in folds]),
-    )
     values: dict[Rung, list[float]] = {rung: [] for rung in scored}
-    for draw in [np.ones(len(units)), *resamples(units, seed)]:
-        weights = [
-            fold.weights * part for fold, part in zip(folds, np.split(draw, ends[:-1]), strict=True)
-        ]
+    for weights in chain([[fold.weights for fold in folds]], resampled_weights(folds, seed)):
         for rung, each in scored.items():
             values[rung].append(
                 mean_of(

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from basketlift.learners.families import FAMILIES
-from basketlift.metrics.outcomes import mean_of, resamples
+from basketlift.metrics.outcomes import mean_of, resampled_weights
 from basketlift.training.search import Study, Trial
 
 _RESAMPLES = 60
@@ -33,14 +33,11 @@ def complexity(trial: Trial) -> int:
 def standard_error(study: Study, one: Trial, other: Trial, metric: str) -> float:
     """Of the difference between two means over the folds, when entities are drawn again."""
     ones, others = one.outcomes(study), other.outcomes(study)
-    units = np.concatenate([fold.units for fold in ones])
-    ends = np.cumsum([len(fold.units) for fold in ones])[:-1]
     differences = []
-    for draw in islice(resamples(units, study.seed), _RESAMPLES):
+    for weights in islice(resampled_weights(ones, study.seed), _RESAMPLES):
         by_fold = [
-            study.task.measure(mine, metric, mine.weights * part)
-            - study.task.measure(theirs, metric, mine.weights * part)
-            for mine, theirs, part in zip(ones, others, np.split(draw, ends), strict=True)
+            study.task.measure(mine, metric, drawn) - study.task.measure(theirs, metric, drawn)
+            for mine, theirs, drawn in zip(ones, others, weights, strict=True)
         ]
         differences.append(mean_of(by_fold))
     return float(np.nanstd(differences))
