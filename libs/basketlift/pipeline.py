@@ -87,22 +87,22 @@ def run_campaign(project: Project, name: str, file: Path | None) -> dict[str, En
     return {"campaign": entry}
 
 
+def _has_any(project: Project, sections: Sequence[str]) -> bool:
+    return any(getattr(project, section) for section in sections)
+
+
 def _configured(project: Project) -> list[str]:
-    return [name for name, listing in STAGES.items() if getattr(project, listing.needs)]
+    return [name for name, listing in STAGES.items() if _has_any(project, listing.needs)]
 
 
 def _chosen(project: Project, stages: Sequence[str] | None) -> list[str]:
     if stages is None:
-        return [
-            name
-            for name in _configured(project)
-            if getattr(project, STAGES[name].routine_with or "", None)
-        ]
+        return [n for n in _configured(project) if _has_any(project, STAGES[n].routine_with)]
     for name in stages or [""]:
         if name not in STAGES:
             raise ProjectError(f"There is no stage '{name}'.", suggest(name, STAGES))
         if name not in _configured(project):
-            section = STAGES[name].needs
+            section = "` or `".join(STAGES[name].needs)
             raise ProjectError(
                 f"{name} has nothing to do.", f"Add `{section}` to the project file."
             )

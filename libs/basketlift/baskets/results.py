@@ -32,16 +32,18 @@ class Merging(Record):
 
 
 class MineResult(StageResult):
+    """Without a `baskets` section, all that tells of baskets keeps its default."""
+
     stage: ClassVar[str] = "mine"
 
-    item: str
-    merge: Merging | None
-    baskets: int
-    later_from: date | None
-    itemsets: int
-    rules: int
-    sound: int
+    item: str = ""
+    merge: Merging | None = None
+    baskets: int = 0
+    later_from: date | None = None
+    itemsets: int = 0
+    rules: int = 0
+    sound: int = 0
     """The rules that are significant and not redundant."""
-    min_count: int
-    segmented: bool
-    findings: list[Finding]
+    min_count: int = 0
+    segmented: bool = False
+    findings: list[Finding] = []

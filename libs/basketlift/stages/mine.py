@@ -24,8 +24,11 @@ LATER_SHARE = 0.25
 
 
 def run(context: Context) -> Outcome:
-    settings = context.project.baskets
-    assert settings is not None
+    baskets = context.project.baskets
+    return _mine_baskets(context, baskets) if baskets else Outcome(MineResult(), [])
+
+
+def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
     levels = [settings.item, *settings.hierarchy]
     lines, merged = item_lines(_table(context, settings), levels), None
     if settings.merge:
