@@ -18,9 +18,7 @@ def _strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
     # The antecedent's checksum settles ties, which would else follow the order of the shards.
     items = rules.antecedents
     checksum = np.bincount(items.row_of_item, np.sqrt(items.items + 2.0), len(rules))
-    # Else a true rule would be upstaged by itself with whichever idle item had the most luck.
-    is_padded = ~rules.clearly_improve()
-    order = np.lexsort((checksum, rules.consequents, -measures["lift_lower"], is_padded, ~sound))
+    order = np.lexsort((checksum, rules.consequents, -rules.strength(), ~sound))
     return order, int(sound.sum())
 
 

@@ -19,6 +19,7 @@ from basketlift.baskets.kernel.shard import Mined
 from basketlift.baskets.lines import gathered, level_items, segment_of
 from basketlift.baskets.rules import Rules, derive_rules
 from basketlift.baskets.search import Search
+from basketlift.baskets.sizes import expected_by_size
 from basketlift.baskets.vocabulary import Vocabulary, count_items
 from basketlift.engine import payloads
 from basketlift.project.baskets import Controls
@@ -95,12 +96,17 @@ class Found:
             parents = Rows(np.empty(0, np.int32), np.zeros(len(vocabulary) + 1, np.int64))
         for depth, level in enumerate(reversed(self.levels) if len(self.levels) > 1 else ()):
             depths[np.asarray(pc.starts_with(vocabulary.names, f"{level}="))] = depth
-        return link(itemsets, parents, depths)
+        rows, by_size = itemsets.rows.sort(), self.mined.by_size
+        expected = np.empty(0)
+        if by_size:  # Without frequent items nothing was counted.
+            finest = depths == max(len(self.levels) - 1, 0)
+            expected = expected_by_size(rows, by_size, vocabulary, finest)
+        return link(itemsets, expected, parents, depths)
 
     @cached_property
     def _wanted(self) -> Array:
         """For each itemset of the lattice, which also has the subsets that rules need."""
-        rows, weights, subsets, _ = self._lattice
+        rows, weights, subsets, *_ = self._lattice
         controls = self.search.controls
         wanted = rows.lengths >= controls.min_length
         for items in controls.required:
@@ -151,7 +157,7 @@ def mine(
     with gathered(lines, basket, by, later, (size, finest) if size else None) as blocks:
         vocabulary = count_items(blocks, controls)
         parents = vocabulary.related(_hierarchy(lines, levels, by)) if len(levels) > 1 else None
-        search = Search(vocabulary, controls, parents, shards=shards)
+        search = Search(vocabulary, controls, parents, shards=shards, levels=levels)
         return Found(lines.sparkSession, search, search.run(blocks), levels, by, bool(later))
 
 

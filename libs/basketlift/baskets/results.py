@@ -20,6 +20,8 @@ class Finding(Record):
     count: int
     confidence: Figure
     lift: float
+    adjusted_lift: Figure = None
+    """None in what 0.1.0 stored."""
     variant: bool
     """Whether it shares two items with a stronger rule, and so tells much the same story."""
 

@@ -15,6 +15,9 @@ from basketlift.project.baskets import Controls
 SIGNIFICANT = 0.05
 _Z = 1.6448536269514722  # One-sided 95%.
 _Z_AMONG_MANY = 4.0
+# What sizes explain is known only to within a few per cent, and among millions of baskets so
+# small an error would be significant.
+MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Rules:
     consequent_weights: Array
     rivals: Array
     """The best confidence of a more general rule, or -1."""
+    rival_lifts: Array
+    """The best adjusted lift of a more general rule, or -1."""
+    by_chance: Array
+    """The confidence that the sizes of the antecedent's baskets would give."""
 
     def __len__(self) -> int:
         return len(self.consequents)
@@ -48,18 +55,26 @@ class Rules:
         with np.errstate(divide="ignore", invalid="ignore"):
             conviction = np.where(confidence < 1, (1 - base) / (1 - confidence), np.nan)
         lengths, items = self.antecedents.lengths, segments.items[segment]
+        # Among so many baskets, the consequent's would be the share that the rule has to beat.
+        peers = np.minimum(baskets, np.floor(consequent / self._to_beat()))
         return {
             "count": joint.astype(np.int64),
             "support": joint / baskets,
             "confidence": confidence,
             "lift": joint * baskets / (antecedent * consequent),
+            "adjusted_lift": confidence / self.by_chance,
             "lift_lower": _wilson_lower(confidence, antecedent) / base,
             "leverage": (joint - antecedent * base) / baskets,
             "conviction": conviction,
             "reverse_confidence": joint / consequent,
             "redundant": self.rivals >= confidence,
-            "q_value": q_values(joint, antecedent, consequent, baskets, lengths, items),
+            "q_value": q_values(joint, antecedent, consequent, peers, lengths, items),
         }
+
+    def strength(self) -> Array:
+        """The lower bound of each one's confidence, over what it has to beat."""
+        joint, antecedent, _ = self._counts("count")
+        return _wilson_lower(joint / antecedent, antecedent) / self._to_beat()
 
     def clearly_improve(self) -> Array:
         """Whether each beats all more general rules by more than the luckiest of many would."""
@@ -67,12 +82,14 @@ class Rules:
         return _wilson_lower(joint / antecedent, antecedent, _Z_AMONG_MANY) > self.rivals
 
     def over_time(self, vocabulary: Vocabulary) -> dict[str, Array]:
-        """Lift before and in the later period, and whether it is clearly above 1 there."""
+        """Lift before and in the later period, and whether it clearly beats chance there."""
         segments, segment = vocabulary.segments, vocabulary.segment_of[self.consequents]
         late = np.array([*self._counts("later"), segments.later_baskets[segment]])
         early = np.array([*self._counts("count"), segments.baskets[segment]]) - late
+        base = self.consequent_weights["count"] / segments.baskets[segment]
+        lift_by_chance = np.maximum(self.by_chance / base, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            holds = _wilson_lower(late[0] / late[1], late[1]) > late[2] / late[3]
+            holds = _wilson_lower(late[0] / late[1], late[1]) > lift_by_chance * late[2] / late[3]
             return {
                 "earlier_lift": early[0] * early[3] / (early[1] * early[2]),
                 "later_lift": late[0] * late[3] / (late[1] * late[2]),
@@ -86,6 +103,10 @@ class Rules:
             "antecedent": vocabulary.decode(self.antecedents),
             "consequent": vocabulary.names.take(self.consequents),
         } | {name: pa.array(array, from_pandas=True) for name, array in values.items()}
+
+    def _to_beat(self) -> Array:
+        """The highest confidence that basket sizes or a more general rule would explain."""
+        return np.maximum(MARGIN * self.by_chance * np.maximum(self.rival_lifts, 1), self.rivals)
 
     def _counts(self, field: str) -> list[Array]:
         weights = (self.joint, self.antecedent_weights, self.consequent_weights)
@@ -128,12 +149,15 @@ def derive_rules(
             f"Set `min_count: {least}`, or raise `min_confidence` or `min_lift`.",
         )
     at, consequent, antecedent = at[kept], consequent[kept], antecedent[kept]
+    itemset = rows.row_of_item[at]
     # Indexing copies records field by field, which takes several times longer than `take`.
     return Rules(
         rows.take(antecedent),
         consequent,
-        weights.take(rows.row_of_item[at]),
+        weights.take(itemset),
         weights.take(antecedent),
         weights.take(single_of[consequent]),
         lattice.rivals[at],
+        lattice.rival_lifts[at],
+        np.minimum(lattice.expected[itemset] / lattice.expected[antecedent], 1),
     )

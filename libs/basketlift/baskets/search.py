@@ -1,7 +1,7 @@
 """The parallel search: items are dealt to shards, and a task or a thread mines each shard."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +18,7 @@ from basketlift.baskets.kernel.families import Families, Scope, joined
 from basketlift.baskets.kernel.prefixes import Prefixes, ShardPlan, plan_shards, route
 from basketlift.baskets.kernel.rows import WEIGHT, Array, Rows, grouped
 from basketlift.baskets.kernel.shard import Mined, Quota, mine_shard
+from basketlift.baskets.sizes import SizeTally
 from basketlift.baskets.vocabulary import Vocabulary
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
@@ -39,6 +40,8 @@ class Search:
     thresholds: Array | None = None
     """For each item, a count for the itemsets whose rarest it is, in place of the segment's."""
     shards: int | None = None
+    levels: Sequence[str] = ()
+    """The columns that the items came from, the finest first."""
 
     @property
     def longest(self) -> int:
@@ -68,23 +71,25 @@ class Search:
             floors,
             any(part.overflowed for part in parts),
             max((part.widest for part in parts), default=(0, 0)),
+            next((part.by_size for part in parts if part.by_size), None),
         ).above(np.max([floors, *(part.floors for part in parts)], axis=0), self.quota)
         return mined.best(self.quota.top, self.quota, self.longest) if self.quota.top else mined
 
     def in_threads(self, held: HeldBlocks) -> list[Mined]:
         """Threads share their memory, so each is given the whole baskets."""
         whole, plan = plan_shards(self._work, 1), plan_shards(self._work, held.threads)
-        prefixes = [part for block in held.blocks for _, part in self._prefixes(block, whole)]
+        tally = SizeTally(self.vocabulary, self.levels)
+        prefixes = [part for each in held.blocks for _, part in self._prefixes(each, whole, tally)]
         mine = partial(mine_shard, prefixes, self._scope(), quota=self.quota)
         with ThreadPoolExecutor(held.threads) as pool:
-            return list(pool.map(mine, map(plan.share, range(plan.shards))))
+            return [*pool.map(mine, map(plan.share, range(plan.shards))), self._tallied(tally)]
 
     def _in_tasks(self, blocks: DataFrame) -> list[Mined]:
         plan = self.plan(cores(blocks.sparkSession))
         routed = blocks.mapInArrow(
             lambda batches: self.route(batches, plan), f"shard long, {payloads.SCHEMA}"
         )
-        placed = partitioned_by_number(routed, plan.shards, F.col("shard"))
+        placed = partitioned_by_number(routed, plan.shards + 1, F.col("shard"))
         shards = placed.mapInArrow(
             lambda batches: self.mine(batches, plan), f"size double, {payloads.SCHEMA}"
         )
@@ -125,13 +130,20 @@ class Search:
         return plan_shards(work, waves * cores, WORK_PER_SHARD)
 
     def route(self, batches: Iterable[pa.RecordBatch], plan: ShardPlan) -> Iterator[pa.RecordBatch]:
+        """Prefixes for each shard, and for one past the last the counts by basket size."""
+        tally = SizeTally(self.vocabulary, self.levels)
         for block in payloads.unwrap(batches):
-            for shard, prefixes in self._prefixes(block, plan):
+            for shard, prefixes in self._prefixes(block, plan, tally):
                 yield payloads.wrap((shard, prefixes), shard=shard)
+        yield payloads.wrap((plan.shards, tally.counts()), shard=plan.shards)
 
-    def _prefixes(self, block: Block, plan: ShardPlan) -> Iterator[tuple[int, Prefixes]]:
+    def _prefixes(
+        self, block: Block, plan: ShardPlan, tally: SizeTally
+    ) -> Iterator[tuple[int, Prefixes]]:
+        """The block is added to `tally` on the way, which spares that a pass of its own."""
         numbers = self.vocabulary.numbers(block.segments.take(block.segment_of), block.names)
         rows = block.baskets.renumbered(np.array(numbers)).sort()
+        tally.add(block, rows)
         weights = np.ones(rows.size, WEIGHT)
         weights["later"] = block.later
         for items in self.controls.required:
@@ -142,9 +154,15 @@ class Search:
         """Mines the one shard whose prefixes these are."""
         arriving = payloads.unwrap(batches)
         for shard, first in arriving:
-            prefixes = (part for _, part in chain([(shard, first)], arriving))
-            mined = mine_shard(prefixes, self._scope(), plan.share(shard), self.quota)
+            parts = (part for _, part in chain([(shard, first)], arriving))
+            if shard == plan.shards:
+                mined = self._tallied(SizeTally(self.vocabulary).merge(parts))
+            else:
+                mined = mine_shard(parts, self._scope(), plan.share(shard), self.quota)
             yield payloads.wrap(mined, size=self._size(mined.families))
+
+    def _tallied(self, tally: SizeTally) -> Mined:
+        return Mined(joined([]), self.vocabulary.segments.thresholds, by_size=tally.counts())
 
     def _scope(self) -> Scope:
         vocabulary, thresholds = self.vocabulary, self.thresholds

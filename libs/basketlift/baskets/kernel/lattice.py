@@ -4,7 +4,7 @@ A rule is an itemset with one of its items picked as the consequent. So it is na
 in `rows.items`, and the arrays here have one value for each such position.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,38 +12,43 @@ from basketlift.baskets.kernel.families import Itemsets
 from basketlift.baskets.kernel.rows import Array, Rows, hash_slots, mix, sort_span
 from basketlift.models.jit import in_place, prefetch
 
+_SCORES = 2
+
 
 class Lattice(NamedTuple):
     rows: Rows
     weights: Array
     antecedents: Array  # the row of the itemset less this item; -1 for a single item
     rivals: Array  # the best confidence among more general rules; -1 where there is none
+    rival_lifts: Array  # likewise, the best adjusted lift
+    expected: Array  # for each row, its count by chance
 
 
-def link(itemsets: Itemsets, parents: Rows, depths: Array) -> Lattice:
+def link(itemsets: Itemsets, expected: Array, parents: Rows, depths: Array) -> Lattice:
     """Find each rule's antecedent, and the best of its more general rules.
 
     A rule is more general if its antecedent lacks an item or has one of the item's `parents` in
-    its place. A parent's depth must be below its child's.
+    its place. A parent's depth must be below its child's. Each itemset's items are sorted.
     """
-    rows = itemsets.rows.sort()
-    counts = itemsets.weights["count"].astype(np.float64)
+    rows, counts = itemsets.rows, itemsets.weights["count"]
+    # A rule's confidence is the first of these over its antecedent's, and its lift the second.
+    scores = np.column_stack([counts, counts / expected])
     general_first = rows.lengths
     if len(parents.items) and rows.size:
         general_first = np.add.reduceat(depths[rows.items] + 1, rows.offsets[:-1])
     order = np.argsort(general_first.astype(np.uint16), kind="stable")
     slots, key = hash_slots(rows.size), np.empty(rows.lengths.max(initial=0), np.int32)
     antecedents = np.full(len(rows.items), -1, np.int32)
-    rivals = np.full(len(rows.items), -1.0)
-    _link(*rows, counts, order, *parents, slots, key, antecedents, rivals, rivals.copy())
-    return Lattice(rows, itemsets.weights, antecedents, rivals)
+    rivals, best = np.full((2, len(rows.items), _SCORES), -1.0)
+    _link(*rows, scores, order, *parents, slots, key, antecedents, rivals, best)
+    return Lattice(rows, itemsets.weights, antecedents, rivals[:, 0], rivals[:, 1], expected)
 
 
 @in_place
 def _link(
     items: Array,
     offsets: Array,
-    counts: Array,
+    scores: Array,
     order: Array,
     parents: Array,
     parent_offsets: Array,
@@ -53,7 +58,7 @@ def _link(
     rivals: Array,
     best: Array,
 ) -> None:
-    """`best` is the higher of each rule's own confidence and its rivals'."""
+    """`best` is the higher of each rule's own scores and its rivals'."""
     for row in order:
         start, stop = offsets[row], offsets[row + 1]
         length, code = stop - start, 0
@@ -71,7 +76,7 @@ def _link(
             antecedents[at], general = subset, offsets[subset]
             for index in range(length - 1):
                 rule = np.uint64(start + index + (start + index >= at))
-                rivals[rule] = max(rivals[rule], best[np.uint64(general + index)])
+                _face(rule, np.uint64(general + index), rivals, best)
             for parent in parents[parent_offsets[items[at]] : parent_offsets[items[at] + 1]]:
                 _copy_without(items, start, length, at, key)
                 key[length - 1] = parent
@@ -81,7 +86,15 @@ def _link(
                 if coarser >= 0:
                     _inherit(start, stop, at, offsets[coarser], items, rivals, best)
         for at in range(start, stop):
-            best[at] = max(rivals[at], counts[row] / counts[antecedents[at]])
+            for kind in range(_SCORES):
+                own = scores[row, kind] / scores[antecedents[at], kind]
+                best[at, kind] = max(rivals[at, kind], own)
+
+
+@in_place
+def _face(rule: Any, general: Any, rivals: Array, best: Array) -> None:
+    for kind in range(_SCORES):
+        rivals[rule, kind] = max(rivals[rule, kind], best[general, kind])
 
 
 @in_place
@@ -123,4 +136,4 @@ def _inherit(
         if at != changed:
             while items[other] != items[at]:
                 other += 1
-            rivals[at] = max(rivals[at], best[other])
+            _face(at, other, rivals, best)

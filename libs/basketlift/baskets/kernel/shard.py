@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketlift.baskets.kernel.chance import SizeCounts
 from basketlift.baskets.kernel.families import Families, Scope, joined
 from basketlift.baskets.kernel.growth import Growth
 from basketlift.baskets.kernel.prefixes import Prefixes, Share
@@ -32,6 +33,7 @@ class Mined(NamedTuple):
     overflowed: bool = False
     widest: tuple[int, int] = (0, 0)
     """The most items that frequent baskets were seen to share, and the number of those baskets."""
+    by_size: SizeCounts | None = None
 
     def segment_of(self, quota: Quota) -> Array:
         rows = self.families.rows
