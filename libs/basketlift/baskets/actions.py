@@ -35,7 +35,7 @@ def recommendations(lines: DataFrame, found: Found, to: Sequence[str], count: in
     vocabulary = found.search.vocabulary
     rules = sound_rules(found.rules, vocabulary, MAX_RECOMMENDING_RULES)
     confidence = rules.measures(vocabulary)["confidence"]
-    rules = rules.take(np.lexsort((-confidence, ~rules.clearly_improve())))
+    rules = rules.take(np.argsort(-confidence, kind="stable"))
     described = pa.record_batch(rules.to_arrow(vocabulary, dated=False))
     reasons = described.select(["consequent", "antecedent", "confidence", "lift"]).rename_columns(
         ["recommendation", "because", "confidence", "lift"]

@@ -1,11 +1,11 @@
 """The rules worth a person's attention."""
 
-from itertools import combinations
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pyarrow as pa
 
-from basketlift.baskets.kernel.rows import Array
+from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.baskets.results import Finding
 from basketlift.baskets.rules import SIGNIFICANT, Rules
 from basketlift.baskets.vocabulary import Vocabulary
@@ -18,7 +18,9 @@ def _strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
     # The antecedent's checksum settles ties, which would else follow the order of the shards.
     items = rules.antecedents
     checksum = np.bincount(items.row_of_item, np.sqrt(items.items + 2.0), len(rules))
-    order = np.lexsort((checksum, rules.consequents, -rules.strength(), ~sound))
+    # Among the rest, a true rule with an idle item added would else come before all others.
+    strength = rules.least_confidence() / np.where(sound, rules.by_chance, rules.to_beat())
+    order = np.lexsort((checksum, rules.consequents, -strength, ~sound))
     return order, int(sound.sum())
 
 
@@ -29,16 +31,30 @@ def sound_rules(rules: Rules, vocabulary: Vocabulary, limit: int) -> Rules:
 
 
 def strongest(
-    rules: Rules, vocabulary: Vocabulary, dated: bool, limit: int
+    rules: Rules, vocabulary: Vocabulary, dated: bool, limit: int, parents: Rows | None = None
 ) -> tuple[list[Finding], int]:
     """The first `limit` rules, and the number of sound rules among all."""
     order, sound = _strongest_first(rules, vocabulary)
-    listed = pa.table(rules.take(order[:limit]).to_arrow(vocabulary, dated)).to_pylist()
-    told: set[tuple[str, ...]] = set()
-    for rule in listed:
-        items = sorted([*rule["antecedent"], rule["consequent"]])
-        pairs = {(rule["segment"], *pair) for pair in combinations(items, 2)}
-        rule["variant"] = not told.isdisjoint(pairs)
-        if not rule["variant"]:
-            told |= pairs
-    return list(map(Finding.model_validate, listed)), sound
+    first = rules.take(order[:limit])
+    columns = first.to_arrow(vocabulary, dated) | {"variant": _variants(first, parents)}
+    return list(map(Finding.model_validate, pa.table(columns).to_pylist())), sound
+
+
+def _variants(rules: Rules, parents: Rows | None) -> list[bool]:
+    """Whether each repeats two items, or their `parents`, of an earlier rule that is no longer."""
+
+    def with_parents(item: int) -> list[int]:
+        return [item, *(parents.between(item, item + 1).items.tolist() if parents else ())]
+
+    shortest: dict[frozenset[int], int] = {}
+    antecedents, spans = rules.antecedents.items.tolist(), pairwise(rules.antecedents.offsets)
+    variants = []
+    for consequent, (start, stop) in zip(rules.consequents.tolist(), spans, strict=True):
+        items = [*antecedents[start:stop], consequent]
+        pairs = list(combinations(items, 2))
+        is_told = any(shortest.get(frozenset(pair), np.inf) <= len(items) for pair in pairs)
+        variants.append(is_told)
+        for pair in () if is_told else pairs:
+            for told in map(frozenset, product(*map(with_parents, pair))):
+                shortest[told] = min(len(items), shortest.get(told, len(items)))
+    return variants

@@ -23,7 +23,7 @@ class Finding(Record):
     adjusted_lift: Figure = None
     """None in what 0.1.0 stored."""
     variant: bool
-    """Whether it shares two items with a stronger rule, and so tells much the same story."""
+    """Whether it tells much the same story as a stronger rule, two of whose items it repeats."""
 
 
 class Merging(Record):

@@ -14,10 +14,10 @@ from basketlift.project.baskets import Controls
 
 SIGNIFICANT = 0.05
 _Z = 1.6448536269514722  # One-sided 95%.
-_Z_AMONG_MANY = 4.0
 # What sizes explain is known only to within a few per cent, and among millions of baskets so
 # small an error would be significant.
 MARGIN = 1.1
+_MAY_BE_UNDEFINED = ("conviction", "earlier_lift", "later_lift")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Rules:
             conviction = np.where(confidence < 1, (1 - base) / (1 - confidence), np.nan)
         lengths, items = self.antecedents.lengths, segments.items[segment]
         # Among so many baskets, the consequent's would be the share that the rule has to beat.
-        peers = np.minimum(baskets, np.floor(consequent / self._to_beat()))
+        peers = np.minimum(baskets, np.floor(consequent / self.to_beat()))
         return {
             "count": joint.astype(np.int64),
             "support": joint / baskets,
@@ -71,15 +71,13 @@ class Rules:
             "q_value": q_values(joint, antecedent, consequent, peers, lengths, items),
         }
 
-    def strength(self) -> Array:
-        """The lower bound of each one's confidence, over what it has to beat."""
+    def least_confidence(self) -> Array:
         joint, antecedent, _ = self._counts("count")
-        return _wilson_lower(joint / antecedent, antecedent) / self._to_beat()
+        return _wilson_lower(joint / antecedent, antecedent)
 
-    def clearly_improve(self) -> Array:
-        """Whether each beats all more general rules by more than the luckiest of many would."""
-        joint, antecedent, _ = self._counts("count")
-        return _wilson_lower(joint / antecedent, antecedent, _Z_AMONG_MANY) > self.rivals
+    def to_beat(self) -> Array:
+        """The highest confidence that basket sizes or a more general rule would explain."""
+        return np.maximum(MARGIN * self.by_chance * np.maximum(self.rival_lifts, 1), self.rivals)
 
     def over_time(self, vocabulary: Vocabulary) -> dict[str, Array]:
         """Lift before and in the later period, and whether it clearly beats chance there."""
@@ -102,11 +100,7 @@ class Rules:
             "segment": vocabulary.segments.names.take(vocabulary.segment_of[self.consequents]),
             "antecedent": vocabulary.decode(self.antecedents),
             "consequent": vocabulary.names.take(self.consequents),
-        } | {name: pa.array(array, from_pandas=True) for name, array in values.items()}
-
-    def _to_beat(self) -> Array:
-        """The highest confidence that basket sizes or a more general rule would explain."""
-        return np.maximum(MARGIN * self.by_chance * np.maximum(self.rival_lifts, 1), self.rivals)
+        } | {name: pa.array(v, from_pandas=name in _MAY_BE_UNDEFINED) for name, v in values.items()}
 
     def _counts(self, field: str) -> list[Array]:
         weights = (self.joint, self.antecedent_weights, self.consequent_weights)

@@ -20,6 +20,7 @@ from basketlift.stages.context import Context, Outcome
 
 RULES_IN_EXPLORER = 20_000
 RULES_IN_REPORT = 20
+RULES_IN_SUMMARY = 3
 LATER_SHARE = 0.25
 
 
@@ -49,7 +50,8 @@ def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
         {"results/itemsets": found.itemset_table(), "results/rules": found.rule_table()}
         | _actions(lines, found, settings)
     )
-    listed, sound = strongest(found.rules, vocabulary, found.dated, RULES_IN_EXPLORER)
+    parents = found.search.parents
+    listed, sound = strongest(found.rules, vocabulary, found.dated, RULES_IN_EXPLORER, parents)
     result = MineResult(
         item=settings.item,
         merge=merged,
@@ -136,7 +138,10 @@ def _summary(result: MineResult, settings: Baskets) -> list[str]:
         lines.append(f"kept the commonest itemsets: those in {result.min_count:,} baskets or more")
     if result.merge:
         lines.append(f"merging saved {result.merge.saved:,} levels")
-    for rule in result.findings[:1]:
-        antecedent = ", ".join(rule.antecedent)
-        lines.append(f"strongest: {antecedent} => {rule.consequent} (lift {rule.lift:.1f})")
+    for at, rule in enumerate(result.findings[:RULES_IN_SUMMARY]):
+        where = f" in {rule.segment}" if result.segmented else ""
+        lines.append(
+            f"{'then' if at else 'strongest'}: {', '.join(rule.antecedent)} => {rule.consequent}"
+            f"{where} (lift {rule.lift:.1f}, or {rule.adjusted_lift:.1f} for its baskets' sizes)"
+        )
     return lines
