@@ -104,25 +104,12 @@ def test_holders_and_recommendations(mine, read_table):
 
 
 @pytest.mark.servers
-def test_the_explorer_in_a_browser(tmp_path, mine, browser):
+def test_the_report_leads_to_the_explorer(tmp_path, mine, browser):
     mine([[HOSTILE, "Fish & Chips"]] * 30 + [["tea", "milk"]] * 50 + [["tea", HOSTILE], ["bread"]])
     page, errors = browser.new_context(offline=True).new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
     page.goto((tmp_path / "workspace/reports/index.html").as_uri())
     page.click("text=Explore the rules")
-    rows = page.locator("#rules tbody tr")
-    assert rows.count() == 2
-    assert HOSTILE in rows.first.inner_text()
-    page.uncheck("[name=sound]")
-    page.uncheck("[name=distinct]")
-    page.click("th >> text=Baskets >> nth=1")
-    assert rows.count() == 4
-    assert "milk" in rows.first.inner_text()
-    page.fill("[name=search]", "fish &")
-    assert (
-        rows.count()
-        == page.locator("#plot circle").count()
-        == page.locator("#network circle").count()
-        == 2
-    )
+    page.click("#with a >> text=Fish & Chips")
+    assert page.locator("#with td.consequent").all_inner_texts() == [HOSTILE]
     assert (errors, page.locator("img").count()) == ([], 0)

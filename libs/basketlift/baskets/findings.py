@@ -11,7 +11,7 @@ from basketlift.baskets.rules import SIGNIFICANT, Rules
 from basketlift.baskets.vocabulary import Vocabulary
 
 
-def _strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
+def strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
     """An order that starts with the non-redundant, significant rules, and how many those are."""
     measures = rules.measures(vocabulary)
     sound = ~measures["redundant"] & (measures["q_value"] <= SIGNIFICANT)
@@ -26,7 +26,7 @@ def _strongest_first(rules: Rules, vocabulary: Vocabulary) -> tuple[Array, int]:
 
 def sound_rules(rules: Rules, vocabulary: Vocabulary, limit: int) -> Rules:
     """Up to `limit` non-redundant, significant rules, the strongest first."""
-    order, sound = _strongest_first(rules, vocabulary)
+    order, sound = strongest_first(rules, vocabulary)
     return rules.take(order[: min(sound, limit)])
 
 
@@ -34,10 +34,15 @@ def strongest(
     rules: Rules, vocabulary: Vocabulary, dated: bool, limit: int, parents: Rows | None = None
 ) -> tuple[list[Finding], int]:
     """The first `limit` rules, and the number of sound rules among all."""
-    order, sound = _strongest_first(rules, vocabulary)
-    first = rules.take(order[:limit])
-    columns = first.to_arrow(vocabulary, dated) | {"variant": _variants(first, parents)}
-    return list(map(Finding.model_validate, pa.table(columns).to_pylist())), sound
+    order, sound = strongest_first(rules, vocabulary)
+    return as_findings(rules.take(order[:limit]), vocabulary, dated, parents), sound
+
+
+def as_findings(
+    ranked: Rules, vocabulary: Vocabulary, dated: bool, parents: Rows | None
+) -> list[Finding]:
+    columns = ranked.to_arrow(vocabulary, dated) | {"variant": _variants(ranked, parents)}
+    return list(map(Finding.model_validate, pa.table(columns).to_pylist()))
 
 
 def _variants(rules: Rules, parents: Rows | None) -> list[bool]:

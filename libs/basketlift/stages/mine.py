@@ -7,18 +7,18 @@ from pyspark.sql import functions as F
 
 from basketlift.baskets import merging
 from basketlift.baskets.actions import recommendations, rule_holders
-from basketlift.baskets.findings import strongest
+from basketlift.baskets.findings import as_findings, strongest_first
 from basketlift.baskets.lines import in_a_basket, item_lines, require_items
 from basketlift.baskets.mining import Found, mine
-from basketlift.baskets.results import Finding, Merging, MineResult
-from basketlift.baskets.rules import SIGNIFICANT
+from basketlift.baskets.results import Merging, MineResult
 from basketlift.engine.columns import require_columns
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Baskets, Merge
-from basketlift.reports.pages import render
+from basketlift.reports.explorer.page import render_explorer
+from basketlift.reports.explorer.rule_sets import basket_rules
 from basketlift.stages.context import Context, Outcome
 
-RULES_IN_EXPLORER = 20_000
+RULES_CONSIDERED = 20_000
 RULES_IN_REPORT = 20
 RULES_IN_SUMMARY = 3
 LATER_SHARE = 0.25
@@ -50,8 +50,9 @@ def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
         {"results/itemsets": found.itemset_table(), "results/rules": found.rule_table()}
         | _actions(lines, found, settings)
     )
-    parents = found.search.parents
-    listed, sound = strongest(found.rules, vocabulary, found.dated, RULES_IN_EXPLORER, parents)
+    order, sound = strongest_first(found.rules, vocabulary)
+    considered = found.rules.take(order[: min(sound, RULES_CONSIDERED)])
+    listed = as_findings(considered, vocabulary, found.dated, found.search.parents)
     result = MineResult(
         item=settings.item,
         merge=merged,
@@ -62,9 +63,10 @@ def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
         sound=sound,
         min_count=int(found.mined.floors.min()),
         segmented=bool(found.by),
-        findings=[rule for rule in listed[:sound] if not rule.variant][:RULES_IN_REPORT],
+        findings=[rule for rule in listed if not rule.variant][:RULES_IN_REPORT],
     )
-    _write_explorer(context, result, listed)
+    explored = basket_rules(found, order, sound, result.later_from)
+    context.workspace.write_report("rules.html", render_explorer(context.project.name, explored))
     unmined = f"some lines have no {' or '.join(settings.basket)}, and were not mined"
     return Outcome(result, _summary(result, settings), [unmined] if strays else [])
 
@@ -117,16 +119,6 @@ def _actions(lines: DataFrame, found: Found, settings: Baskets) -> dict[str, Dat
         by = held.by or settings.basket
         tables["results/holders"] = rule_holders(lines, settings.basket, by, held.rules)
     return tables
-
-
-def _write_explorer(context: Context, result: MineResult, listed: list[Finding]) -> None:
-    rows = [rule.model_dump() for rule in listed]
-    columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
-    name = context.project.name
-    page = render(
-        "rules.html", project=name, facts=result, columns=columns, significant=SIGNIFICANT
-    )
-    context.workspace.write_report("rules.html", page)
 
 
 def _summary(result: MineResult, settings: Baskets) -> list[str]:

@@ -1,0 +1,1 @@
+"""The rule explorer, reports/rules.html. Its scripts are in templates/explorer."""
