@@ -95,7 +95,7 @@ def dags_of(file: Path) -> list[DAG]:
             "mart": "tables",
             "features": "target",
             "train": "target",
-            "mine": "baskets",
+            "mine": "baskets" if "baskets" in project else "sequences",
             "segment": "segments",
         }
         chain(*(stage(each, "--if-due") for each, section in needs.items() if section in project))

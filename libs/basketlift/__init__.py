@@ -11,6 +11,8 @@ _HOMES = {
     "campaign": "basketlift.api",
     "frequent_itemsets": "basketlift.baskets.api",
     "association_rules": "basketlift.baskets.api",
+    "frequent_sequences": "basketlift.baskets.sequences.api",
+    "sequence_rules": "basketlift.baskets.sequences.api",
     "lift_table": "basketlift.training.evaluation",
     "write_demo": "basketlift.demo",
     "Alarm": "basketlift.errors",

@@ -35,6 +35,7 @@ SETTINGS = {
     "tables": ("", [], "mart/sales"),
     "explore": ("", ["explore"], "mart/sales"),
     "baskets": ("", ["mine"], "results/rules"),
+    "sequences": ("", ["mine"], "results/sequence_rules"),
     "target": ("", ["features"], "results/examples"),
     "features": (OFFERS, ["features"], "results/examples"),
     "models": (CHURN, ["features", "train"], "results/predictions"),

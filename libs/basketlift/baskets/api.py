@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import ValidationError
 from pyspark.sql import DataFrame
 
 from basketlift.baskets.lines import item_lines
 from basketlift.baskets.mining import Found, mine
 from basketlift.engine.columns import require_columns
-from basketlift.errors import ProjectError
 from basketlift.project.baskets import Controls
 
 
@@ -38,9 +36,4 @@ def _found(lines: DataFrame, basket: str | Sequence[str], item: str, given: Any)
     columns = [basket] if isinstance(basket, str) else list(basket)
     require_columns(lines, columns, "basket")
     require_columns(lines, [item], "item")
-    try:
-        controls = Controls.model_validate(given)
-    except ValidationError as error:
-        mistakes = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
-        raise ProjectError(" ".join(mistakes).replace("Value error, ", "")) from None
-    return mine(item_lines(lines, [item]), columns, controls)
+    return mine(item_lines(lines, [item]), columns, Controls.from_arguments(given))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +59,7 @@ class Block(NamedTuple):
 class HeldBlocks(NamedTuple):
     """Baskets so few that the driver holds them, and mines them on its own `threads`."""
 
-    blocks: list[Block]
+    blocks: list[Any]
     threads: int
 
 
@@ -68,10 +68,10 @@ Blocks = HeldBlocks | DataFrame
 
 
 def summed(
-    blocks: Blocks, counted: Callable[[Block], pa.RecordBatch], schema: pa.Schema, limit: int
+    blocks: Blocks, counted: Callable[[Any], pa.RecordBatch], schema: pa.Schema, limit: int
 ) -> pa.Table:
     """What is `counted` in each block, summed by its first columns, in `limit` rows at most."""
-    sums = [name for name in schema.names if name in ("count", "later")]
+    sums = [name for name in schema.names if name in ("count", "later", "lines")]
     keys = [name for name in schema.names if name not in sums]
     if isinstance(blocks, HeldBlocks):
         counts = pa.Table.from_batches(map(counted, blocks.blocks), schema)

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import ConfigDict
 
+from basketlift.baskets.sequences.results import SequencesResult
 from basketlift.metrics.records import Figure, Record
 from basketlift.workspace.manifest import StageResult
 
@@ -49,3 +50,4 @@ class MineResult(StageResult):
     min_count: int = 0
     segmented: bool = False
     findings: list[Finding] = []
+    sequences: SequencesResult | None = None

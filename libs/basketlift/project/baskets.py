@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
@@ -11,16 +11,51 @@ from basketlift.project.fields import ColumnName, ColumnNames, Name, Section, Sw
 DEFAULT_TOP = 10_000
 
 
-class Controls(Section):
-    """Which itemsets and rules are wanted. Thresholds are inclusive."""
+class Thresholds(Section):
+    """How common an itemset or a sequence must be."""
 
-    min_support: float | None = Field(None, gt=0, description="The least share of baskets.")
-    min_count: PositiveInt | None = Field(None, description="The least number of baskets.")
+    counted: ClassVar[str] = "baskets"
+
+    min_support: float | None = Field(
+        None, gt=0, description="The least share of baskets, or for a sequence of entities."
+    )
+    min_count: PositiveInt | None = Field(None, description="The least number of them.")
     top: PositiveInt | None = Field(
         None,
-        description="Lower the count until this many itemsets of two or more items are found; "
+        description="Lower the count until this many patterns of two or more items are found; "
         f"{DEFAULT_TOP} when no threshold is given.",
     )
+
+    @field_validator("min_support")
+    @classmethod
+    def _support_is_a_share(cls, support: float | None) -> float | None:
+        if support is not None and support > 1:
+            raise ValueError(
+                f"Support is a share of the {cls.counted}, from 0 to 1. For {support:g} "
+                f"{cls.counted} write `min_count: {support:g}`."
+            )
+        return support
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if self.min_support and self.min_count:
+            raise ValueError("Give `min_support` or `min_count`, not both.")
+        return self
+
+    @property
+    def wanted_itemsets(self) -> int | None:
+        return self.top or (None if self.min_support or self.min_count else DEFAULT_TOP)
+
+    def least_count(self, baskets: int) -> int:
+        """Exact, since in floating point 0.07 of 100 baskets is more than 7."""
+        if self.min_support:
+            return max(1, math.ceil(Fraction(str(self.min_support)) * baskets))
+        return self.min_count or 2
+
+
+class Controls(Thresholds):
+    """Which itemsets and rules are wanted. Thresholds are inclusive."""
+
     min_confidence: float = Field(0.1, ge=0, le=1, description="The least confidence of a rule.")
     min_lift: float = Field(0, ge=0, description="The least lift of a rule.")
     min_length: PositiveInt = Field(1, description="The fewest items in an itemset or rule.")
@@ -38,39 +73,17 @@ class Controls(Section):
     max_itemsets: PositiveInt = Field(5_000_000, description="A larger search is refused.")
     max_rules: PositiveInt = Field(5_000_000, description="More rules than this are refused.")
 
-    @field_validator("min_support")
-    @classmethod
-    def _support_is_a_share(cls, support: float | None) -> float | None:
-        if support is not None and support > 1:
-            raise ValueError(
-                f"Support is a share of the baskets, from 0 to 1. For {support:g} baskets write "
-                f"`min_count: {support:g}`."
-            )
-        return support
-
     @model_validator(mode="after")
-    def _thresholds_agree(self) -> Self:
-        if self.min_support and self.min_count:
-            raise ValueError("Give `min_support` or `min_count`, not both.")
+    def _lengths_agree(self) -> Self:
         if self.max_length and self.min_length > self.max_length:
             raise ValueError("`min_length` is above `max_length`. Lower it.")
         return self
-
-    @property
-    def wanted_itemsets(self) -> int | None:
-        return self.top or (None if self.min_support or self.min_count else DEFAULT_TOP)
 
     @property
     def required(self) -> list[tuple[str, ...]]:
         """A wanted itemset holds an item from each of these lists."""
         lists = (self.require, self.require_antecedent, self.require_consequent)
         return [items for items in lists if items]
-
-    def least_count(self, baskets: int) -> int:
-        """Exact, since in floating point 0.07 of 100 baskets is more than 7."""
-        if self.min_support:
-            return max(1, math.ceil(Fraction(str(self.min_support)) * baskets))
-        return self.min_count or 2
 
 
 class Merge(Section):

@@ -4,13 +4,13 @@ import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 from pydantic import model_validator as validator
 from pydantic_core import InitErrorDetails, PydanticCustomError, ValidationError
 
-from basketlift.errors import suggest
+from basketlift.errors import ProjectError, suggest
 from basketlift.project.periods import Day, Duration
 
 __all__ = [
@@ -34,6 +34,15 @@ class Section(BaseModel):
     """A block of settings. An unknown key is a mistake, reported beside all the others."""
 
     model_config = ConfigDict(frozen=True, serialize_by_alias=True)
+
+    @classmethod
+    def from_arguments(cls, given: dict[str, Any]) -> Self:
+        """The keyword arguments of a function that takes these settings."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            mistakes = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+            raise ProjectError(" ".join(mistakes).replace("Value error, ", "")) from None
 
     @validator(mode="wrap")
     @classmethod

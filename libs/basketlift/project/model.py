@@ -17,6 +17,7 @@ from basketlift.project.features import Groups
 from basketlift.project.fields import Duration, Location, Name, Section, Switch
 from basketlift.project.forecast import Forecast, Segments
 from basketlift.project.operations import Explore, Maintain, Monitor, Score
+from basketlift.project.sequences import Sequences
 from basketlift.project.tables import Table
 from basketlift.project.target import Target, Validation
 from basketlift.project.training import Effort, Preparation, Profit
@@ -49,6 +50,7 @@ class Project(Section):
     )
     tables: dict[Name, Table] = Field(min_length=1, description="The tables of the mart.")
     baskets: Baskets | None = Field(None, description="The baskets to mine.")
+    sequences: Sequences | None = Field(None, description="The sequences to mine.")
     target: Target | None = Field(None, description="What to predict.")
     features: Groups = Field(
         {}, description="Named groups of model inputs, or `auto`, the default for dated examples."

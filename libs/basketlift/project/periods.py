@@ -72,6 +72,44 @@ class Duration(_WrittenAsText):
 
 
 @dataclass(frozen=True)
+class Gap(_WrittenAsText):
+    """A time from seconds to months, or with no unit a difference between numbers."""
+
+    count: float
+    unit: str
+
+    @classmethod
+    def parse(cls, written: Any) -> Self:
+        if isinstance(written, timedelta):
+            days, rest = divmod(written, timedelta(days=1))
+            written = f"{written.total_seconds():f}s" if rest else f"{days}d"
+        text = str(written)
+        found = re.fullmatch(r"(\d{1,4})(d|w|mo)", text)
+        if found := found or re.fullmatch(r"(\d{1,9}(?:\.\d+)?)(s|min|h|)", text):
+            return cls(float(found[1]), found[2])
+        raise ValueError(f"'{written}' is no gap. Write it like 30s, 15min, 2h, 28d, 4w or 1mo.")
+
+    @property
+    def is_time(self) -> bool:
+        return bool(self.unit)
+
+    @property
+    def period(self) -> Duration | None:
+        """The same, if it goes by the calendar."""
+        return Duration(int(self.count), self.unit) if self.unit in ("d", "w", "mo") else None
+
+    @property
+    def length(self) -> float:
+        """In seconds, if it is a time."""
+        if self.period:
+            return self.period.length * 86_400
+        return self.count * {"min": 60, "h": 3600}.get(self.unit, 1)
+
+    def __str__(self) -> str:
+        return f"{self.count:.15g}{self.unit}"
+
+
+@dataclass(frozen=True)
 class Day(_WrittenAsText):
     """A date, or an offset from `as_of` such as `-90d`."""
 

@@ -26,6 +26,9 @@ def broken_references(project: Project) -> Iterator[Mistake]:
     yield from _lookup_mistakes(project)
     if project.forecast and lacks(project, project.forecast.table, "time"):
         yield Mistake(("forecast", "table"), f"Give table '{project.forecast.table}' a `time`.")
+    if (mined := project.sequences) and not mined.order and lacks(project, mined.table, "time"):
+        text = f"Give table '{mined.table}' a `time`, or name the column that orders it in `order`."
+        yield Mistake(("sequences", "table"), text)
     if project.segments and not (
         project.segments.table or project.target or len(project.tables) == 1
     ):
@@ -55,6 +58,7 @@ def _tables_named(project: Project) -> Iterator[tuple[Place, str]]:
         yield ("profit", "response_value"), value.partition(".")[0]
     sections: dict[Place, object] = {("baskets",): project.baskets, ("target",): project.target}
     sections |= {("forecast",): project.forecast, ("segments",): project.segments}
+    sections |= {("sequences",): project.sequences}
     pivots = project.explore.pivots if project.explore else {}
     sections |= {("explore", "pivots", name): pivot for name, pivot in pivots.items()}
     for place, section in sections.items():
@@ -83,6 +87,12 @@ def origin_of(table: Table) -> str:
 def lookup_key(table: Table) -> tuple[str, ...]:
     """The columns by which other tables find a row, or the versions of a row."""
     return tuple(column for column in table.key if column != table.time) or table.key
+
+
+def order_of_sequences(project: Project) -> str | None:
+    """The column by which the `sequences` section orders its table."""
+    mined = project.sequences
+    return (mined.order or project.tables[mined.table].time) if mined else None
 
 
 def plans_features(project: Project) -> bool:

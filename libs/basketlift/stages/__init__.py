@@ -11,13 +11,13 @@ class Listing(NamedTuple):
     """The sections that each make the stage part of `run`."""
 
 
-_TABLES, _TARGET, _PATTERNS = ("tables",), ("target",), ("baskets",)
+_TABLES, _TARGET, _PATTERNS = ("tables",), ("target",), ("baskets", "sequences")
 
 # In the order in which they run.
 STAGES = {
     "mart": Listing("Load the extracts into checked Delta tables.", _TABLES, _TABLES),
     "explore": Listing("Profile the tables and point out oddities.", _TABLES, ("explore",)),
-    "mine": Listing("Find frequent itemsets and association rules.", _PATTERNS, _PATTERNS),
+    "mine": Listing("Find frequent itemsets, sequences and their rules.", _PATTERNS, _PATTERNS),
     "features": Listing("Build examples and their point-in-time features.", _TARGET, _TARGET),
     "train": Listing("Compare models, test the winner and register it.", _TARGET, _TARGET),
     "score": Listing("Rank the current entities with the champion.", _TARGET, _TARGET),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pyspark.sql import DataFrame
 
+from basketlift.baskets.sequences.events import ordered_by
 from basketlift.engine.columns import condition, require_columns
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.features.plan import FeaturePlan, group_for
@@ -42,6 +43,9 @@ class DryRun:
             for key, columns in project.baskets.columns_named().items():
                 with self._noting():
                     require_columns(self.tables[project.baskets.table], columns, f"baskets.{key}")
+        if project.sequences and project.sequences.table in self.tables:
+            with self._noting():
+                ordered_by(project, self.tables[project.sequences.table])
         if project.target:
             self._target(FeaturePlan(timezone=project.timezone, target=project.target, key=()))
         for name, columns in project.campaign.carry.items() if project.campaign else ():

@@ -93,8 +93,9 @@ def _explore(context: Context) -> object:
 
 
 def _mine(context: Context) -> object:
-    settings = context.project.baskets
-    return settings, settings and context.project.tables[settings.table].time
+    project = context.project
+    sections = project.baskets, project.sequences
+    return [each and (each, project.tables[each.table].time) for each in sections]
 
 
 def _features(context: Context) -> object:
@@ -107,7 +108,8 @@ def _features(context: Context) -> object:
         if project.campaign and project.target and project.target.uplift
         else None
     )
-    return sections, validation, shape, project.target and label_definition(project), aim
+    labels = project.target and label_definition(project)
+    return sections, project.sequences, validation, shape, labels, aim
 
 
 def _train(context: Context) -> object:

@@ -1,4 +1,4 @@
-"""Frequent itemsets and association rules of all baskets. No model is fed from here."""
+"""Frequent itemsets and sequences of all the data, with their rules. No model is fed from here."""
 
 from datetime import date
 
@@ -17,6 +17,7 @@ from basketlift.project.baskets import Baskets, Merge
 from basketlift.reports.explorer.page import render_explorer
 from basketlift.reports.explorer.rule_sets import basket_rules
 from basketlift.stages.context import Context, Outcome
+from basketlift.stages.mine_sequences import mine_sequences
 
 RULES_CONSIDERED = 20_000
 RULES_IN_REPORT = 20
@@ -25,8 +26,16 @@ LATER_SHARE = 0.25
 
 
 def run(context: Context) -> Outcome:
-    baskets = context.project.baskets
-    return _mine_baskets(context, baskets) if baskets else Outcome(MineResult(), [])
+    baskets, sequences = context.project.baskets, context.project.sequences
+    sequenced = mine_sequences(context, sequences) if sequences else None
+    outcome = _mine_baskets(context, baskets) if baskets else Outcome(MineResult(), [])
+    if sequenced is None:
+        return outcome
+    return Outcome(
+        outcome.result.model_copy(update={"sequences": sequenced.result}),
+        outcome.summary + sequenced.summary,
+        outcome.warnings + sequenced.warnings,
+    )
 
 
 def _mine_baskets(context: Context, settings: Baskets) -> Outcome:

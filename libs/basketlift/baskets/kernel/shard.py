@@ -21,8 +21,12 @@ class Quota(NamedTuple):
 
     @property
     def comfortable(self) -> int:
-        """A number of itemsets whose rules, too, are well within the budget."""
-        return max(1, self.budget // 50)
+        return comfortable(self.budget)
+
+
+def comfortable(budget: int) -> int:
+    """A number of itemsets whose rules, too, are well within the budget."""
+    return max(1, budget // 50)
 
 
 class Mined(NamedTuple):
@@ -51,9 +55,7 @@ class Mined(NamedTuple):
         floors = self.floors.copy()
         for segment in np.flatnonzero(np.bincount(segments, sizes) >= top):
             own = segments == segment
-            count, reached = _count_reaching(top, counts[own], sizes[own])
-            # The last count may be shared by all the subsets of a few giant baskets.
-            floors[segment] = count + (reached > max(10 * top, quota.comfortable))
+            floors[segment] = floor_of_top(top, quota.comfortable, counts[own], sizes[own])
         return self.above(floors, quota)
 
     def within(self, limit: int, quota: Quota, longest: int) -> "Mined":
@@ -61,11 +63,18 @@ class Mined(NamedTuple):
         sizes, _ = self.families.sizes(1, longest)
         floor = 0
         if sizes.sum() > limit:
-            floor = _count_reaching(limit + 1, self.families.weights["focus"], sizes)[0] + 1
+            floor = count_reaching(limit + 1, self.families.weights["focus"], sizes)[0] + 1
         return self.above(np.full_like(self.floors, floor), quota)
 
 
-def _count_reaching(wanted: int, counts: Array, sizes: Array) -> tuple[int, float]:
+def floor_of_top(top: int, ties: int, counts: Array, sizes: Array) -> int:
+    """The count that keeps the `top` with their ties, unless those pass `ties` and ten tops."""
+    count, reached = count_reaching(top, counts, sizes)
+    # The last count may be shared by all the subsets of a few giant baskets.
+    return count + (reached > max(10 * top, ties))
+
+
+def count_reaching(wanted: int, counts: Array, sizes: Array) -> tuple[int, float]:
     """The highest count at which `wanted` itemsets are frequent, and how many then are."""
     distinct, positions = np.unique(counts, return_inverse=True)
     reached = np.cumsum(np.bincount(positions, sizes)[::-1])

@@ -1,0 +1,1 @@
+"""What follows what: frequent sequences, and the rules among them."""

@@ -1,0 +1,1 @@
+"""The search for sequences, on arrays and without Spark."""
