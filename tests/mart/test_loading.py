@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import UTC, datetime
 from itertools import count
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pytest
 from deltalake import write_deltalake
 
 from basketlift.errors import DataRefused, ProjectError
+from basketlift.mart import files
 
 
 @pytest.fixture
@@ -61,6 +63,41 @@ def test_every_row_is_kept_filtered_or_rejected(deliver, run_project, read_table
     rejects = {row["_row"]: (row["text"], row["reason"]) for row in read_table("rejects/t")}
     assert sorted(rejects) == [2, 3, 4, 5, 6, 7, 9]
     assert rejects[2] == ("2,x,2", "low: 'x' is not a whole number")
+
+
+@pytest.mark.parametrize("in_tasks", [False, True])
+def test_rows_that_are_only_typed_are_stored_as_plain_delta(
+    in_tasks, tmp_path, deliver, run_project, read_table, spark, monkeypatch
+):
+    if in_tasks:
+        monkeypatch.setattr(files, "_GATHERED_IN_PLACE", 0)
+        monkeypatch.setattr(files, "_BYTES_PER_TASK", 40)
+    deliver("a1.csv", "id,at,sum\n1,1500-01-02 03:04,1.5\nx,2024-01-02 03:04,2\n")
+    deliver("a2.csv", "id,at,sum\n3,2024-01-02 03:04,\n")
+    deliver("a3.csv", "id,at,sum\n4,1969-12-31 23:59,-0.25\n")
+    table = "source: a*.csv, max_rejects: 0.5, columns: {id: integer, sum: decimal}"
+    record = run_project(f"name: t\ntables: {{t: {{{table}}}}}")["mart"].facts["tables"]["t"]
+
+    assert [(a["kept"], a["rejected"]) for a in record["files"].values()] == [
+        (1, 1),
+        (1, 0),
+        (1, 0),
+    ]
+    assert [(row["_file"], row["_row"]) for row in read_table("rejects/t")] == [("a1.csv", 2)]
+    stored = spark.read.format("delta").load(str(tmp_path / "workspace/mart/t"))
+    assert stored.columns == ["id", "at", "sum", "_file", "_row"]
+    cells = stored.selectExpr("id", "unix_seconds(at)", "double(sum)", "_file").collect()
+    assert sorted(map(tuple, cells)) == [
+        (1, datetime(1500, 1, 2, 3, 4, tzinfo=UTC).timestamp(), 1.5, "a1.csv"),
+        (3, datetime(2024, 1, 2, 3, 4, tzinfo=UTC).timestamp(), None, "a2.csv"),
+        (4, -60, -0.25, "a3.csv"),
+    ]
+    assert not (tmp_path / "workspace/_staging").exists()
+
+
+def test_a_random_sample_is_counted_as_it_is_stored(deliver, load):
+    deliver("a.csv", "id\n" + "".join(f"{number}\n" for number in range(2000)))
+    assert 800 < len(load("source: a.csv, where: uuid() < '8'", "id")) < 1200
 
 
 def test_a_refused_load_leaves_the_previous_mart(deliver, load, read_table):

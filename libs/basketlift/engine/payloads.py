@@ -86,10 +86,12 @@ def fan_out(
 def rebatched(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
     """Spark's batches joined into ones of up to about `rows`, to spread a set-up cost."""
     held: list[pa.RecordBatch] = []
+    count = size = 0
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held)) >= rows or sum(each.nbytes for each in held) >= _BATCH_BYTES:
-            yield pa.concat_batches(held)
-            held = []
+        count, size = count + len(batch), size + batch.nbytes
+        if count >= rows or size >= _BATCH_BYTES:
+            yield pa.concat_batches(held) if held[1:] else batch
+            held, count, size = [], 0, 0
     if held:
         yield pa.concat_batches(held)

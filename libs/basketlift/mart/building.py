@@ -1,7 +1,9 @@
 """Bringing each table of the mart up to date in the workspace."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Lock
 
 from pyspark.sql import DataFrame, SparkSession
@@ -9,6 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
 from basketlift.engine.caching import cached
+from basketlift.engine.frames import is_repeatable
 from basketlift.errors import DataRefused
 from basketlift.mart import checks, increments
 from basketlift.mart.audits import FileAudit, TableRecord
@@ -17,6 +20,7 @@ from basketlift.mart.derived import derive
 from basketlift.mart.files import Arrival, plan_reading
 from basketlift.mart.identity import Changes, KnownFile, compare, refreshed, require_uncut
 from basketlift.mart.loading import Counts, Load
+from basketlift.mart.staging import Staged
 from basketlift.mart.values.inference import Settled
 from basketlift.project.model import Project
 from basketlift.project.references import identity_of
@@ -38,6 +42,7 @@ class _Delivery:
     titles: dict[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     retyped: Sequence[str] = ()
+    staged: Staged | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Build:
     basis: TableRecord
     files: list[KnownFile] | None
     """None for a source that is no files."""
+    staging: Path | None
 
     @property
     def table(self) -> Table:
@@ -74,8 +80,13 @@ class Build:
         outdated = changes.outdated + self._moved_without_digest(changes, delivery)
         extends = self._can_extend(delivery.rows, outdated)
         checked = load.checked(delivery.rows, None if extends else self._stored(outdated))
-        with cached(checked.rows) as rows:
-            counts = load.count(rows, checked.looked_up, by_file=delivery.read is not None)
+        ready = delivery.staged if self._only_types(extends) else None
+        is_cheap = delivery.staged and not self.table.key and is_repeatable(checked.rows)
+        with nullcontext(checked.rows) if is_cheap else cached(checked.rows) as rows:
+            if ready:
+                counts = Counts(ready.fates, sum(f["kept"] for f in ready.fates.values()), {}, {})
+            else:
+                counts = load.count(rows, checked.looked_up, by_file=delivery.read is not None)
             audits = self._audits(changes.due, delivery, counts)
             own = [column for column in delivery.rows.columns if not column.startswith("_")]
             rejected = checks.rejects(rows, own)
@@ -100,9 +111,17 @@ class Build:
                 stored = self.workspace.read(f"mart/{self.name}")
                 whole = rows.unionByName(stored, allowMissingColumns=True)
             load.require_matches(whole, record)
-            self.workspace.write(f"mart/{self.name}", self._presented(rows, record), append=extends)
+            # The rejects come first, since they are read from files that the table may take.
             self._write_rejects(rejected, audits, outdated)
+            presented, files = self._presented(rows, record), ready.sound if ready else ()
+            self.workspace.write(f"mart/{self.name}", presented, append=extends, ready=files)
         return record
+
+    def _only_types(self, extends: bool) -> bool:
+        """Whether all rows that can be typed are stored just as they arrive, and no others."""
+        table = self.table
+        is_changed = table.key or table.checks or table.where or table.lookup
+        return not is_changed and (extends or not self.continues)
 
     def _changes(self) -> Changes:
         if self.files is None:
@@ -150,12 +169,18 @@ class Build:
             )
             if not reading.parts:
                 return self._no_rows(reading.read)
-            arrival = reading.arrival(self.spark)
+            arrival = reading.arrival(self.spark, self.staging)
         else:
             return self._no_rows({})
         schema = arrival.schema
         return _Delivery(
-            arrival.rows, arrival.read, schema.settled, arrival.titles, schema.notes, schema.retyped
+            arrival.rows,
+            arrival.read,
+            schema.settled,
+            arrival.titles,
+            schema.notes,
+            schema.retyped,
+            arrival.staged,
         )
 
     def _no_rows(self, read: Mapping[str, int]) -> _Delivery:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, groupby, pairwise, repeat
+from pathlib import Path
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine import payloads
-from basketlift.engine.frames import spark_schema
+from basketlift.engine.frames import parquet_rows, spark_schema
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.parts import parts_of
@@ -19,6 +20,7 @@ from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.sources.parquet import ParquetPart
 from basketlift.mart.sources.part import Part, folder_values, unreadable
 from basketlift.mart.sources.text import TextPart
+from basketlift.mart.staging import Staged, stage
 from basketlift.mart.text.delimited import Delimited
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.project.tables import Table
@@ -39,6 +41,8 @@ class Arrival:
     read: dict[str, int]
     """The number of data rows in each file."""
     titles: dict[str, str] = field(default_factory=dict)
+    staged: Staged | None = None
+    """The files that `rows` reads."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,34 @@ class FileReading:
         split = part.split
         return self.schema.rows(part.cells(), split.file, part.extract.name, split.rows_before)
 
-    def arrival(self, spark: SparkSession) -> Arrival:
-        schema = spark_schema(self.schema.arrow)
-        rows = payloads.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
+    def arrival(self, spark: SparkSession, staging: Path | None = None) -> Arrival:
+        """With a folder for `staging`, the rows are typed now, and read from there."""
+        schema, staged = spark_schema(self.schema.arrow), None
+        if staging:
+            staged = self._staged(spark, staging)
+            rows = parquet_rows(spark, [*staged.sound, *staged.unreadable], schema)
+        else:
+            rows = payloads.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
         titles: dict[str, str] = {}
         for part in self.parts:
             if isinstance(part, TextPart):
                 titles |= part.layout.titles()
-        return Arrival(rows, self.schema, self.read, titles)
+        return Arrival(rows, self.schema, self.read, titles, staged)
+
+    def _staged(self, spark: SparkSession, folder: Path) -> Staged:
+        def write(number: int, parts: list[Part]) -> Staged:
+            batches = chain.from_iterable(map(self.typed_rows, parts))
+            return stage(batches, self.schema, folder, number)
+
+        if _size(self.parts) < _GATHERED_IN_PLACE:
+            return write(0, self.parts)
+        tasks, whole = _tasks(self.parts), Staged()
+        edges = [task * len(self.parts) // tasks for task in range(tasks + 1)]
+        jobs = [(task, self.parts[a:b]) for task, (a, b) in enumerate(pairwise(edges))]
+        written = payloads.fan_out(spark, jobs, lambda job: [payloads.wrap(write(*job))])
+        for staged in payloads.collect(written):
+            whole.add(staged)
+        return whole
 
 
 def plan_reading(

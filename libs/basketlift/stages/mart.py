@@ -1,6 +1,7 @@
 """Loads every table of the project into the mart, and passes over those that are up to date."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -27,9 +28,9 @@ def run(context: Context) -> Outcome:
     }
     records: dict[str, TableRecord] = {}
     # A small table's time goes into planning and committing, which overlap well.
-    with ThreadPoolExecutor(_AT_A_TIME) as threads:
+    with context.workspace.staging() as staging, ThreadPoolExecutor(_AT_A_TIME) as threads:
         for wave in in_waves(needs):
-            built = threads.map(lambda name: _update(context, spark, name, needs[name]), wave)
+            built = threads.map(lambda t: _update(context, spark, t, needs[t], staging), wave)
             records |= dict(zip(wave, built, strict=True))
     records = {name: records[name] for name in tables}
     return Outcome(
@@ -56,7 +57,9 @@ def _keep(context: Context, name: str) -> None:
     context.workspace.keep(f"mart/{name}", f"rejects/{name}")
 
 
-def _update(context: Context, spark: SparkSession, name: str, needs: list[str]) -> TableRecord:
+def _update(
+    context: Context, spark: SparkSession, name: str, needs: list[str], staging: Path | None
+) -> TableRecord:
     project, workspace = context.project, context.workspace
     table = project.tables[name]
     earlier = _earlier_records(context).get(name) if workspace.has(f"mart/{name}") else None
@@ -87,7 +90,9 @@ def _update(context: Context, spark: SparkSession, name: str, needs: list[str]) 
         audits = refreshed(before.files, files or [])
         return before.model_copy(update={"files": audits, "origin": record.origin})
     context.step(f"loading {name}")
-    return Build(spark, project, workspace, context.mart, name, before, record, files).run()
+    return Build(
+        spark, project, workspace, context.mart, name, before, record, files, staging
+    ).run()
 
 
 def _summary(name: str, record: TableRecord) -> str:

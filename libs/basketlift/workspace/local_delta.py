@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
@@ -23,7 +23,6 @@ from deltalake.transaction import AddAction, create_table_with_add_actions
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_GLOB_CHARACTERS = str.maketrans({char: f"\\{char}" for char in "\\*?[]{}"})
 _FIRST_PROTOCOL = (1, 2)
 _NEEDS_MORE = re.compile(
     r'"name":"[^"]*[ ,;{}()=\\][^"]*"|"(timestamp_ntz|void|variant|udt|interval[^"]*)"'
@@ -40,8 +39,10 @@ class PlainFiles(NamedTuple):
     def read(self, spark: SparkSession) -> DataFrame:
         from pyspark.sql.types import StructType
 
-        reader = spark.read.schema(StructType.fromJson(json.loads(self.schema.to_json())))
-        return reader.parquet(*(str(file).translate(_GLOB_CHARACTERS) for file in self.files))
+        from basketlift.engine.frames import parquet_rows
+
+        schema = StructType.fromJson(json.loads(self.schema.to_json()))
+        return parquet_rows(spark, self.files, schema)
 
     def cells(self) -> int:
         return sum(pq.read_metadata(file).num_rows for file in self.files) * len(self.schema.fields)
@@ -65,9 +66,17 @@ def plain_files(location: str, version: int) -> PlainFiles | None:
 
 
 def write_plain(
-    location: str, rows: DataFrame, properties: Mapping[str, str], *, append: bool
+    location: str,
+    rows: DataFrame,
+    properties: Mapping[str, str],
+    *,
+    append: bool,
+    ready: Sequence[Path] = (),
 ) -> bool:
-    """Commits a new version, or returns False if that takes Spark's connector."""
+    """Commits a new version, or returns False if that takes Spark's connector.
+
+    `ready` are Parquet files that hold just these rows, and may be moved into the table.
+    """
     described, table = rows.schema.toNullable().json(), None
     if _NEEDS_MORE.search(described) or unquote(location) != location:
         return False
@@ -76,13 +85,16 @@ def write_plain(
         table = _plain_table(location, None)
         if table is None or (append and table.schema() != schema):
             return False
-    added = _write_files(Path(location), rows)
+    folder = Path(location)
+    added = _move_in(folder, ready) if ready else _write_files(folder, rows)
     try:
         if table is None:
             create_table_with_add_actions(location, schema, added, configuration=properties)
         else:
             table.create_write_transaction([*added], "append" if append else "overwrite", schema)
     except (DeltaError, OSError):  # A commit is a hard link, which some file systems lack.
+        for file in ready:
+            shutil.move(folder / file.name, file)
         return False
     return True
 
@@ -98,16 +110,20 @@ def _plain_table(location: str, version: int | None) -> DeltaTable | None:
 
 
 def _write_files(folder: Path, rows: DataFrame) -> list[AddAction]:
-    """Until they are committed, they are no part of the table."""
-    unfinished, added = folder / "_unfinished", []
+    unfinished = folder / "_unfinished"
     try:
         rows.write.parquet(str(unfinished), mode="overwrite")
-        for part in sorted(unfinished.glob("*.parquet")):
-            file = part.rename(folder / part.name)
-            stat, stats = file.stat(), json.dumps({"numRecords": pq.read_metadata(file).num_rows})
-            added.append(
-                AddAction(file.name, stat.st_size, {}, int(stat.st_mtime * 1000), True, stats)
-            )
+        return _move_in(folder, sorted(unfinished.glob("*.parquet")))
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _move_in(folder: Path, parts: Sequence[Path]) -> list[AddAction]:
+    """Until they are committed, they are no part of the table."""
+    folder.mkdir(parents=True, exist_ok=True)
+    added = []
+    for part in parts:
+        file = Path(shutil.move(part, folder / part.name))
+        stat, stats = file.stat(), json.dumps({"numRecords": pq.read_metadata(file).num_rows})
+        added.append(AddAction(file.name, stat.st_size, {}, int(stat.st_mtime * 1000), True, stats))
     return added

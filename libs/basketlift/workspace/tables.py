@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import PurePosixPath
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from basketlift.engine.storage import is_local, storage_for
@@ -74,12 +76,30 @@ class Workspace:
             return None
         return self._read_version(name, at.version)
 
-    def write(self, name: str, rows: DataFrame, *, append: bool = False) -> None:
-        """Replaces the table's rows and columns, or adds rows."""
+    @contextmanager
+    def staging(self) -> Iterator[Path | None]:
+        """An empty folder for files that may join a table. A remote workspace has none."""
+        if not is_local(self.location):
+            yield None
+            return
+        folder = Path(self.path("_staging"))
+        shutil.rmtree(folder, ignore_errors=True)  # A killed run leaves one.
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def write(
+        self, name: str, rows: DataFrame, *, append: bool = False, ready: Sequence[Path] = ()
+    ) -> None:
+        """Replaces the table's rows and columns, or adds rows. `ready` files hold just these."""
         from basketlift.workspace.local_delta import write_plain
 
         path = self.path(name)
-        if not (is_local(path) and write_plain(path, rows, _PROPERTIES, append=append)):
+        if not (
+            is_local(path) and write_plain(path, rows, _PROPERTIES, append=append, ready=ready)
+        ):
             writer = rows.write.format("delta").mode("append" if append else "overwrite")
             writer.options(overwriteSchema=not append, **_PROPERTIES).save(path)
         self._note_written(name, uuid.uuid4().hex)
