@@ -21,7 +21,7 @@ from scipy import sparse
 from timing import Timing, print_table, timed
 from workloads import Workload, basket_workloads
 
-from basketlift.baskets.blocks import HeldBlocks, blocks_of
+from basketlift.baskets.blocks import HeldBlocks, block_of
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import vocabulary_of
 from basketlift.project.baskets import Controls
@@ -31,7 +31,7 @@ Miner = Callable[[], int]
 
 
 def ours(lines: pa.RecordBatch, min_count: int) -> int:
-    controls, (block,) = Controls(min_count=min_count), blocks_of([lines])
+    controls, block = Controls(min_count=min_count), block_of(pa.table(lines))
     search = Search(vocabulary_of(pa.table(block.item_counts()), controls), controls, shards=1)
     mined, _ = search.in_threads(HeldBlocks([block], 1))
     return int(mined.families.sizes(1, search.longest)[0].sum())

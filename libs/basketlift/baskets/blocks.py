@@ -1,7 +1,6 @@
 """Baskets in blocks of integers. Names are hashed once, here, and every later pass is cheap."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +13,6 @@ from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.engine import payloads
 from basketlift.engine.frames import spark_schema
 
-LINES_PER_BLOCK = 2_000_000
-_END = pa.record_batch({})
 ITEM_COUNTS = pa.schema({"segment": "string", "item": "string", "count": "int64", "later": "int64"})
 BASKET_SIZES = pa.schema({"size": "int64", "count": "int64"})
 
@@ -81,33 +78,20 @@ def summed(
     return rows.groupBy(*keys).agg(*(F.sum(n).alias(n) for n in sums)).limit(limit).toArrow()
 
 
-def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
-    """From lines in which each basket's lie together.
+def block_of(lines: pa.Table) -> Block:
+    """From one line or more, in any order.
 
     The lines have `item` and perhaps `later`. All other columns identify the basket, and one of
     them may be its `segment`.
     """
-    unfinished: list[pa.RecordBatch] = []
-    joined = payloads.rebatched(filter(len, batches), LINES_PER_BLOCK)
-    for batch, following in pairwise(chain(joined, [_END])):
-        lines = pa.concat_batches([*unfinished, batch]) if unfinished else batch
-        offsets = _basket_offsets(lines)
-        if following is not _END:  # The last basket may go on there.
-            offsets, unfinished = offsets[:-1], [lines.slice(offsets[-2])]
-        if offsets[-1]:
-            yield _block(lines.slice(0, offsets[-1]), offsets)
+    batch = pa.concat_batches(lines.to_batches())
+    for name in _basket_columns(batch):
+        codes = pc.dictionary_encode(batch[name]).indices
+        batch = batch.take(np.argsort(np.asarray(codes), kind="stable"))
+    return _block(batch, _basket_offsets(batch))
 
 
-def by_basket(lines: pa.Table) -> list[pa.RecordBatch]:
-    """The lines in an order that `blocks_of` can take."""
-    lines = lines.combine_chunks()
-    for name in _basket_columns(lines):
-        codes = pc.dictionary_encode(lines[name].combine_chunks()).indices
-        lines = lines.take(np.argsort(np.asarray(codes), kind="stable"))
-    return list(lines.to_batches())
-
-
-def _basket_columns(lines: pa.Table | pa.RecordBatch) -> list[str]:
+def _basket_columns(lines: pa.RecordBatch) -> list[str]:
     return [name for name in lines.column_names if name not in ("item", "later")]
 
 

@@ -1,6 +1,6 @@
 """From the lines of a table to baskets."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from functools import reduce
@@ -10,10 +10,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.baskets.blocks import Block, Blocks, HeldBlocks, blocks_of, by_basket
-from basketlift.engine import payloads
-from basketlift.engine.caching import cached
+from basketlift.baskets.blocks import Block, Blocks, HeldBlocks, block_of
 from basketlift.engine.columns import as_label, named
+from basketlift.engine.dealing import dealt
 from basketlift.engine.driver import collect_if_small, driver_threads
 from basketlift.errors import DataRefused
 
@@ -71,16 +70,14 @@ def gathered(
     narrow = lines.select(*(column.alias(name) for name, column in columns.items()))
     narrow = narrow.where(in_a_basket(list(keys)))
 
-    def blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
-        return (block.up_to(*largest) if largest else block for block in blocks_of(batches))
+    def block(whole_baskets: pa.Table) -> Block:
+        found = block_of(whole_baskets)
+        return found.up_to(*largest) if largest else found
 
     if (few := collect_if_small(narrow)) is not None:
-        yield HeldBlocks(list(blocks(by_basket(few))), driver_threads(lines.sparkSession))
+        yield HeldBlocks([block(few)] if len(few) else [], driver_threads(lines.sparkSession))
         return
-    # Sorting spares the JVM a set of strings for each basket, which `collect_set` would build.
-    together = narrow.repartition(*keys).sortWithinPartitions(*keys)
-    packed = together.mapInArrow(lambda rows: map(payloads.wrap, blocks(rows)), payloads.SCHEMA)
-    with cached(packed) as spread:
+    with dealt(narrow, list(keys), block) as spread:
         yield spread
 
 

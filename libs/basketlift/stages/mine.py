@@ -111,9 +111,9 @@ def _strays_and_last_quarter(
     lines: DataFrame, basket: tuple[str, ...], time: str | None
 ) -> tuple[bool, tuple[str, date] | None]:
     """Whether any line lacks its basket, and the last quarter of the days that the lines span."""
-    day = F.col(time).cast("date") if time else F.lit(None)
+    moment = F.col(time) if time else F.lit(None)
     strays, first, last = lines.agg(
-        F.bool_or(~in_a_basket(basket)), F.min(day), F.max(day)
+        F.bool_or(~in_a_basket(basket)), F.min(moment).cast("date"), F.max(moment).cast("date")
     ).collect()[0]
     return strays, (time, last - (last - first) * LATER_SHARE) if time and first != last else None
 
