@@ -214,6 +214,15 @@ def test_the_final_plan_learns_from_every_closed_example(project, trained_on_ano
     assert [each.column for each in plan.inputs] == [each.column for each in run.plan.inputs]
 
 
+@pytest.mark.parametrize(("events", "kept"), [(19, "old"), (21, "new")])
+def test_a_level_gives_way_only_to_one_twice_as_common(events, kept, spark, project):
+    settings = type(project.features["transpose"])(transpose="sales", by="item", max_levels=1)
+    rows = spark.createDataFrame(
+        [(1, "old")] * 10 + [(2, "new")] * events, "_time long, item string"
+    )
+    assert group_for("g", settings)._levels(rows, held=["old"])[1:] == (kept,)
+
+
 def test_groups_that_learn_nothing_need_no_data_to_be_final(project, trained):
     learning = {"transpose", "rules", "segments"}
     fixed = {kind: trained.plan.groups[kind] for kind in set(KINDS) - learning}

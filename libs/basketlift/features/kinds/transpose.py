@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -58,7 +58,7 @@ class TransposeGroup(EventGroup):
 
     def update(self, planner: Planner) -> None:
         events = self.wanted_events(planner.tables, planner.plan)
-        self._choose_levels(planner.training_events(events))
+        self._choose_levels(planner.training_events(events), self.inputs[0].levels[1:])
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         yield from super().reads(plan)
@@ -79,7 +79,8 @@ class TransposeGroup(EventGroup):
         self.settings = narrowed
         self.inputs = [self.inputs[0].model_copy(update={"measures": titles})]
         if by != before.by:
-            self.update(planner)
+            events = self.wanted_events(planner.tables, planner.plan)
+            self._choose_levels(planner.training_events(events))
 
     def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
         from basketlift.features.event_rows import value_cells
@@ -105,24 +106,31 @@ class TransposeGroup(EventGroup):
         wanted = list(measures(settings, plan.dated))
         return {self.inputs[0].column: history.transposed(wanted, len(settings.values), variables)}
 
-    def _choose_levels(self, events: DataFrame) -> None:
+    def _choose_levels(self, events: DataFrame, held: Sequence[str] = ()) -> None:
         first, *others = self.settings.by
         found = {
-            "levels": self._levels(events),
+            "levels": self._levels(events, held),
             "levels_of": "" if others else wording.words(first),
         }
         self.inputs = [self.inputs[0].model_copy(update=found)]
 
-    def _levels(self, events: DataFrame) -> tuple[str, ...]:
-        """The commonest levels in order of appearance, so that a later event renumbers none."""
+    def _levels(self, events: DataFrame, held: Sequence[str]) -> tuple[str, ...]:
+        """The commonest levels in order of appearance, so that a later event renumbers none.
+
+        A level that is `held` gives way only to one that is twice as common. The rarest would
+        else change places by chance, and every example be built again for nothing.
+        """
         from pyspark.sql import functions as F
 
         names = self._level_names(events)
         name = names[0] if len(names) == 1 else F.explode(F.array(*names))
         by_level = events.select("_time", name.alias("_name")).groupBy("_name")
         levels = by_level.agg(F.min("_time").alias("first"), F.count("*").alias("events"))
-        kept = levels.orderBy(F.desc("events"), "_name").limit(self.settings.max_levels)
-        return (OTHER, *(name for _, name in sorted(kept.select("first", "_name").collect())))
+        most, known = self.settings.max_levels, set(held)
+        found = levels.orderBy(F.desc("events"), "_name").limit(most + len(held)).collect()
+        found.sort(key=lambda level: -level["events"] * (2 if level["_name"] in known else 1))
+        in_order = sorted((level["first"], level["_name"]) for level in found[:most])
+        return (OTHER, *(name for _, name in in_order))
 
     def _level_names(self, events: DataFrame) -> list[Column]:
         """One for each level that an event has."""
