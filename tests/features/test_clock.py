@@ -1,10 +1,12 @@
 """Where the data ends, whatever stray dates it has."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from basketlift.features.clock import complete_before, newest_real_day
+from basketlift.engine.settings import project_settings
+from basketlift.features.clock import complete_before, day_of, newest_real_day
 
 TODAY = date(2026, 6, 1)
 YEAR = {date(2024, 1, 1) + timedelta(days): 10 for days in range(366)}
@@ -36,3 +38,13 @@ def test_open_ends_and_strays_move_neither_end(spark):
     moments = ["2024-05-01", "2024-05-02", "2242-05-02 10:00:00", "9999-12-31 23:59:59", None]
     events = spark.createDataFrame([(moment,) for moment in moments], "at string")
     assert complete_before(events, "at") == (date(2024, 5, 2), date(2024, 5, 3))
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kathmandu"])
+def test_an_instant_falls_on_the_day_of_the_projects_zone(spark, zone):
+    midnights = [datetime(year, 3, 1, tzinfo=UTC) for year in (1931, 1969, 1970, 2024, 9999)]
+    moments = [each + timedelta(microseconds=step) for each in midnights for step in (-1, 0, 1)]
+    with project_settings(spark, zone):
+        rows = spark.createDataFrame([(each,) for each in moments], "at timestamp")
+        found = [day for (day,) in rows.select(day_of(rows, "at")).collect()]
+    assert found == [each.astimezone(ZoneInfo(zone)).date() for each in moments]

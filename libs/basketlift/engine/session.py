@@ -29,6 +29,9 @@ _DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:MetaspaceSize=400m",
+    # Arrow would check bounds and nulls once more for each cell on its way to or from Python.
+    "-Darrow.enable_unsafe_memory_access=true",
+    "-Darrow.enable_null_check_for_get=false",
     "-XX:Tier3InvocationThreshold=1000",
     "-XX:Tier3MinInvocationThreshold=500",
     "-XX:Tier3CompileThreshold=5000",
@@ -131,6 +134,10 @@ def _one_machine() -> dict[str, str]:
         # Each query would else get a class loader of its own, and compile the same code again.
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "5000",
+        # Listing local files is quicker than a task for each.
+        "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
+        # A shuffle's files are deleted only once it is collected as garbage.
+        "spark.cleaner.periodicGC.interval": "2min",
     }
 
 

@@ -6,18 +6,31 @@ from statistics import median_low
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import TimestampType
 
 from basketlift.engine.columns import named
 from basketlift.project.periods import Duration
 
+_DAY = 86_400_000_000
 _DAYS_SEEN = 5000
-_OPEN_END_YEAR = 9000
+_REAL_DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date(9000, 12, 31))]
+"""Later ones stand for an open end."""
 _STRAY_SHARE = 0.001
 
 
 def micros(moment: Column) -> Column:
     """A timestamp, or a date's midnight, as microseconds since 1970."""
     return F.unix_micros(moment.cast("timestamp"))
+
+
+def day_of(rows: DataFrame, time: str) -> Column:
+    """A column's dates. In UTC they are a division away; Spark's cast takes ten times as long."""
+    is_instant = isinstance(rows.schema[time].dataType, TimestampType)
+    if is_instant and rows.sparkSession.conf.get("spark.sql.session.timeZone") == "UTC":
+        since_midnight = F.pmod(F.unix_micros(named(time)), F.lit(_DAY))
+        days = F.call_function("div", F.unix_micros(named(time)) - since_midnight, F.lit(_DAY))
+        return F.date_from_unix_date(days.cast("int"))
+    return named(time).cast("date")
 
 
 def shifted(moment: Column, duration: Duration, times: int = 1) -> Column:
@@ -34,13 +47,13 @@ def complete_before(events: DataFrame, time: str) -> tuple[date, date] | None:
     A day with times of day may have been cut short; a table of whole days has all of its last.
     Stray rows far ahead of the others do not count.
     """
-    moment = named(time).cast("timestamp")
-    days = (
-        events.where(F.year(moment).between(1, _OPEN_END_YEAR))
-        .groupBy(moment.cast("date").alias("day"))
-        .agg(F.count("*").alias("rows"), F.bool_and(moment == F.date_trunc("day", moment)))
+    date_column = F.col("day")
+    days = events.groupBy(day_of(events, time).alias("day")).agg(
+        F.count("*").alias("rows"), F.max(named(time)).alias("last")
     )
-    found = days.orderBy(F.desc("day")).limit(_DAYS_SEEN).collect()
+    real = days.where(F.unix_date(date_column).between(*_REAL_DAYS))
+    is_whole = F.col("last").cast("timestamp") == date_column.cast("timestamp")
+    found = real.select("day", "rows", is_whole).orderBy(F.desc("day")).limit(_DAYS_SEEN).collect()
     if not found:
         return None
     newest = newest_real_day({day: rows for day, rows, _ in found}, date.today())

@@ -1,6 +1,6 @@
 """Whether a table's events go on as before up to a date: no late extract, and no sudden break."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import named
 from basketlift.errors import DataRefused
+from basketlift.features.clock import day_of
 from basketlift.project.model import Project
 from basketlift.project.periods import Duration
 
@@ -29,7 +29,7 @@ Counts = NDArray[np.int64]
 
 
 def _events_by_day(events: DataFrame, time: str, through: date) -> dict[date, int]:
-    day = named(time).cast("date")
+    day = day_of(events, time)
     wanted = events.where(day.between(date(1000, 1, 1), through + _RESUMED_WITHIN))
     return dict(map(tuple, wanted.groupBy(day).count().collect()))
 
@@ -63,15 +63,25 @@ def late_extract(table: str, newest: date, need: str, max_lag: Duration) -> Data
 
 
 def levels_by_week(
-    events: DataFrame, time: str, through: date, levels: Sequence[Column], least: float
+    events: DataFrame, time: str, through: date, levels: Mapping[str, Column], least: float
 ) -> dict[str, Counts]:
-    """For each text that `levels` give at `least` so often, its events by week, latest first."""
-    week = F.floor((F.datediff(F.lit(through), named(time)) - 1) / 7).cast("int")
+    """For each text that `levels` give at `least` so often, its events by week, latest first.
+
+    Each text is returned after its key.
+    """
+    week = F.floor((F.datediff(F.lit(through), day_of(events, time)) - 1) / 7).cast("int")
     recent = events.where(week.between(0, _WEEKS - 1))
-    cells = recent.select(week.alias("week"), F.explode(F.array(*levels)).alias("level")).dropna()
-    weeks = [F.count_if(F.col("week") == at) for at in range(_WEEKS)]
-    found = cells.groupBy("level").agg(F.array(*weeks), F.count("*").alias("events"))
-    return {row[0]: np.array(row[1]) for row in found.where(F.col("events") >= least).collect()}
+    numbered = [cell for at, text in enumerate(levels.values()) for cell in (F.lit(at), text)]
+    cells = recent.select(week.alias("week"), F.stack(F.lit(len(levels)), *numbered))
+    counts = cells.toDF("week", "key", "text").dropna().groupBy("key", "text", "week").count()
+    found = counts.groupBy("key", "text").agg(
+        F.map_from_entries(F.collect_list(F.struct("week", "count"))), F.sum("count").alias("all")
+    )
+    keys = list(levels)
+    return {
+        keys[key] + text: np.array([by_week.get(week, 0) for week in range(_WEEKS)])
+        for key, text, by_week, _ in found.where(F.col("all") >= least).collect()
+    }
 
 
 def weekly(days: Mapping[date, int], through: date) -> Counts:

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.holders import holders
 from basketlift.baskets.lines import item_lines, require_items
 from basketlift.engine.columns import condition, named, require_columns, users_sql
-from basketlift.features.clock import micros
+from basketlift.features.clock import day_of, micros
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.target import EventTarget
 
@@ -84,7 +84,8 @@ def _marks(events: DataFrame, plan: FeaturePlan, target: EventTarget) -> DataFra
     else:
         value = F.lit(0)
     time = named(str(plan.time))
-    columns = {"_day": time.cast("date"), "_had": had, "_barred": barred, "_value": value}
+    day = day_of(events, str(plan.time))
+    columns = {"_day": day, "_had": had, "_barred": barred, "_value": value}
     marks = events.select(target.entity, *(column.alias(name) for name, column in columns.items()))
     if not target.rule:
         return marks

@@ -34,13 +34,13 @@ def event_warnings(project: Project, plan: FeaturePlan, stored: Tables, through:
     return [f"a break in the data before {through}: {'; '.join(found)}. {_ADVICE}"] if found else []
 
 
-def _levels(events: DataFrame, table: str, plan: FeaturePlan) -> list[Column]:
-    """Each gives the condition that an event meets, in words: the label's, or a level's."""
+def _levels(events: DataFrame, table: str, plan: FeaturePlan) -> dict[str, Column]:
+    """With its key, each gives a condition that an event meets: the label's, or a level's."""
     reads = [read for group in plan.groups.values() for read in group.reads(plan)]
     shown = {read.column for read in reads if (read.table, read.use) == (table, Use.SHOWN)}
-    levels = [F.concat(F.lit(f"{c} is "), as_label(events, c)) for c in sorted(shown)]
+    levels = {f"{column} is ": as_label(events, column) for column in sorted(shown)}
     target = plan.target
     sql = (target.any or target.none) if isinstance(target, EventTarget) else None
     if sql and sql != "true" and table == plan.table:
-        levels.append(F.when(condition(events, sql, "target"), F.lit(sql)))
+        levels[sql] = F.when(condition(events, sql, "target"), F.lit(""))
     return levels
