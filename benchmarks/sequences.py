@@ -1,4 +1,4 @@
-"""Frequent sequences against MLlib's PrefixSpan, from cached events to every result row in memory."""
+"""Frequent sequences against MLlib's PrefixSpan, from cached events to every result row."""
 
 from collections.abc import Iterator
 from statistics import geometric_mean

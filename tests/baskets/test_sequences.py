@@ -10,9 +10,8 @@ from baskets import brute_sequences
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from basketlift.baskets.sequences import events as events_module
 from basketlift.baskets.sequences import items as items_module
-from basketlift.baskets.sequences.events import block_of, blocks_of
+from basketlift.baskets.sequences.events import block_of
 from basketlift.baskets.sequences.findings import strongest
 from basketlift.baskets.sequences.kernel import shard
 from basketlift.baskets.sequences.kernel.matching import Matcher
@@ -205,15 +204,6 @@ def test_too_many_events_are_refused(monkeypatch):
     monkeypatch.setattr(items_module, "MAX_EVENTS", 600)
     with pytest.raises(DataRefused, match="up to 600 events, and these are 609"):
         mine(TWINS)
-
-
-@pytest.mark.parametrize("size", [1, 4, 50])
-def test_no_block_splits_an_entity(size, monkeypatch):
-    monkeypatch.setattr(events_module, "LINES_PER_BLOCK", size)
-    lengths = [3, 1, 11, 2, 2, 5]
-    events = table_of([dict.fromkeys(range(n), "a") for n in lengths]).sort_by("entity")
-    blocks = blocks_of(events.to_batches(2))
-    assert [n for block in blocks for n in np.diff(block.steps.offsets)] == lengths
 
 
 def shoppers(seed, planted=0.0, seasonal=False):

@@ -1,6 +1,7 @@
 """Baskets in blocks of integers. Names are hashed once, here, and every later pass is cheap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from pyspark.sql import functions as F
 
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.engine import payloads
+from basketlift.engine.dealing import dealt
+from basketlift.engine.driver import collect_if_small, driver_threads
 from basketlift.engine.frames import spark_schema
 
 ITEM_COUNTS = pa.schema({"segment": "string", "item": "string", "count": "int64", "later": "int64"})
@@ -62,6 +65,18 @@ class HeldBlocks(NamedTuple):
 
 # A DataFrame has one payload per `Block`.
 Blocks = HeldBlocks | DataFrame
+
+
+@contextmanager
+def in_blocks(
+    rows: DataFrame, keys: Sequence[str], block: Callable[[pa.Table], object]
+) -> Iterator[Blocks]:
+    """The rows made into blocks, so that all with the same `keys` are in one."""
+    if (few := collect_if_small(rows)) is not None:
+        yield HeldBlocks([block(few)] if len(few) else [], driver_threads(rows.sparkSession))
+        return
+    with dealt(rows, keys, block) as spread:
+        yield spread
 
 
 def summed(

@@ -1,7 +1,7 @@
 """From the lines of a table to baskets."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import date
 from functools import reduce
 from operator import and_
@@ -10,10 +10,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from basketlift.baskets.blocks import Block, Blocks, HeldBlocks, block_of
+from basketlift.baskets.blocks import Block, Blocks, block_of, in_blocks
 from basketlift.engine.columns import as_label, named
-from basketlift.engine.dealing import dealt
-from basketlift.engine.driver import collect_if_small, driver_threads
 from basketlift.errors import DataRefused
 
 NO_SEGMENT = "(missing)"
@@ -49,14 +47,13 @@ def segment_of(lines: DataFrame, by: str | None) -> Column:
     return F.coalesce(as_label(lines, by), F.lit(NO_SEGMENT)) if by else F.lit("")
 
 
-@contextmanager
 def gathered(
     lines: DataFrame,
     basket: Sequence[str],
     by: str | None = None,
     later: tuple[str, date] | None = None,
     largest: tuple[int, str] | None = None,
-) -> Iterator[Blocks]:
+) -> AbstractContextManager[Blocks]:
     """The baskets among `item_lines`, ready for several passes.
 
     `later` is the column of times and the day on which the later period starts. `largest` is
@@ -74,11 +71,7 @@ def gathered(
         found = block_of(whole_baskets)
         return found.up_to(*largest) if largest else found
 
-    if (few := collect_if_small(narrow)) is not None:
-        yield HeldBlocks([block(few)] if len(few) else [], driver_threads(lines.sparkSession))
-        return
-    with dealt(narrow, list(keys), block) as spread:
-        yield spread
+    return in_blocks(narrow, list(keys), block)
 
 
 def _comparable(lines: DataFrame, column: str) -> Column:

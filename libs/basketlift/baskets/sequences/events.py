@@ -1,7 +1,7 @@
 """From the rows of a table to blocks of steps, in which no entity is split."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from basketlift.baskets.blocks import LINES_PER_BLOCK, Blocks, HeldBlocks
+from basketlift.baskets.blocks import Blocks, in_blocks
 from basketlift.baskets.kernel.rows import Array
 from basketlift.baskets.lines import item_lines
 from basketlift.baskets.sequences.kernel.steps import DAY, Order, Steps, steps_of
-from basketlift.engine import payloads
-from basketlift.engine.caching import cached
 from basketlift.engine.columns import as_label, named, require_columns
-from basketlift.engine.driver import collect_if_small, driver_threads
 from basketlift.errors import ProjectError
 from basketlift.project.model import Project
 from basketlift.project.references import order_of_sequences
@@ -124,22 +121,7 @@ def block_of(events: pa.Table) -> Block:
     return Block(steps, items.dictionary.cast(pa.string()))
 
 
-def blocks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
-    """From events in which each entity's lie together."""
-    unfinished: list[pa.RecordBatch] = []
-    for batch in payloads.rebatched(filter(len, batches), LINES_PER_BLOCK):
-        is_last = np.ones(len(batch), bool)
-        for name in _entity_columns(batch):
-            is_last &= np.asarray(pc.equal(batch[name], batch[name][-1]), bool)
-        if whole := int(np.argmax(is_last)):
-            yield block_of(pa.Table.from_batches([*unfinished, batch.slice(0, whole)]))
-            unfinished = []
-        unfinished.append(batch.slice(whole))
-    if unfinished:
-        yield block_of(pa.Table.from_batches(unfinished))
-
-
-def _entity_columns(events: pa.Table | pa.RecordBatch) -> list[str]:
+def _entity_columns(events: pa.Table) -> list[str]:
     return [name for name in events.column_names if name not in ("order", "item")]
 
 
@@ -155,15 +137,6 @@ def _key(rows: DataFrame, column: str) -> Column:
     return named(column) if is_whole else as_label(rows, column)
 
 
-@contextmanager
-def gathered(events: DataFrame) -> Iterator[Blocks]:
+def gathered(events: DataFrame) -> AbstractContextManager[Blocks]:
     """The whole rows among `events_of`, ready for several passes."""
-    events = events.dropna()
-    if (few := collect_if_small(events)) is not None:
-        yield HeldBlocks([block_of(few)] if len(few) else [], driver_threads(events.sparkSession))
-        return
-    keys = events.columns[:-2]
-    together = events.repartition(*keys).sortWithinPartitions(*keys)
-    packed = together.mapInArrow(lambda rows: map(payloads.wrap, blocks_of(rows)), payloads.SCHEMA)
-    with cached(packed) as spread:
-        yield spread
+    return in_blocks(events.dropna(), events.columns[:-2], block_of)
