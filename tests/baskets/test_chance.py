@@ -14,7 +14,7 @@ from basketlift.baskets.lines import item_lines
 from basketlift.baskets.mining import Found, mine
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import count_items
-from basketlift.engine import driver
+from basketlift.engine import driver, payloads
 from basketlift.project.baskets import Controls
 
 pytestmark = pytest.mark.xdist_group("kernel")
@@ -131,18 +131,27 @@ def test_a_rule_that_ended_does_not_hold_later_for_the_size_of_its_baskets():
     assert rules.loc[[("20", "30"), ("40", "50")], "holds_later"].tolist() == [False, True]
 
 
-def test_tasks_and_the_driver_agree_through_the_public_function(spark, monkeypatch):
-    lines = lines_of(planted(drawn(3000, 100), [20], 30, 0.7)).to_pandas()
-    lines = spark.createDataFrame(lines)
-
-    def rules():
-        table = association_rules(lines, basket="key", item="item", min_count=100, max_length=2)
-        return table.orderBy("antecedent", "consequent").toPandas()
-
-    on_the_driver = rules()
+def test_tasks_give_the_public_function_what_the_driver_finds(spark, monkeypatch):
+    held, controls = planted(drawn(3000, 100), [20], 30, 0.7), {"max_length": 2}
     monkeypatch.setattr(driver, "DRIVER_BYTES", 0)
-    pd.testing.assert_frame_equal(rules(), on_the_driver)
-    assert significant(on_the_driver) == PAIR
+    lines = spark.createDataFrame(pa.table(lines_of(held)))
+    rules = association_rules(
+        lines, basket="key", item="item", min_support=0.005, min_confidence=0, **controls
+    ).toPandas()
+    assert significant(rules) == PAIR
+    on_the_driver = rules_of(mined(held, **controls))
+    assert sorted(rules["adjusted_lift"]) == sorted(on_the_driver["adjusted_lift"])
+
+
+def test_the_counts_of_several_tasks_add_up():
+    held = drawn(500)
+    found = mined(held)
+    search, plan = found.search, found.search.plan(1)
+    parts = [blocks.blocks_of([lines_of(part)]) for part in np.split(held, [3, 200])]
+    routed = [row for part in parts for row in search.route(map(payloads.wrap, part), plan)]
+    tallies = [row for row in routed if row["shard"][0].as_py() == plan.shards]
+    (total,) = payloads.unwrap(search.mine(tallies, plan))
+    assert np.array_equal(total.by_size, found.mined.by_size)
 
 
 def test_segments_levels_and_a_cap_on_size_are_judged_by_their_own_baskets(spark):
