@@ -98,10 +98,14 @@ def test_the_models_own_error_does_not_pass_among_a_million_baskets(way, items, 
     assert not significant(rules)
 
 
-def test_items_that_only_come_in_large_baskets_are_no_rule():
-    held = drawn(20_000)
-    held[held.sum(axis=1) < 30, 40:] = False
-    assert not significant(rules_of(mined(held)))
+def test_items_that_only_come_in_large_baskets_do_not_outrank_a_pair_of_lower_lift():
+    held = planted(drawn(20_000, 100), [20], 30, 0.5)
+    held[held.sum(axis=1) < 35, 80:] = False
+    found = mined(held, max_length=2)
+    rules = rules_of(found)
+    (first,), _ = strongest(found.rules, found.search.vocabulary, False, 1)
+    assert (*first.antecedent, first.consequent) in significant(rules) == PAIR
+    assert rules["lift"].max() > 2 * first.lift
 
 
 @pytest.mark.parametrize("baskets", [1500, 50_000])
