@@ -21,11 +21,14 @@ class Peak:
     """Of the first process alone."""
     first_seen_with: dict[int, float] = field(default_factory=dict)
     """For each process, its processor time then. One that adds none is idle, and does not count."""
+    processor_seconds: dict[int, float] = field(default_factory=dict)
+    """Of each process, when it was last seen."""
 
     def sample(self, root: psutil.Process, with_java: bool) -> None:
         sizes = {}
         for process in (root, *root.children(recursive=True)):
-            used = process.cpu_times().user
+            used, in_system, *_ = process.cpu_times()
+            self.processor_seconds[process.pid] = used + in_system
             is_busy = used > self.first_seen_with.setdefault(process.pid, used)
             if process is root or (is_busy and (with_java or process.name() != "java")):
                 sizes[process.pid] = process.memory_info().rss / 1e6

@@ -49,8 +49,10 @@ def measure(project: Path, millions: int, cores: list[int]) -> list[object]:
     print(f"{millions} million lines on {len(cores)} cores:")
     print_table(HEADINGS, log.work())
     shards, trained = log.shard_seconds(), log.entries["train"].facts
-    row: list[object] = [millions, len(cores), round(whole.seconds), round(peak.root)]
+    row: list[object] = [millions, len(cores), round(whole.seconds)]
     row += [
+        round(sum(peak.processor_seconds.values())),
+        round(peak.root),
         whole.megabytes,
         len(shards),
         f"{shards[0]:.1f} / {median(shards):.1f} / {shards[-1]:.1f}",
@@ -71,5 +73,5 @@ if __name__ == "__main__":
             rows.append(
                 measure(project, int(millions), every_core[: int(limit) if limit else None])
             )
-    headings = ["Million lines", "Cores", "Seconds", "Driver MB", "All MB", "Shards"]
-    print_table([*headings, "Least / median / most s", "Test AUC", "Winner"], rows)
+    headings = ["Million lines", "Cores", "Seconds", "Processor s", "Driver MB", "All MB"]
+    print_table([*headings, "Shards", "Least / median / most s", "Test AUC", "Winner"], rows)
