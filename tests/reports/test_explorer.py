@@ -82,6 +82,10 @@ def sides(rule):
     return " + ".join(sorted(rule["antecedent"], key=str.lower)), rule["consequent"]
 
 
+def is_solid(rule):
+    return rule["q_value"] <= 0.05 and not rule["redundant"]
+
+
 def with_item(rules, item):
     return [rule for rule in rules if item in rule["antecedent"]]
 
@@ -99,7 +103,8 @@ def test_an_item_has_all_the_rules_that_go_with_it_and_that_lead_to_it(visit, sh
         while page.is_visible("#more"):
             page.click("#more")
         assert sorted(listed(page, ask)) == sorted(map(sides, expected)) != []
-        assert account(page, ask) == f"Showing {len(expected)} of {len(expected)} rules."
+        size, solid = len(expected), sum(map(is_solid, expected))
+        assert account(page, ask) == f"Showing {size} of {size} rules ({solid} solid)."
 
 
 def test_the_plain_rule_comes_before_its_stronger_variant(visit, shop):
@@ -131,7 +136,7 @@ def test_filters_say_what_they_hide(visit, shop, rules):
     page.fill("[name=confidence]", "35")
     page.fill("[name=other]", "staple")
     kept = [rule for rule in own if rule["confidence"] >= 0.35 and "staple" in str(sides(rule))]
-    assert f"of {len(kept)} rules. The filters hide {len(own) - len(kept)} more." in account(page)
+    assert f"of {len(kept)} rules (0 solid). The filters hide {len(own) - len(kept)} more." in account(page)
     page.click("text=Clear filters")
     page.check("[name=solid]")
     assert account(page) == f"The filters hide {len(own)}, which is all."
@@ -245,7 +250,7 @@ def test_back_forward_reload_and_links_keep_controls_and_table_in_step(visit, sh
 
 def test_a_mangled_link_still_opens(visit, shop, rules):
     page = visit(shop, "#ask=constructor&sort=-__proto__&rows=-1&lift=x&segment=9&items=NaN&%=%")
-    assert account(page) == f"Showing 12 of {len(rules):,} rules."
+    assert account(page).startswith(f"Showing 12 of {len(rules):,} rules")
 
 
 def test_the_file_has_every_rule_of_the_view_with_its_figures(visit, shop, rules):
@@ -258,7 +263,7 @@ def test_the_file_has_every_rule_of_the_view_with_its_figures(visit, shop, rules
         rule = expected[row["antecedent"], row["consequent"]]
         for name in ("count", "support", "confidence", "lift", "adjusted_lift", "q_value"):
             assert float(row[name]) == pytest.approx(rule[name], rel=1e-5)
-        assert (row["verdict"] == "Solid") == (rule["q_value"] <= 0.05 and not rule["redundant"])
+        assert (row["verdict"] == "Solid") == is_solid(rule)
 
 
 @pytest.fixture(scope="module")
@@ -327,7 +332,7 @@ def test_segments_stand_apart_and_a_filter_includes_its_limit(visit, saved):
     assert cells(page, "segment") == ["north", "south"]
     assert cells(page, "confidence") == ["70%", "100%"]
     page.get_by_label(re.compile("^store")).select_option("south")
-    assert (listed(page, "with"), account(page)) == ([("A", "C")], "Showing 1 of 1 rule.")
+    assert (listed(page, "with"), account(page)) == ([("A", "C")], "Showing 1 of 1 rule (0 solid).")
     assert "In 5 of 10 baskets" in page.inner_text("#about")
 
 

@@ -1,8 +1,9 @@
 // The columns: their names in the results tables, their titles, and what they mean.
 
-const SOLID = 0; // The order is that of `Verdict` in reports/explorer/rule_sets.py.
+// In the order of `Verdict` in reports/explorer/rule_sets.py.
 const VERDICTS = ["Solid", "Adds nothing", "Unproven"];
 const CAVEATS = ["", " A simpler rule says as much.", " The link is unproven."];
+const isSolid = (set, rule) => set.measures.verdict[rule] === 0;
 const yesOrNo = (value) => (value ? "yes" : "no");
 
 // A column with `show` holds numbers. One with `word` holds codes, which are words in files too.
@@ -17,12 +18,12 @@ const COLUMNS = {
     { name: "lift", title: "Times the usual", show: times,
       meaning: "How often, against the share of all baskets that hold the last item. At 2× it is twice as common as usual, and at 1× there is no link. Large baskets hold a bit of everything, which flatters this figure." },
     { name: "adjusted_lift", title: "Like for like", show: times,
-      meaning: "How often, against what baskets of the same sizes would hold anyway. Go by this one: near 1×, the items meet only because both turn up in big shops." },
+      meaning: "How often, against what baskets of the same sizes would hold anyway. Go by this one: near 1×, the items meet only because both turn up in big shops, and below it they tend to be bought apart." },
     { name: "count", title: "Baskets", show: whole,
       meaning: "The baskets that hold all of the rule's items: how much trade it touches." },
     { name: "support", title: "Of all", show: percent,
       meaning: "Those baskets as a share of all." },
-    { name: "holds_later", title: "Still true", word: yesOrNo, isBestSmallest: false,
+    { name: "holds_later", title: "Holds lately", word: yesOrNo, isBestSmallest: false,
       meaning: `Whether the link is still clear in the last quarter of the period, from ${DATA.baskets?.later_from}. A dash means that no basket then held the first items.` },
     { name: "verdict", title: "Verdict", word: (verdict) => VERDICTS[verdict],
       meaning: "Solid: clearly more than luck, large baskets or a simpler rule would give, even among all the rules that were tried (a q_value up to 0.05). Unproven: one of those could explain it. Adds nothing: a simpler rule is right at least as often." },
@@ -71,7 +72,7 @@ function ruleInWords(set, rule) {
     `. That is ${say("lift")} the usual`,
     has("adjusted_lift") && `, and ${say("adjusted_lift")} what ${alike} would give`,
     ".",
-    has("verdict") && CAVEATS[set.measures.verdict[rule]],
+    CAVEATS[set.measures.verdict[rule]],
   ];
 }
 

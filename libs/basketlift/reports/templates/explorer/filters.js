@@ -3,11 +3,8 @@
 // Each measure that can have a least value, and what is typed for 1.
 const LEAST = { confidence: 100, lift: 1, adjusted_lift: 1, count: 1 };
 
-/** Whether the set has what this filter looks at. */
-function applies(filter, set) {
-  if (filter === "solid") return "verdict" in set.measures;
-  return filter in LEAST || filter === "segment" ? filter in set.measures : true;
-}
+/** Only baskets are mined in segments, and not always. */
+const applies = (filter, set) => filter !== "segment" || Boolean(set.by);
 
 const activeFilters = (view) => FILTERS.filter((filter) =>
   (filter in LEAST ? Number(view[filter]) > 0 : view[filter]) && RULE_SETS.some((set) => applies(filter, set)));
@@ -16,7 +13,7 @@ const activeFilters = (view) => FILTERS.filter((filter) =>
 function testsOf(view, set, subject) {
   const isPartner = (item) => subject.item !== item;
   const makers = {
-    solid: () => (rule) => set.measures.verdict[rule] === SOLID,
+    solid: () => (rule) => isSolid(set, rule),
     simple: () => (rule) => lengthOf(set.antecedent, rule) + lengthOf(set.consequent, rule) === 2,
     level: () => (rule) => !ruleHas(set, rule, (item) => isPartner(item) && levelOf(item) !== view.level),
     other: () => {
@@ -30,7 +27,7 @@ function testsOf(view, set, subject) {
     return (rule) => values[rule] >= stored;
   };
   return activeFilters(view)
-    .filter((filter) => filter !== "segment" && applies(filter, set))
+    .filter((filter) => filter !== "segment")
     .map((filter) => (filter in LEAST ? atLeast(filter) : makers[filter]()));
 }
 

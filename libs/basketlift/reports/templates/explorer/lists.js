@@ -26,8 +26,9 @@ function wayToMore({ ask, rules }, view, shown, isAlone) {
 function accountOf(answer, view, shown) {
   const { set, rules, held, total } = answer;
   const unheeded = activeFilters(view).filter((filter) => !applies(filter, set));
+  const solid = rules.filter((rule) => isSolid(set, rule)).length;
   const sentences = [
-    rules.length > 0 && `Showing ${whole(shown)} of ${counted(rules.length, "rule")}.`,
+    rules.length > 0 && `Showing ${whole(shown)} of ${counted(rules.length, "rule")} (${whole(solid)} solid).`,
     held > rules.length && `The filters hide ${whole(held - rules.length)}${rules.length ? " more" : ", which is all"}.`,
     cutOf(answer),
     !held && !total && `No rule. ${thresholdsOf(set)}`,
@@ -55,7 +56,7 @@ function tableOf({ ask, title, set }, shown, view, subject) {
   const showItem = (item) => (item === subject.item ? html("b", {}, itemLabel(item)) : itemLink(item, view));
   const cell = (column, rule) => html("td", { class: classOf(column), "data-title": column.title },
     column.isSide ? spelled(stepsOf(set[column.name], rule), showItem) : measureText(column, set, rule));
-  const row = (rule) => html("tr", { class: set.measures.verdict?.[rule] > SOLID ? "weak" : undefined },
+  const row = (rule) => html("tr", { class: isSolid(set, rule) ? undefined : "weak" },
     columns.map((column) => cell(column, rule)));
   return html("table", { class: "rules", "aria-label": title },
     html("thead", {}, html("tr", {}, columns.map((column) => headingOf(column, view, ask)))),

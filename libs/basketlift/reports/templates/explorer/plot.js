@@ -1,6 +1,6 @@
 // Every rule of the lists in view as a dot: how common it is, against how strong.
 
-const PLOT = { height: 320, left: 48, right: 16, top: 10, bottom: 44 };
+const PLOT = { height: 320, left: 48, right: 28, top: 10, bottom: 44 };
 
 /** `place` takes a value to a position. The ticks are round values. */
 function logScale(values, from, to) {
@@ -20,14 +20,16 @@ function dotsPath(xs, ys, isDrawn) {
   return [...cells].map((cell) => `M${2 * Math.floor(cell / 1000)} ${2 * (cell % 1000)}h0`).join("");
 }
 
-function plotOf(set, rules, width) {
+function plotOf(set, listed, width) {
+  const rules = listed.filter((rule) => set.measures.adjusted_lift[rule] > 0);
+  if (!rules.length) return null;
   const columns = columnsOf(set), named = (name) => columns.find((column) => column.name === name);
-  const across = named("count"), up = named("adjusted_lift") ?? named("lift");
+  const across = named("count"), up = named("adjusted_lift");
   const [counts, lifts] = [across, up].map(({ name }) => rules.map((rule) => set.measures[name][rule]));
   const floor = PLOT.height - PLOT.bottom, edge = width - PLOT.right;
   const x = logScale(counts, PLOT.left, edge), y = logScale(lifts, floor, PLOT.top);
   const xs = counts.map(x.place), ys = lifts.map(y.place);
-  const isWeak = (at) => set.measures.verdict?.[rules[at]] > SOLID;
+  const isWeak = (at) => !isSolid(set, rules[at]);
 
   const reading = html("span", { class: "on-screen pointed" }, "Point at a dot to read its rule.");
   const marker = svg("circle", { class: "marker" });
@@ -52,6 +54,7 @@ function plotOf(set, rules, width) {
       svg("path", { class: "dots", d: dotsPath(xs, ys, (at) => !isWeak(at)) }),
       marker),
     html("figcaption", {},
-      `A dot for each of ${counted(rules.length, "rule")}`, set.measures.verdict && ", grey unless it is solid",
-      ". Those to the top right are both common and strong. ", reading));
+      `A dot for each of ${counted(rules.length, "rule")}, grey unless it is solid. `,
+      rules.length < listed.length && `Another ${whole(listed.length - rules.length)} have no like for like above 0. `,
+      "Those to the top right are both common and strong. ", reading));
 }
