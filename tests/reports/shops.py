@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from basketlift.baskets.blocks import HeldBlocks, blocks_of
+from basketlift.baskets.blocks import HeldBlocks, block_of
 from basketlift.baskets.findings import strongest_first
 from basketlift.baskets.mining import Found
 from basketlift.baskets.search import Search
+from basketlift.baskets.sequences.kernel.steps import Order
+from basketlift.baskets.sequences.mining import mine_held
 from basketlift.baskets.vocabulary import count_items
 from basketlift.project.baskets import Controls
-from basketlift.reports.explorer.rule_sets import basket_rules
+from basketlift.project.sequences import Sequences
+from basketlift.reports.explorer.rule_sets import basket_rules, sequence_rules
 
 STAPLES = [f"staple {number:02}" for number in range(16)]
 
@@ -47,10 +50,8 @@ def mined(lines, levels=("item",), **settings):
             for pair in combinations(levels, 2)
         ]
         parents = pd.concat(pairs).assign(segment=lines.get("segment", "")).drop_duplicates()
-        lines = pd.concat(lines.assign(item=named[level]) for level in levels).sort_values("key")
-    blocks = HeldBlocks(
-        list(blocks_of([pa.RecordBatch.from_pandas(lines, preserve_index=False)])), 1
-    )
+        lines = pd.concat(lines.assign(item=named[level]) for level in levels)
+    blocks = HeldBlocks([block_of(pa.Table.from_pandas(lines, preserve_index=False))], 1)
     vocabulary = count_items(blocks, controls)
     search = Search(
         vocabulary,
@@ -68,3 +69,17 @@ def for_explorer(found):
 def table_of(found):
     """The rows of results/rules."""
     return pa.table(found.rules.to_arrow(found.search.vocabulary, found.dated)).to_pylist()
+
+
+def followed(histories, kind="time", item="item", **settings):
+    """The explorer's sequence rules. A history has the items of each of its days."""
+    events = pd.DataFrame(
+        (key, day, name)
+        for key, history in enumerate(histories)
+        for day, names in history.items()
+        for name in names
+    ).set_axis(["key", "order", "item"], axis=1)
+    if kind == "time":
+        events["order"] = pd.to_datetime(events["order"], unit="D")
+    settings = Sequences(table="sales", entity="shopper", item=item, **settings)
+    return sequence_rules(mine_held(pa.table(events), settings, Order(kind)), settings)

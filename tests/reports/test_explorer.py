@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 import pytest
-from reports.shops import for_explorer, grocer, lines_of, mined, table_of
+from reports.shops import followed, for_explorer, grocer, lines_of, mined, table_of
 
 from basketlift.reports.explorer.page import render_explorer
 
@@ -136,7 +136,10 @@ def test_filters_say_what_they_hide(visit, shop, rules):
     page.fill("[name=confidence]", "35")
     page.fill("[name=other]", "staple")
     kept = [rule for rule in own if rule["confidence"] >= 0.35 and "staple" in str(sides(rule))]
-    assert f"of {len(kept)} rules (0 solid). The filters hide {len(own) - len(kept)} more." in account(page)
+    assert (
+        f"of {len(kept)} rules (0 solid). The filters hide {len(own) - len(kept)} more."
+        in account(page)
+    )
     page.click("text=Clear filters")
     page.check("[name=solid]")
     assert account(page) == f"The filters hide {len(own)}, which is all."
@@ -348,3 +351,58 @@ def test_a_hierarchy_is_walked_up_and_down(visit, saved):
     assert page.inner_text("h1") == "aisle dairy"
     held = page.locator(".directory:has-text('Holds') bdi").all_inner_texts()
     assert held == ["brie", "feta"]
+
+
+# Of ten who buy a printer, six come back for ink within 30 days, and four of them once more.
+HISTORIES = [
+    *[{0: ["printer", "paper"], 14: ["ink"], 40: ["ink"]}] * 4,
+    *[{0: ["printer"], 20: ["ink"]}] * 2,
+    *[{0: ["printer"], 90: ["ink"]}] * 4,
+    *[{0: ["tea"]}] * 10,
+]
+
+
+def test_what_follows_an_item_stands_beside_what_goes_with_it(visit, saved):
+    baskets = [items for history in HISTORIES for items in history.values()]
+    sequences = followed(HISTORIES, min_count=2, max_gap="30d")
+    page = visit(saved(mined(lines_of(baskets), min_count=2), sequences=sequences))
+    page.fill("#search", "printer")
+    assert listed(page, "with") == [("printer", "paper")]
+    assert sorted(listed(page, "after")) == [
+        (first, "ink")
+        for first in (
+            "paper + printer",
+            "paper + printer, then ink",
+            "printer",
+            "printer, then ink",
+        )
+    ]
+    sentence = "who had printer, 60% went on to ink within 30d, typically 14 days later."
+    assert sentence in page.inner_text("#after .reading")
+    assert "max_gap: 30d" in account(page, "before")
+    rows = {(row["antecedent"], row["consequent"]): row for row in downloaded(page)}
+    assert [rows[rule]["median_days"] for rule in [("printer", "ink"), ("printer", "paper")]] == [
+        "14",
+        "",
+    ]
+    # Three beginnings, each with or without ink, and ink alone. One that has ink twice counts once.
+    page.click("#after td a >> text=ink")
+    assert "10 of 20 customers (50%), with 7 rules over time" in page.inner_text("#about")
+    assert (len(listed(page, "after")), len(listed(page, "before"))) == (4, 7)
+
+
+def test_sequences_alone_and_without_dates(visit, saved):
+    page = visit(saved(sequences=followed(HISTORIES, "number", min_count=5)))
+    assert (listed(page, "after"), cells(page, "median_delay", "after")) == (
+        [("printer", "ink")],
+        ["20"],
+    )
+    assert "Typical wait" not in page.inner_text("main")
+    assert "baskets:" in page.inner_text("#with")
+
+
+def test_the_same_name_in_another_column_is_another_item(visit, saved):
+    sequences = followed([{0: ["1"], 1: ["2"]}] * 2, item="aisle", min_count=2)
+    page = visit(saved(mined(lines_of(["12"] * 2), min_count=2), sequences=sequences))
+    page.fill("#search", "aisle=1")
+    assert (listed(page, "with"), listed(page, "after")) == ([], [("aisle 1", "aisle 2")])

@@ -15,7 +15,7 @@ from basketlift.engine.columns import require_columns
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Baskets, Merge
 from basketlift.reports.explorer.page import render_explorer
-from basketlift.reports.explorer.rule_sets import basket_rules
+from basketlift.reports.explorer.rule_sets import RuleSet, basket_rules, sequence_rules
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.mine_sequences import mine_sequences
 
@@ -28,7 +28,12 @@ LATER_SHARE = 0.25
 def run(context: Context) -> Outcome:
     baskets, sequences = context.project.baskets, context.project.sequences
     sequenced = mine_sequences(context, sequences) if sequences else None
-    outcome = _mine_baskets(context, baskets) if baskets else Outcome(MineResult(), [])
+    outcome, together = (
+        _mine_baskets(context, baskets) if baskets else (Outcome(MineResult(), []), None)
+    )
+    following = sequence_rules(sequenced.found, sequences) if sequenced and sequences else None
+    explorer = render_explorer(context.project.name, together, following)
+    context.workspace.write_report("rules.html", explorer)
     if sequenced is None:
         return outcome
     return Outcome(
@@ -38,7 +43,7 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
+def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet]:
     levels = [settings.item, *settings.hierarchy]
     lines, merged = item_lines(_table(context, settings), levels), None
     if settings.merge:
@@ -74,10 +79,9 @@ def _mine_baskets(context: Context, settings: Baskets) -> Outcome:
         segmented=bool(found.by),
         findings=[rule for rule in listed if not rule.variant][:RULES_IN_REPORT],
     )
-    explored = basket_rules(found, order, sound, result.later_from)
-    context.workspace.write_report("rules.html", render_explorer(context.project.name, explored))
     unmined = f"some lines have no {' or '.join(settings.basket)}, and were not mined"
-    return Outcome(result, _summary(result, settings), [unmined] if strays else [])
+    outcome = Outcome(result, _summary(result, settings), [unmined] if strays else [])
+    return outcome, basket_rules(found, order, sound, result.later_from)
 
 
 def _table(context: Context, settings: Baskets) -> DataFrame:

@@ -53,7 +53,7 @@ def listed_items(rules: RuleSet) -> Array:
     """All items that are in a rule, and the commonest others, of which the page can say so."""
     is_listed = np.zeros(len(rules.vocabulary), bool)
     is_listed[np.argsort(rules.vocabulary.counts, kind="stable")[-COMMONEST_ITEMS:]] = True
-    is_listed[rules.antecedent.rows.items] = is_listed[rules.consequent.rows.items] = True
+    is_listed[rules.antecedents.items] = is_listed[rules.consequents] = True
     return np.flatnonzero(is_listed)
 
 

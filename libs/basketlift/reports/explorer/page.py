@@ -7,7 +7,7 @@ import numpy as np
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.reports.explorer.catalogue import Catalogue, listed_items
 from basketlift.reports.explorer.packing import packed
-from basketlift.reports.explorer.rule_sets import RuleSet, Side
+from basketlift.reports.explorer.rule_sets import RuleSet
 from basketlift.reports.explorer.selection import rules_for_page
 from basketlift.reports.pages import render
 
@@ -40,14 +40,14 @@ def _for_page(rules: RuleSet, catalogue: Catalogue, room: int | None) -> dict[st
     vocabulary, segments = rules.vocabulary, rules.vocabulary.segments
     numbers, listed = catalogue.numbers(rules), listed_items(rules)
     room = room or min(max(_ROOM_PER_ITEM * len(listed), _LEAST_ROOM), _MOST_ROOM)
-    consequents = rules.consequent.rows
-    held = rules_for_page([rules.antecedent.rows, consequents], rules.order, numbers, room)
-    segment_of = vocabulary.segment_of[consequents.items[consequents.offsets[:-1]]]
+    sides = rules.antecedents, Rows(rules.consequents, np.arange(len(rules.order) + 1))
+    held = rules_for_page(sides, rules.order, numbers, room)
+    segment_of = vocabulary.segment_of[rules.consequents]
     tallies = _tallies(rules) | {"item": numbers, "segment": vocabulary.segment_of}
     return {
         "table": rules.table,
         "total": len(rules.order),
-        "least_count": rules.least_count,
+        "least_count": int(rules.least_count),
         "least_confidence": rules.controls.min_confidence,
         "limits": _limits(rules),
         "entity": rules.entity,
@@ -60,8 +60,8 @@ def _for_page(rules: RuleSet, catalogue: Catalogue, room: int | None) -> dict[st
         },
         "tallies": {name: values[listed] for name, values in tallies.items()},
         "unlisted": int(segments.items.sum()) - len(listed),
-        "antecedent": _side(rules.antecedent, held, numbers),
-        "consequent": _side(rules.consequent, held, numbers),
+        "antecedent": _side(sides[0], held, numbers, rules.begins_step),
+        "consequent": _side(sides[1], held, numbers),
         "measures": rules.measures(held) | ({"segment": segment_of[held]} if rules.by else {}),
     }
 
@@ -77,18 +77,23 @@ def _limits(rules: RuleSet) -> dict[str, str]:
 
 def _tallies(rules: RuleSet) -> dict[str, Array]:
     """For each item, its count and the rules that name it, whether or not the page holds them."""
-    first, last = rules.antecedent.rows, rules.consequent.rows
-    ends = np.repeat(first.offsets[1:], last.lengths)
-    either = Rows(np.insert(first.items, ends, last.items), first.offsets + last.offsets)
-    itself = np.arange(len(rules.vocabulary), dtype=np.int32)
-    # Renumbering drops the repeats of an item, which a sequence may have.
-    return {"count": rules.vocabulary.counts} | {
-        name: np.bincount(rows.renumbered(itself).items, minlength=len(itself))
-        for name, rows in (("antecedent", first), ("consequent", last), ("rules", either))
-    }
+    antecedents, consequents, size = rules.antecedents, rules.consequents, len(rules.vocabulary)
+    repeated = consequents[:0]
+    if rules.begins_step is not None:  # A sequence may have an item twice, which is one rule.
+        antecedents = antecedents.renumbered(np.arange(size, dtype=np.int32))
+        repeated = antecedents.items[antecedents.items == consequents.repeat(antecedents.lengths)]
+    first, last, both = (
+        np.bincount(items, minlength=size) for items in (antecedents.items, consequents, repeated)
+    )
+    named = {"antecedent": first, "consequent": last, "rules": first + last - both}
+    return {"count": rules.vocabulary.counts} | named
 
 
-def _side(side: Side, held: Array, numbers: Array) -> dict[str, Array | None]:
-    items, offsets = side.rows.take(held)
-    steps = None if side.steps is None else Rows(side.steps, side.rows.offsets).take(held).items
-    return {"items": numbers[items], "offsets": offsets, "steps": steps}
+def _side(
+    side: Rows, held: Array, numbers: Array, begins_step: Array | None = None
+) -> dict[str, Array]:
+    items, offsets = side.take(held)
+    columns = {"items": numbers[items], "offsets": offsets}
+    if begins_step is not None:
+        columns["begins_step"] = Rows(begins_step, side.offsets).take(held).items.astype(np.uint8)
+    return columns

@@ -6,12 +6,15 @@ from datetime import date
 from enum import IntEnum
 
 import numpy as np
+import pyarrow as pa
 
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.baskets.mining import Found
 from basketlift.baskets.rules import SIGNIFICANT
-from basketlift.baskets.vocabulary import Vocabulary
+from basketlift.baskets.sequences.mining import Found as FoundSequences
+from basketlift.baskets.vocabulary import Segments, Vocabulary
 from basketlift.project.baskets import Controls
+from basketlift.project.sequences import Sequences
 
 _SHOWN = ("count", "support", "confidence", "lift", "adjusted_lift", "q_value")
 
@@ -23,28 +26,21 @@ class Verdict(IntEnum):
 
 
 @dataclass(frozen=True)
-class Side:
-    """The antecedents or the consequents, with a row of the vocabulary's numbers for each rule."""
-
-    rows: Rows
-    steps: Array | None = None
-    """In sequences, the step of each of the rows' items, counted from 0 in its row."""
-
-
-@dataclass(frozen=True)
 class RuleSet:
     table: str
     vocabulary: Vocabulary
     levels: Sequence[str]
     """The columns that the items came from. If they are several, each name starts with its own."""
-    antecedent: Side
-    consequent: Side
+    antecedents: Rows
+    consequents: Array
     order: Array
     """The positions of all rules, the best first."""
     measures: Callable[[Array], dict[str, Array]]
     """The columns of the rules at the given positions. Few of millions are ever asked for."""
     least_count: int
-    controls: Controls
+    controls: Controls | Sequences
+    begins_step: Array | None = None
+    """In sequences, whether each item of the antecedents does."""
     entity: str | None = None
     by: str | None = None
     parents: Rows | None = None
@@ -67,8 +63,8 @@ def basket_rules(found: Found, order: Array, sound: int, later_from: date | None
         table="results/rules",
         vocabulary=vocabulary,
         levels=found.levels,
-        antecedent=Side(rules.antecedents),
-        consequent=Side(Rows(rules.consequents, np.arange(len(rules) + 1))),
+        antecedents=rules.antecedents,
+        consequents=rules.consequents,
         order=_plain_before_variants(order, sound, rules.antecedents),
         measures=measures,
         least_count=int(found.mined.floors.min()),
@@ -76,6 +72,42 @@ def basket_rules(found: Found, order: Array, sound: int, later_from: date | None
         by=found.by,
         parents=found.search.parents,
         later_from=later_from,
+    )
+
+
+def sequence_rules(found: FoundSequences, settings: Sequences) -> RuleSet:
+    rules, items, codes = found.rules, found.items, found.rules.antecedents
+    # Where nothing limits the wait, `followed` is the confidence. Only times give days.
+    extras = ["followed"] if settings.max_gap or settings.max_span else []
+    extras += [
+        name
+        for name in ("median_days", "median_delay")
+        if name in rules.measures and not np.isnan(rules.measures[name]).all()
+    ]
+
+    def measures(chosen: Array) -> dict[str, Array]:
+        values = rules.take(chosen).measures
+        return _columns(values) | {name: values[name] for name in extras}
+
+    everyone = Segments(
+        names=pa.array([""]),
+        baskets=np.array([items.entities]),
+        later_baskets=np.array([0]),
+        items=np.array([items.distinct]),
+        thresholds=np.array([items.floor]),
+    )
+    return RuleSet(
+        table="results/sequence_rules",
+        vocabulary=Vocabulary(items.names, items.counts, np.zeros_like(items.counts), everyone),
+        levels=[settings.item],
+        antecedents=Rows(codes.items >> 1, codes.offsets),
+        consequents=rules.consequents,
+        order=_plain_before_variants(rules.strongest_first(), rules.is_sound.sum(), codes),
+        measures=measures,
+        least_count=found.floor,
+        controls=settings,
+        begins_step=codes.items & 1 == 1,
+        entity=", ".join(settings.entity),
     )
 
 

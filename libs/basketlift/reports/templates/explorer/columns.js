@@ -2,7 +2,6 @@
 
 // In the order of `Verdict` in reports/explorer/rule_sets.py.
 const VERDICTS = ["Solid", "Adds nothing", "Unproven"];
-const CAVEATS = ["", " A simpler rule says as much.", " The link is unproven."];
 const isSolid = (set, rule) => set.measures.verdict[rule] === 0;
 const yesOrNo = (value) => (value ? "yes" : "no");
 
@@ -31,22 +30,22 @@ const COLUMNS = {
   sequences: [
     { name: "antecedent", title: "After", isSide: true },
     { name: "consequent", title: "comes", isSide: true },
-    { name: "confidence", title: "How often", show: percent,
-      meaning: "Of the customers who had the first items, in that order, the share who went on to the last. It is not how many would take up an offer." },
+    { name: "confidence", title: "How often, ever", show: percent,
+      meaning: "Of the customers who had the first items, in that order, the share who at some time went on to the last. It is not how many would take up an offer." },
+    { name: "followed", title: "From the first time", show: percent,
+      meaning: "The share who went on from the very first time that they had those items. Frequent shoppers get no second try here, so the report quotes this figure." },
     { name: "lift", title: "Times the usual", show: times,
       meaning: "How often, against the share of all customers who ever had the last item. At 2× it is twice as common as usual. Frequent shoppers buy a bit of everything, which flatters this figure." },
     { name: "adjusted_lift", title: "Like for like", show: times,
-      meaning: "How often the last item came after a customer first had the others, against how often it comes in equally busy spells of shopping. Go by this one: near 1×, the order means nothing." },
+      meaning: "How often the last item came after a customer first had the others, against how often it comes in equally busy spells of shopping at about the same date. Go by this one: near 1×, the order means nothing." },
     { name: "median_days", title: "Typical wait", show: delay, isBestSmallest: true,
       meaning: "Half of those who went on did so within this time of the step before." },
     { name: "median_delay", title: "Typical gap", show: whole, isBestSmallest: true,
       meaning: "Half of those who went on did so within this distance of the step before, in the units that order the steps." },
     { name: "count", title: "Customers", show: whole,
       meaning: `The customers who did all of it, each counted once. A customer here is one ${DATA.sequences?.entity}.` },
-    { name: "support", title: "Of all", show: percent,
-      meaning: "Those customers as a share of all." },
     { name: "verdict", title: "Verdict", word: (verdict) => VERDICTS[verdict],
-      meaning: "Solid: clearly more than luck or frequent shopping would give, even among all the rules that were tried (a q_value up to 0.05). Unproven: either could explain it. Adds nothing: one of the first items alone says as much." },
+      meaning: "Solid: clearly more than luck, frequent shopping or the season would give, even among all the rules that were tried (a q_value up to 0.05). Unproven: one of those could explain it. Adds nothing: one of the first items alone says as much." },
   ],
 };
 
@@ -55,25 +54,6 @@ const columnsOf = (set) => COLUMNS[set.kind].filter(({ name, isSide }) => isSide
 function measureText(column, set, rule) {
   const value = set.measures[column.name][rule];
   return Number.isNaN(value) ? "–" : (column.show ?? column.word)(value);
-}
-
-/** The rule as a sentence, from which a reader can tell how to read the other rows. */
-function ruleInWords(set, rule) {
-  const has = (name) => Number.isFinite(set.measures[name]?.[rule]);
-  const say = (name) => measureText(columnsOf(set).find((column) => column.name === name), set, rule);
-  const [first, last] = [set.antecedent, set.consequent].map((side) => spelled(stepsOf(side, rule), itemLabel));
-  const link = set.kind === "baskets"
-    ? [`Of the `, set.by && [html("bdi", {}, say("segment")), " "], "baskets with ", first, `, ${say("confidence")} also hold `, last]
-    : ["Of the customers who had ", first, `, ${say("confidence")} went on to `, last, set.limits.max_gap && ` within ${set.limits.max_gap}`];
-  const alike = set.kind === "baskets" ? "baskets of those sizes" : "equally busy shopping";
-  return [
-    link,
-    has("median_days") && `, typically ${say("median_days")} later`,
-    `. That is ${say("lift")} the usual`,
-    has("adjusted_lift") && `, and ${say("adjusted_lift")} what ${alike} would give`,
-    ".",
-    CAVEATS[set.measures.verdict[rule]],
-  ];
 }
 
 function glossary(set) {

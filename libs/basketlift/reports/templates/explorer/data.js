@@ -40,7 +40,8 @@ const ruleHas = (set, rule, passes) =>
 function stepsOf(side, rule) {
   const steps = [];
   for (let at = side.offsets[rule]; at < side.offsets[rule + 1]; at++) {
-    (steps[side.steps?.[at] ?? 0] ??= []).push(side.items[at]);
+    if (!steps.length || side.begins_step?.[at]) steps.push([]);
+    steps.at(-1).push(side.items[at]);
   }
   return steps.map((items) => items.sort((a, b) => a - b));
 }
