@@ -51,8 +51,10 @@ def test_an_average_of_two_families_is_tried_once_and_wins_where_each_knows_a_pa
     assert trials[0].family == "average"
 
 
-@pytest.mark.parametrize(("lead", "share"), [(0, 0.68), (1.2, 0)])
-def test_a_simpler_model_wins_within_one_standard_error(lead, share):
+@pytest.mark.parametrize(
+    ("family", "lead", "share"), [("tree", 0, 0.68), ("tree", 1.2, 0), ("boosting", 0, 0)]
+)
+def test_a_readable_model_wins_within_one_standard_error(family, lead, share):
     """Two that are equally good lie within one error of each other 68% of the time."""
     wins = []
     for seed in range(60):
@@ -67,6 +69,6 @@ def test_a_simpler_model_wins_within_one_standard_error(lead, share):
             trials.append(Trial("forest", {}, [scores[fold.check] for fold in study.folds]))
             trials[-1].judge(study)
         best, other = ranked(trials, "auc")
-        other.family = "tree"
+        best.members, other.family = [other, other], family
         wins.append(simplest_first(study, [best, other], "auc")[0] is other)
     assert np.mean(wins) == pytest.approx(share, abs=0.15)

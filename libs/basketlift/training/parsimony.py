@@ -1,4 +1,4 @@
-"""The one-standard-error rule: the simplest model that validation cannot tell from the best."""
+"""The one-standard-error rule: a model that can be read wins if it cannot be told from the best."""
 
 from itertools import islice
 
@@ -12,22 +12,20 @@ _RESAMPLES = 60
 
 
 def simplest_first(study: Study, ranked: list[Trial], metric: str) -> list[Trial]:
-    """The ranked trials, with the one to be chosen moved to the front."""
+    """The ranked trials, with the one to be chosen moved to the front.
+
+    A forest or a booster is no easier to read than an average of them, so it gets no such favour.
+    """
     best = ranked[0]
-    rivals: dict[int, Trial] = {}
-    for trial in ranked:
-        if not trial.failure and complexity(trial) < complexity(best):
-            rivals.setdefault(complexity(trial), trial)
-    for _, rival in sorted(rivals.items()):
-        behind = abs(best.mean(metric) - rival.mean(metric))
-        if behind <= standard_error(study, best, rival, metric):
-            return [rival, *(trial for trial in ranked if trial is not rival)]
+    rival = next((trial for trial in ranked if _is_readable(trial)), best)
+    behind = abs(best.mean(metric) - rival.mean(metric))
+    if rival is not best and behind <= standard_error(study, best, rival, metric):
+        return [rival, *(trial for trial in ranked if trial is not rival)]
     return ranked
 
 
-def complexity(trial: Trial) -> int:
-    """A model that can be read, then any other single model, then averages by their size."""
-    return len(trial.members) or int(not FAMILIES[trial.family].readable)
+def _is_readable(trial: Trial) -> bool:
+    return not (trial.failure or trial.members) and FAMILIES[trial.family].readable
 
 
 def standard_error(study: Study, one: Trial, other: Trial, metric: str) -> float:
