@@ -272,7 +272,10 @@ def test_the_file_has_every_rule_of_the_view_with_its_figures(visit, shop, rules
 @pytest.fixture(scope="module")
 def hostile(saved):
     lines = lines_of([[name, "milk"] for name in HOSTILE] * 3)
-    return saved(mined(lines.assign(segment=HOSTILE[0]), min_count=2, min_confidence=0))
+    lines = lines.assign(segment=HOSTILE[0], later=True)
+    histories = [{0: ["milk"], 1: [name]} for name in HOSTILE]
+    settings = {"min_count": 1, "min_confidence": 0}
+    return saved(mined(lines, **settings), sequences=followed(histories, max_gap="9d", **settings))
 
 
 def test_names_stay_text_on_the_page_in_links_and_in_spreadsheets(visit, hostile):
@@ -282,6 +285,8 @@ def test_names_stay_text_on_the_page_in_links_and_in_spreadsheets(visit, hostile
         page.click(f"#with td a >> nth={at}")
         assert listed(page, "with") == [(name, "milk")]
         page.go_back()
+    assert sorted(cells(page, "consequent", "after")) == sorted(HOSTILE)
+    assert "Not applied to this list: store" in account(page, "after")
     assert page.locator("img").count() == 0
     written = {row["consequent"] for row in downloaded(page)} - {"milk"}
     assert written == {f"'{name}" if name in ("=SUM(A1:A9)", " @a") else name for name in HOSTILE}
@@ -377,7 +382,7 @@ def test_what_follows_an_item_stands_beside_what_goes_with_it(visit, saved):
             "printer, then ink",
         )
     ]
-    sentence = "who had printer, 60% went on to ink within 30d, typically 14 days later."
+    sentence = "who had printer, 60% went on to ink within 30 days, typically 14 days later."
     assert sentence in page.inner_text("#after .reading")
     assert "max_gap: 30d" in account(page, "before")
     rows = {(row["antecedent"], row["consequent"]): row for row in downloaded(page)}

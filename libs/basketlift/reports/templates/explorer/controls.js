@@ -19,21 +19,26 @@ function setUpControls() {
   level.append(...LEVELS.map((name) => option(name)));
   sort.append(...sortOptions());
   for (const filter of FILTERS) {
-    const isUseful = filter === "level" ? LEVELS.length > 1 : RULE_SETS.some((set) => applies(filter, set));
+    const isUseful =
+      filter === "level" ? LEVELS.length > 1 : RULE_SETS.some((set) => applies(filter, set));
     form.elements[filter].closest("label").hidden = !isUseful;
   }
   byId("filters").open = matchMedia("(min-width: 52rem)").matches;
 
   form.oninput = ({ target: { name, type, value, checked } }) => {
     const isTyped = type === "search" || type === "number";
-    change({ [name]: type === "checkbox" ? (checked ? "1" : "") : value, rows: "", items: "" }, isTyped ? name : null);
+    change(
+      { [name]: type === "checkbox" ? (checked ? "1" : "") : value, rows: "", items: "" },
+      isTyped ? name : null,
+    );
   };
   // Leaving a field ends its step of the history.
   form.addEventListener("focusout", () => history.replaceState(null, ""));
   form.onsubmit = (event) => event.preventDefault();
   byId("search").onkeydown = ({ key, isComposing, target }) => {
     if (key !== "Enter" || isComposing || !target.value) return;
-    if (itemNamed(currentView().item) === undefined) document.querySelector(".directory a")?.click();
+    if (itemNamed(currentView().item) === undefined)
+      document.querySelector(".directory a")?.click();
     else byId("subject").focus();
   };
   byId("clear").onclick = () => change(Object.fromEntries(FILTERS.map((filter) => [filter, ""])));
@@ -53,8 +58,14 @@ function setControls(view) {
 async function copyLink() {
   try {
     await navigator.clipboard.writeText(location.href);
-    filled(byId("status"), "Link copied. It works for anyone who can open this file at the same place.");
+    filled(
+      byId("status"),
+      "Link copied. It works for anyone who can open this file at the same place.",
+    );
   } catch {
-    filled(byId("status"), "The browser keeps this page from copying. The link is in the address bar.");
+    filled(
+      byId("status"),
+      "The browser keeps this page from copying. The link is in the address bar.",
+    );
   }
 }

@@ -20,6 +20,10 @@ const html = (tag, attributes, ...children) =>
   filled(described(document.createElement(tag), attributes), children);
 
 const svg = (tag, attributes, ...children) =>
-  filled(described(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), children);
+  filled(
+    described(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes),
+    children,
+  );
 
-const separated = (parts, separator) => parts.flatMap((part, at) => (at ? [separator, part] : [part]));
+const separated = (parts, separator) =>
+  parts.flatMap((part, at) => (at ? [separator, part] : [part]));

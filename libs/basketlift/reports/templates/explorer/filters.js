@@ -6,8 +6,12 @@ const LEAST = { confidence: 100, lift: 1, adjusted_lift: 1, count: 1 };
 /** Only baskets are mined in segments, and not always. */
 const applies = (filter, set) => filter !== "segment" || Boolean(set.by);
 
-const activeFilters = (view) => FILTERS.filter((filter) =>
-  (filter in LEAST ? Number(view[filter]) > 0 : view[filter]) && RULE_SETS.some((set) => applies(filter, set)));
+const activeFilters = (view) =>
+  FILTERS.filter(
+    (filter) =>
+      (filter in LEAST ? Number(view[filter]) > 0 : view[filter]) &&
+      RULE_SETS.some((set) => applies(filter, set)),
+  );
 
 /** A test of a rule for each filter. The segment is no test, since it also changes the totals. */
 function testsOf(view, set, subject) {
@@ -15,14 +19,16 @@ function testsOf(view, set, subject) {
   const makers = {
     solid: () => (rule) => isSolid(set, rule),
     simple: () => (rule) => lengthOf(set.antecedent, rule) + lengthOf(set.consequent, rule) === 2,
-    level: () => (rule) => !ruleHas(set, rule, (item) => isPartner(item) && levelOf(item) !== view.level),
+    level: () => (rule) =>
+      !ruleHas(set, rule, (item) => isPartner(item) && levelOf(item) !== view.level),
     other: () => {
       const matches = matching(view.other);
       return (rule) => ruleHas(set, rule, (item) => isPartner(item) && matches(item));
     },
   };
   const atLeast = (name) => {
-    const values = set.measures[name], least = view[name] / LEAST[name];
+    const values = set.measures[name];
+    const least = view[name] / LEAST[name];
     const stored = values instanceof Float32Array ? Math.fround(least) : least; // So that 70% is at least 70%.
     return (rule) => values[rule] >= stored;
   };

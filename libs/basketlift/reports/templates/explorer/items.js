@@ -18,17 +18,23 @@ function matching(text) {
 function itemNamed(text) {
   if (NAMES.includes(text)) return NAMES.indexOf(text);
   const name = text.trim().toLowerCase();
-  const alike = numbersWhere(NAMES.length, (item) =>
-    SEARCHED_NAMES[item] === name || (SEARCHED_NAMES[item].endsWith(name) && bareName(item).toLowerCase() === name));
+  const alike = numbersWhere(
+    NAMES.length,
+    (item) =>
+      SEARCHED_NAMES[item] === name ||
+      (SEARCHED_NAMES[item].endsWith(name) && bareName(item).toLowerCase() === name),
+  );
   return name && alike.length === 1 ? alike[0] : undefined;
 }
 
 /** The number of the segment that the view keeps to in this set, if it does. */
-const segmentIn = (set, view) => (set.by && view.segment ? set.segments.names.indexOf(view.segment) : undefined);
+const segmentIn = (set, view) =>
+  set.by && view.segment ? set.segments.names.indexOf(view.segment) : undefined;
 
 /** Counts for each item, over the segments in view. They include rules that the page does not hold. */
 function talliesOf(set, view) {
-  const segment = segmentIn(set, view), { item, segment: segments, ...counts } = set.tallies;
+  const segment = segmentIn(set, view);
+  const { item, segment: segments, ...counts } = set.tallies;
   const summed = (valueAt) => {
     const sums = new Float64Array(NAMES.length);
     for (let at = 0; at < item.length; at++) {
@@ -42,8 +48,11 @@ function talliesOf(set, view) {
 
 /** `sizes` gives the baskets or customers in view, and `rules` the rules. */
 function totalOf(set, view, name) {
-  const segment = segmentIn(set, view), counts = set.segments[name];
-  return segment === undefined ? counts.reduce((sum, count) => sum + count, 0) : (counts[segment] ?? 0);
+  const segment = segmentIn(set, view);
+  const counts = set.segments[name];
+  return segment === undefined
+    ? counts.reduce((sum, count) => sum + count, 0)
+    : (counts[segment] ?? 0);
 }
 
 const relatives = (item, from, to) =>
@@ -61,6 +70,12 @@ const itemLink = (item, view) => html("a", { href: addressOfItem(item, view) }, 
 
 /** `show` turns an item into text or elements. */
 const spelled = (steps, show) =>
-  separated(steps.map((items) => separated(items.map(show), " + ")), ", then ");
+  separated(
+    steps.map((items) => separated(items.map(show), " + ")),
+    ", then ",
+  );
 
-const sideText = (side, rule) => spelled(stepsOf(side, rule), (item) => NAMES[item]).flat().join("");
+const sideText = (side, rule) =>
+  spelled(stepsOf(side, rule), (item) => NAMES[item])
+    .flat()
+    .join("");

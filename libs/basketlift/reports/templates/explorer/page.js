@@ -3,10 +3,21 @@
 const PAGE_TITLE = document.title;
 
 function tabsOf(answers, chosen, view) {
-  const tab = (ask, text, count) => html("a",
-    { id: `ask-${ask}`, href: addressOf({ ...view, ask, rows: "" }), "aria-current": String(ask === (chosen?.ask ?? "")) },
-    text, count && [" ", html("b", {}, count)]);
-  return [tab("", "Overview"), answers.map(({ ask, tab: text, set, rules }) => tab(ask, text, set && whole(rules.length)))];
+  const tab = (ask, text, count) =>
+    html(
+      "a",
+      {
+        id: `ask-${ask}`,
+        href: addressOf({ ...view, ask, rows: "" }),
+        "aria-current": String(ask === (chosen?.ask ?? "")),
+      },
+      text,
+      count && [" ", html("b", {}, count)],
+    );
+  return [
+    tab("", "Overview"),
+    answers.map(({ ask, tab: text, set, rules }) => tab(ask, text, set && whole(rules.length))),
+  ];
 }
 
 /** Of the first set that has rules in view, in the order of the tables. */
@@ -16,17 +27,30 @@ function chartsOf(answers, view) {
   const lists = answers.filter((answer) => answer.set === set);
   const isListed = new Uint8Array(sizeOf(set));
   for (const list of lists) for (const rule of list.rules) isListed[rule] = 1;
-  const rules = sorted(numbersWhere(sizeOf(set), (rule) => isListed[rule]), set, view.sort);
+  const rules = sorted(
+    numbersWhere(sizeOf(set), (rule) => isListed[rule]),
+    set,
+    view.sort,
+  );
   const width = Math.min(520, byId("lists").clientWidth);
   return [
-    html("h2", {}, set.kind === "baskets" ? "Rules within a basket, at a glance" : "Rules over time, at a glance"),
+    html(
+      "h2",
+      {},
+      set.kind === "baskets"
+        ? "Rules within a basket, at a glance"
+        : "Rules over time, at a glance",
+    ),
     html("div", { class: "pair" }, plotOf(set, rules, width), networkOf(set, rules, width, view)),
   ];
 }
 
 function draw() {
-  const view = currentView(), subject = subjectOf(view), focused = document.activeElement;
-  const answers = answersTo(view, subject), chosen = answers.find(({ ask }) => ask === view.ask);
+  const view = currentView();
+  const subject = subjectOf(view);
+  const focused = document.activeElement;
+  const answers = answersTo(view, subject);
+  const chosen = answers.find(({ ask }) => ask === view.ask);
   // The overview says once, and not twice, how to get a kind of rule that was not mined.
   const shown = chosen ? [chosen] : answers.filter(({ set, side }) => set || side !== "consequent");
   const matches = shown.reduce((sum, { rules }) => sum + rules.length, 0);
@@ -36,7 +60,10 @@ function draw() {
   filled(byId("subject"), headline(subject, view));
   filled(byId("about"), aboutSubject(subject, view));
   filled(byId("questions"), tabsOf(answers, chosen, view));
-  filled(byId("lists"), shown.map((answer) => listOf(answer, view, subject, Boolean(chosen))));
+  filled(
+    byId("lists"),
+    shown.map((answer) => listOf(answer, view, subject, Boolean(chosen))),
+  );
   filled(byId("charts"), chartsOf(shown, view));
   filled(byId("status"), html("span", { class: "spoken" }, `${counted(matches, "rule")} in view.`));
   Object.assign(byId("download"), { disabled: !matches, onclick: () => download(shown, view) });
@@ -60,8 +87,20 @@ function followLink(event) {
 }
 
 filled(byId("meanings"), RULE_SETS.map(glossary));
-filled(byId("limits"), RULE_SETS.map((set) =>
-  html("p", {}, thresholdsOf(set), " ", cutOf({ set }) || `The page holds all of ${set.table}.`, " ", unlistedOf(set))));
+filled(
+  byId("limits"),
+  RULE_SETS.map((set) =>
+    html(
+      "p",
+      {},
+      thresholdsOf(set),
+      " ",
+      cutOf({ set }) || `The page holds all of ${set.table}.`,
+      " ",
+      unlistedOf(set),
+    ),
+  ),
+);
 setUpControls();
 addEventListener("click", followLink);
 addEventListener("popstate", draw);
