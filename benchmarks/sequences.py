@@ -23,7 +23,7 @@ def workloads() -> Iterator[tuple[str, pd.DataFrame, int]]:
     events = bought.set_axis(["entity", "order", "item"], axis=1).astype({"item": str})
     yield "Complete Journey, product_type", events, 970
     if folder := reference_data():
-        for name, min_count in (("SIGN", 44), ("LEVIATHAN", 35)):
+        for name, min_count in (("SIGN", 35), ("LEVIATHAN", 35)):
             tokens = np.array((folder / "sequences" / f"{name}.txt").read_text().split())
             ends = {"entity": np.cumsum(tokens == "-2"), "order": np.cumsum(tokens == "-1")}
             events = pd.DataFrame(ends | {"item": tokens})

@@ -52,6 +52,7 @@ GROUPS = {
     "rollup": "{rollup: sales, values: amount, distinct: basket, where: item != 'soap'}",
     "transpose": "{transpose: sales, by: item, values: amount, windows: [28d]}",
     "rules": "{rules: 3, windows: [28d]}",
+    "sequences": "{sequences: 3, windows: [28d]}",
     "rhythm": "{rhythm: sales, values: amount, windows: [14d, all]}",
     "latest": "{latest: sales, values: amount, levels: item}",
     "outcomes": "{outcomes: offers, windows: [28d, all]}",
@@ -68,6 +69,7 @@ tables:
   offers: {source: offers.csv, key: offer}
   tiers: {source: tiers.csv, key: customer, time: since}
 baskets: {table: sales, basket: basket, item: item, min_count: 2, max_length: 2}
+sequences: {table: sales, entity: customer, item: item, max_length: 2, max_gap: 14d}
 target: {table: offers, column: bought, entity: customer, cutoff: sent, until: 7d}
 features:
 """ + "".join(f"  {name}: {settings}\n" for name, settings in GROUPS.items())
@@ -224,7 +226,7 @@ def test_a_level_gives_way_only_to_one_twice_as_common(events, kept, spark, proj
 
 
 def test_groups_that_learn_nothing_need_no_data_to_be_final(project, trained):
-    learning = {"transpose", "rules", "segments"}
+    learning = {"transpose", "rules", "sequences", "segments"}
     fixed = {kind: trained.plan.groups[kind] for kind in set(KINDS) - learning}
     plan = trained.plan.model_copy(update={"groups": fixed})
     unreadable = trained.examples.where(F.raise_error("read").isNull())

@@ -33,10 +33,14 @@ def level_items(lines: DataFrame, levels: Sequence[str]) -> list[Column]:
     return [F.concat(F.lit(f"{level}="), as_label(lines, level)) for level in levels]
 
 
-def require_items(lines: DataFrame, items: list[str], place: str) -> None:
+def require_items(
+    lines: DataFrame, items: list[str], place: str, holder: str = "basket", table: str = "itemsets"
+) -> None:
     seen = lines.where(F.col("_item").isin(items)).select("_item").distinct().collect()
     for item in sorted(set(items) - {row[0] for row in seen}):
-        raise DataRefused(f"{place}: no basket holds '{item}'.", "Spell it as in results/itemsets.")
+        raise DataRefused(
+            f"{place}: no {holder} holds '{item}'.", f"Spell it as in results/{table}."
+        )
 
 
 def in_a_basket(basket: Sequence[str]) -> Column:

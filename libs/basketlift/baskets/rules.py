@@ -10,10 +10,10 @@ from basketlift.baskets.kernel.lattice import Lattice
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.baskets.vocabulary import Vocabulary
 from basketlift.errors import DataRefused
+from basketlift.metrics.intervals import wilson_lower
 from basketlift.project.baskets import Controls
 
 SIGNIFICANT = 0.05
-_Z = 1.6448536269514722  # One-sided 95%.
 # What sizes explain is known only to within a few per cent, and among millions of baskets so
 # small an error would be significant.
 MARGIN = 1.1
@@ -63,7 +63,7 @@ class Rules:
             "confidence": confidence,
             "lift": joint * baskets / (antecedent * consequent),
             "adjusted_lift": confidence / self.by_chance,
-            "lift_lower": _wilson_lower(confidence, antecedent) / base,
+            "lift_lower": wilson_lower(confidence, antecedent) / base,
             "leverage": (joint - antecedent * base) / baskets,
             "conviction": conviction,
             "reverse_confidence": joint / consequent,
@@ -73,7 +73,7 @@ class Rules:
 
     def least_confidence(self) -> Array:
         joint, antecedent, _ = self._counts("count")
-        return _wilson_lower(joint / antecedent, antecedent)
+        return wilson_lower(joint / antecedent, antecedent)
 
     def to_beat(self) -> Array:
         """The highest confidence that basket sizes or a more general rule would explain."""
@@ -87,7 +87,7 @@ class Rules:
         base = self.consequent_weights["count"] / segments.baskets[segment]
         lift_by_chance = np.maximum(self.by_chance / base, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            holds = _wilson_lower(late[0] / late[1], late[1]) > lift_by_chance * late[2] / late[3]
+            holds = wilson_lower(late[0] / late[1], late[1]) > lift_by_chance * late[2] / late[3]
             return {
                 "earlier_lift": early[0] * early[3] / (early[1] * early[2]),
                 "later_lift": late[0] * late[3] / (late[1] * late[2]),
@@ -105,11 +105,6 @@ class Rules:
     def _counts(self, field: str) -> list[Array]:
         weights = (self.joint, self.antecedent_weights, self.consequent_weights)
         return [weight[field].astype(np.float64) for weight in weights]
-
-
-def _wilson_lower(share: Array, trials: Array, z: float = _Z) -> Array:
-    margin = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2))
-    return (share + z**2 / (2 * trials) - margin) / (1 + z**2 / trials)
 
 
 def derive_rules(

@@ -19,6 +19,7 @@ KINDS = {
     "rollup": "basketlift.features.kinds.rollup:RollupGroup",
     "transpose": "basketlift.features.kinds.transpose:TransposeGroup",
     "rules": "basketlift.features.kinds.rules:RulesGroup",
+    "sequences": "basketlift.features.kinds.sequences:SequencesGroup",
     "rhythm": "basketlift.features.kinds.rhythm:RhythmGroup",
     "latest": "basketlift.features.kinds.latest:LatestGroup",
     "outcomes": "basketlift.features.kinds.outcomes:OutcomesGroup",

@@ -71,6 +71,8 @@ def _summary(result: SequencesResult) -> list[str]:
         lines.append(
             f"kept the commonest sequences: those of {result.min_count:,} entities or more"
         )
+    if result.is_of_staples:
+        lines.append("telling ones are usually rarer: try a lower `min_count` with `max_length: 2`")
     for rule in result.findings[:1]:
         delay = "" if rule.median_days is None else f", a median {rule.median_days:.3g} days later"
         lines.append(

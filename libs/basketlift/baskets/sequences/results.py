@@ -41,3 +41,8 @@ class SequencesResult(Record):
     is_top: bool
     """Whether only the commonest sequences were kept."""
     findings: list[SequenceFinding]
+
+    @property
+    def is_of_staples(self) -> bool:
+        """Whether the cut to the commonest left only what a large part of all entities hold."""
+        return self.is_top and self.min_count > self.entities / 4

@@ -32,7 +32,7 @@ from basketlift.project.sequences import SequenceControls
 
 _WINDOW_COUNTS = pa.schema({"place": "int64", "count": "int64"})
 _MOST_DAYS = 4_000_000
-_FEW_SHARDS = 4
+_FEW_SHARDS, _SHARDS_PER_THREAD = 4, 6
 _WORK_FOR_ADVICE = 100_000_000
 
 
@@ -70,7 +70,7 @@ class Search:
             return mine_shard(Growth(database, roots, baseline), quota)
 
         if isinstance(self.blocks, HeldBlocks):
-            return combined(self._in_threads(self.blocks.threads, mine), quota)
+            return combined(self._in_threads(self.blocks.threads, mine, quota), quota)
         return combined(self._in_tasks(self.blocks, mine, quota), quota)
 
     def _plan(self, shards: int) -> ShardPlan:
@@ -82,10 +82,23 @@ class Search:
         steps = joined([block.numbered(self.items.names) for block in self.blocks.blocks])
         return Database.of(steps, self.items.counts, self.controls, self.order)
 
-    def _in_threads(self, threads: int, mine: Callable[[Database, Array], Mined]) -> list[Mined]:
-        plan, database = self._plan(threads), self._held
+    def _in_threads(
+        self, threads: int, mine: Callable[[Database, Array], Mined], quota: Quota
+    ) -> list[Mined]:
+        """Small shards even out the threads' work, but each would look for a `top` of its own."""
+        plan, database = (
+            self._plan(threads if quota.top else threads * _SHARDS_PER_THREAD),
+            self._held,
+        )
+        parts: list[Mined] = []
+
+        def mine_unless_refused(shard: int) -> None:
+            if quota.top or sum(part.places for part in parts) <= quota.budget:
+                parts.append(mine(database, plan.first == shard))
+
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda at: mine(database, plan.first == at), range(plan.shards)))
+            list(pool.map(mine_unless_refused, range(plan.shards)))
+        return parts
 
     def _in_tasks(
         self, blocks: DataFrame, mine: Callable[[Database, Array], Mined], quota: Quota

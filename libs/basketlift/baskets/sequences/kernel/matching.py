@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketlift.baskets.kernel.rows import Array, grouped
+from basketlift.baskets.kernel.rows import Array, Rows, grouped
 from basketlift.baskets.sequences.kernel.steps import Bounds, Steps
 
 
@@ -42,3 +42,21 @@ class Matcher:
     def _holding(self, items: Sequence[int]) -> Array:
         lists = [self._steps_of.between(item, item + 1).items for item in items]
         return reduce(np.intersect1d, lists)
+
+
+def flags(
+    matcher: Matcher, sequences: Sequence[Sequence[Sequence[int]]], lows: Array, high: Array
+) -> Rows:
+    """For each example, the flags that are up. `lows` has the starts of each window's stretches.
+
+    A sequence has two flags for each window: that it was held but for its last step, or whole.
+    """
+    examples, raised = [], []
+    for number, sequence in enumerate(sequences):
+        beginning = matcher.find(sequence[:-1])
+        whole = matcher.extended(beginning, sequence[-1])
+        window, example = np.nonzero(beginning.within(lows, high))
+        is_finished = whole.within(lows, high)[window, example]
+        examples.append(example)
+        raised.append(2 * (number * len(lows) + window) + is_finished)
+    return grouped(np.concatenate(examples), np.concatenate(raised), len(high))

@@ -35,8 +35,8 @@ def gauge_of(steps: Steps, baseline: Baseline | None) -> Gauge:
     return Gauge(
         steps.times.astype(np.float64),
         baseline.cells(steps),
-        np.array(baseline.row_of_item),
-        np.array(baseline.rates),
+        baseline.row_of_item,
+        baseline.rates,
         first_end=np.zeros(steps.entities, np.int64),
         windows=np.zeros(cells, np.int64),
         seen=np.zeros(cells, np.int32),
