@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from basketlift import association_rules
-from basketlift.baskets import blocks
+from basketlift.baskets.blocks import HeldBlocks, block_of
 from basketlift.baskets.findings import strongest
 from basketlift.baskets.lines import item_lines
 from basketlift.baskets.mining import Found, mine
@@ -43,7 +43,7 @@ def planted(held, causes, effect, share):
 
 def lines_of(held):
     basket, item = np.nonzero(held)
-    return pa.record_batch({"key": basket, "item": pa.array(item).cast(pa.string())})
+    return pa.table({"key": basket, "item": pa.array(item).cast(pa.string())})
 
 
 def mined(held, copies=1, later=None, **given):
@@ -52,7 +52,7 @@ def mined(held, copies=1, later=None, **given):
     lines = lines_of(held)
     if later is not None:
         lines = lines.append_column("later", pa.array(later[lines["key"]]))
-    baskets = blocks.HeldBlocks(list(blocks.blocks_of([lines])) * copies, 1)
+    baskets = HeldBlocks([block_of(lines)] * copies, 1)
     search = Search(count_items(baskets, controls), controls)
     return Found(None, search, search.run(baskets), dated=later is not None)
 
@@ -138,7 +138,7 @@ def test_a_rule_that_ended_does_not_hold_later_for_the_size_of_its_baskets():
 def test_tasks_give_the_public_function_what_the_driver_finds(spark, monkeypatch):
     held, controls = planted(drawn(3000, 100), [20], 30, 0.7), {"max_length": 2}
     monkeypatch.setattr(driver, "DRIVER_BYTES", 0)
-    lines = spark.createDataFrame(pa.table(lines_of(held)))
+    lines = spark.createDataFrame(lines_of(held))
     rules = association_rules(
         lines, basket="key", item="item", min_support=0.005, min_confidence=0, **controls
     ).toPandas()
@@ -151,8 +151,8 @@ def test_the_counts_of_several_tasks_add_up():
     held = drawn(500)
     found = mined(held)
     search, plan = found.search, found.search.plan(1)
-    parts = [blocks.blocks_of([lines_of(part)]) for part in np.split(held, [3, 200])]
-    routed = [row for part in parts for row in search.route(map(payloads.wrap, part), plan)]
+    parts = [block_of(lines_of(part)) for part in np.split(held, [3, 200])]
+    routed = [row for part in parts for row in search.route([payloads.wrap(part)], plan)]
     tallies = [row for row in routed if row["shard"][0].as_py() == plan.shards]
     (total,) = payloads.unwrap(search.mine(tallies, plan))
     assert np.array_equal(total.by_size, found.mined.by_size)

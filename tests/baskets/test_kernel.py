@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 from servers import ROOT, environment, finished
 
-from basketlift.baskets.blocks import HeldBlocks, blocks_of
+from basketlift.baskets.blocks import HeldBlocks, block_of
 from basketlift.baskets.findings import strongest
 from basketlift.baskets.kernel.fisher import q_values
 from basketlift.baskets.mining import Found, halved
@@ -45,10 +45,10 @@ def search(baskets, shards=1, later=(), **given):
     )
     parts = []
     if len(search.vocabulary) and shards < 0:
-        parts = search.in_threads(HeldBlocks(list(blocks_of([batch])), -shards))
+        parts = search.in_threads(HeldBlocks([block_of(pa.table(batch))], -shards))
     elif len(search.vocabulary):
         plan, shuffled = search.plan(1), defaultdict(list)
-        for row in search.route(map(payloads.wrap, blocks_of([batch])), plan):
+        for row in search.route([payloads.wrap(block_of(pa.table(batch)))], plan):
             shuffled[row["shard"][0].as_py()].append(row)
         parts = [p for own in shuffled.values() for p in payloads.unwrap(search.mine(own, plan))]
     return Found(None, search, search.combine(parts))
