@@ -200,6 +200,11 @@ def test_without_a_threshold_two_long_twins_do_not_swamp_the_rest():
     assert counts(mine(TWINS)) == counts(mine(TWINS, min_count=3))
 
 
+def test_nor_do_two_long_runs_of_one_item():
+    runs = [dict.fromkeys(range(4000), "a")] * 2 + [{0: "a", 1: "a"}]
+    assert counts(mine(runs, max_gap=1)) == {(("a",),): 3, (("a",), ("a",)): 3}
+
+
 def test_too_many_events_are_refused(monkeypatch):
     monkeypatch.setattr(items_module, "MAX_EVENTS", 600)
     with pytest.raises(DataRefused, match="up to 600 events, and these are 609"):

@@ -55,7 +55,9 @@ class Mined(NamedTuple):
         floors = self.floors.copy()
         for segment in np.flatnonzero(np.bincount(segments, sizes) >= top):
             own = segments == segment
-            floors[segment] = floor_of_top(top, quota.comfortable, counts[own], sizes[own])
+            count, reached = count_reaching(top, counts[own], sizes[own])
+            # The last count may be shared by all the subsets of a few giant baskets.
+            floors[segment] = count + (reached > max(10 * top, quota.comfortable))
         return self.above(floors, quota)
 
     def within(self, limit: int, quota: Quota, longest: int) -> "Mined":
@@ -65,13 +67,6 @@ class Mined(NamedTuple):
         if sizes.sum() > limit:
             floor = count_reaching(limit + 1, self.families.weights["focus"], sizes)[0] + 1
         return self.above(np.full_like(self.floors, floor), quota)
-
-
-def floor_of_top(top: int, ties: int, counts: Array, sizes: Array) -> int:
-    """The count that keeps the `top` with their ties, unless those pass `ties` and ten tops."""
-    count, reached = count_reaching(top, counts, sizes)
-    # The last count may be shared by all the subsets of a few giant baskets.
-    return count + (reached > max(10 * top, ties))
 
 
 def count_reaching(wanted: int, counts: Array, sizes: Array) -> tuple[int, float]:

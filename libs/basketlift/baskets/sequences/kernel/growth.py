@@ -220,7 +220,7 @@ def _grow(
         child["narrowed"] = level["narrowed"]
 
         codes, scanned = _scan(parent, ends, child, False, scope, bitmaps, bounds, memory)
-        work += scanned
+        work += scanned + len(ends)
         kept = _choose(parent, codes, scope.needed, first_node + size, child, memory, out[size:])
         if kept and (scope.is_measured or parent["length"] + 1 < scope.longest):
             _scan(parent, ends, child, True, scope, bitmaps, bounds, memory)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.baskets.kernel.rows import Array
-from basketlift.baskets.kernel.shard import floor_of_top
+from basketlift.baskets.kernel.shard import count_reaching
 from basketlift.baskets.sequences.kernel.growth import Growth
-from basketlift.baskets.sequences.kernel.tree import Tree, merged
+from basketlift.baskets.sequences.kernel.tree import NODE, Tree, merged
 
 _BATCH = 50_000
 _WORK_IN_ONE_BRANCH, _WORK_OF_PROBE = 100_000_000, 2_000_000_000
@@ -21,7 +21,7 @@ class Quota(NamedTuple):
     top: int | None
     budget: float
     comfortable: int
-    """A number of sequences that the ties of the `top` may always amount to."""
+    """The places that the `top` and their ties may always take."""
     work: float = math.inf
     """After so much, fewer than the `top` will do."""
 
@@ -47,7 +47,7 @@ def combined(parts: list[Mined], quota: Quota) -> Mined:
     if len(trees) < len(parts):
         return Mined(None, floor)
     tree = merged(trees).above(floor)
-    floor = _raised(floor, _counts_of_several(tree.nodes), quota)
+    floor = _raised(floor, _of_several(tree.nodes), quota)
     mined = Mined(tree.above(floor), floor)
     return mined if mined.places <= quota.budget else Mined(None, floor)
 
@@ -90,7 +90,7 @@ def _commonest(growth: Growth, quota: Quota) -> Mined:
         mined, before = _rising(growth, quota, floor), found
         if mined.tree is None or mined.floor > floor or floor == quota.floor:
             return mined
-        found = len(_counts_of_several(mined.tree.nodes))
+        found = len(_of_several(mined.tree.nodes))
         if found >= quota.top or growth.work > quota.work:
             return mined
         if found <= 2 * before or before == 0:
@@ -100,22 +100,28 @@ def _commonest(growth: Growth, quota: Quota) -> Mined:
 def _rising(growth: Growth, quota: Quota, floor: int) -> Mined:
     """A search whose floor rises as soon as it has found the `top`."""
     assert quota.top
-    batches, counts = [growth.start()], np.zeros(0, np.int32)
+    batches, best = [growth.start()], np.zeros(0, NODE)
     while not growth.finished:
         batches.append(growth.advance(min(max(quota.top // 10, 100), _BATCH), floor))
-        counts = np.append(counts, batches[-1]["count"])
-        floor = _raised(floor, counts, quota)
-        counts = counts[counts >= floor]
-        if len(counts) > quota.budget + 10 * quota.top:
+        best = np.concatenate([best, batches[-1]])
+        floor = _raised(floor, best, quota)
+        best = best.compress(best["count"] >= floor)
+        if min(len(best), quota.top) > quota.budget:
             return Mined(None, floor)
     return Mined(Tree(np.concatenate(batches)).above(floor), floor)
 
 
-def _counts_of_several(nodes: Array) -> Array:
-    return nodes["count"][nodes["length"] > 1]
+def _of_several(nodes: Array) -> Array:
+    return nodes.compress(nodes["length"] > 1)
 
 
-def _raised(floor: int, counts: Array, quota: Quota) -> int:
-    if not quota.top or len(counts) < quota.top:
+def _raised(floor: int, nodes: Array, quota: Quota) -> int:
+    """To keep the `top` of these with their ties, unless a few long histories make those vast."""
+    if not quota.top:
         return floor
-    return max(floor, floor_of_top(quota.top, quota.comfortable, counts, np.ones(len(counts))))
+    counts, places = nodes["count"], np.floor(Tree(nodes).places)
+    if len(counts) >= quota.top:
+        floor = max(floor, count_reaching(quota.top, counts, np.ones(len(counts)))[0])
+    if places.sum() > (limit := max(10 * quota.top, quota.comfortable)):
+        floor = max(floor, count_reaching(limit + 1, counts, places)[0] + 1)
+    return floor
