@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import ConfigDict
 
+from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.sequences.results import SequencesResult
 from basketlift.metrics.records import Figure, Record
 from basketlift.workspace.manifest import StageResult
@@ -50,4 +51,5 @@ class MineResult(StageResult):
     min_count: int = 0
     segmented: bool = False
     findings: list[Finding] = []
+    offers: OffersResult | None = None
     sequences: SequencesResult | None = None

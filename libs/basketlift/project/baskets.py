@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from basketlift.project.fields import ColumnName, ColumnNames, Name, Section, Switch, Texts
+from basketlift.project.fields import ColumnName, ColumnNames, Duration, Name, Section, Switch, Texts
 
 DEFAULT_TOP = 10_000
 
@@ -96,6 +96,16 @@ class Merge(Section):
 class Recommend(Section):
     to: ColumnNames = Field((), description="Who gets the items; by default each basket.")
     count: int = Field(5, ge=1, le=100, description="How many items each gets at most.")
+    period: Duration = Field(
+        Duration(56, "d"), description="`take_up` is the chance of a purchase within this time."
+    )
+
+    @field_validator("period")
+    @classmethod
+    def _period_has_a_length(cls, period: Duration) -> Duration:
+        if not period.length:
+            raise ValueError(f"Offers cannot be tested over '{period}'. Give a time such as 56d.")
+        return period
 
 
 class Holders(Section):
@@ -116,6 +126,15 @@ class Baskets(Controls):
         None, description="Write ranked next items to results/recommendations."
     )
     holders: Holders | None = Field(None, description="Write who holds rules to results/holders.")
+
+    @property
+    def recipient(self) -> tuple[str, ...]:
+        """The columns that say who gets an offer."""
+        return (self.recommend.to if self.recommend else ()) or self.basket
+
+    @property
+    def recommends_to_baskets(self) -> bool:
+        return set(self.basket) <= set(self.recipient)
 
     def columns_named(self) -> dict[str, tuple[str, ...]]:
         """The columns of the table that each setting names."""

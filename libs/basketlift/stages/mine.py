@@ -10,12 +10,15 @@ from basketlift.baskets.actions import recommendations, rule_holders
 from basketlift.baskets.findings import as_findings, strongest_first
 from basketlift.baskets.lines import in_a_basket, item_lines, require_items
 from basketlift.baskets.mining import Found, mine
+from basketlift.baskets.offers.recommending import tested_offers
+from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.results import Merging, MineResult
 from basketlift.engine.columns import require_columns
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Baskets, Merge
 from basketlift.reports.explorer.page import render_explorer
 from basketlift.reports.explorer.rule_sets import RuleSet, basket_rules, sequence_rules
+from basketlift.reports.offers import offer_summary, offer_warnings
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.mine_sequences import mine_sequences
 
@@ -59,10 +62,12 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
             f"No line of {settings.table} has both a basket and an item.",
             "Check `baskets.basket`, `baskets.item`, the table's `where`, and `as_of`.",
         )
+    offer_tables, offers = _offers(context, lines, found, settings)
     context.step(f"writing {found.itemset_count:,} itemsets and {len(found.rules):,} rules")
     context.workspace.write_all(
         {"results/itemsets": found.itemset_table(), "results/rules": found.rule_table()}
-        | _actions(lines, found, settings)
+        | offer_tables
+        | _holders(lines, settings)
     )
     order, sound = strongest_first(found.rules, vocabulary)
     considered = found.rules.take(order[: min(sound, RULES_CONSIDERED)])
@@ -78,9 +83,13 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
         min_count=int(found.mined.floors.min()),
         segmented=bool(found.by),
         findings=[rule for rule in listed if not rule.variant][:RULES_IN_REPORT],
+        offers=offers,
     )
     unmined = f"some lines have no {' or '.join(settings.basket)}, and were not mined"
-    outcome = Outcome(result, _summary(result, settings), [unmined] if strays else [])
+    warnings = [unmined] if strays else []
+    if settings.recommend:
+        warnings += offer_warnings(offers, context.project.as_of)
+    outcome = Outcome(result, _summary(result, settings) + offer_summary(offers), warnings)
     return outcome, basket_rules(found, order, sound, result.later_from)
 
 
@@ -122,11 +131,21 @@ def _strays_and_last_quarter(
     return strays, (time, last - (last - first) * LATER_SHARE) if time and first != last else None
 
 
-def _actions(lines: DataFrame, found: Found, settings: Baskets) -> dict[str, DataFrame]:
+def _offers(
+    context: Context, lines: DataFrame, found: Found, settings: Baskets
+) -> tuple[dict[str, DataFrame], OffersResult | None]:
+    if not settings.recommend:
+        return {}, None
+    if time := context.project.tables[settings.table].time:
+        context.step("testing offers")
+        if tested := tested_offers(lines, found, settings, time):
+            return {"results/recommendations": tested[0]}, tested[1]
+    by_rules = recommendations(lines, found, settings.recipient, settings.recommend.count)
+    return {"results/recommendations": by_rules}, None
+
+
+def _holders(lines: DataFrame, settings: Baskets) -> dict[str, DataFrame]:
     tables = {}
-    if wanted := settings.recommend:
-        to = wanted.to or settings.basket
-        tables["results/recommendations"] = recommendations(lines, found, to, wanted.count)
     if held := settings.holders:
         require_items(lines, [item for rule in held.rules for item in rule], "baskets.holders")
         by = held.by or settings.basket

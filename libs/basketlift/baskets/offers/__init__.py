@@ -1,0 +1,1 @@
+"""What to offer each recipient next. Only `sampling` and `recommending` touch Spark."""
