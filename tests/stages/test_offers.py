@@ -11,7 +11,12 @@ name: t
 as_of: 2024-07-19
 tables: {lines: {source: lines.parquet, time: day}}
 baskets:
-  {table: lines, basket: receipt, item: item, by: store, min_count: 5, recommend: {to: [who, card], count: 2}}
+  table: lines
+  basket: receipt
+  item: item
+  by: store
+  min_count: 5
+  recommend: {to: [who, card], count: 2}
 """
 TODAY = pd.Timestamp("2024-07-19")
 

@@ -6,7 +6,15 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from basketlift.project.fields import ColumnName, ColumnNames, Duration, Name, Section, Switch, Texts
+from basketlift.project.fields import (
+    ColumnName,
+    ColumnNames,
+    Duration,
+    Name,
+    Section,
+    Switch,
+    Texts,
+)
 
 DEFAULT_TOP = 10_000
 

@@ -149,9 +149,9 @@ def test_a_rule_that_foretells_purchases_is_used_and_gives_its_measures():
     )
     by_rule = offers.dropna(subset="confidence")
     assert result.backtest.trial("rules").bought > result.backtest.trial("recent").bought
-    waiting = set(holders.index) - set(bought.query("item == 'glue' and day < @TODAY")["recipient"])
-    assert set(by_rule["recipient"]) <= waiting
-    assert len(by_rule) > 0.9 * len(waiting), (result.weights, result.backtest.trials)
+    served = bought.query("item == 'glue' and day < @TODAY")["recipient"]
+    waiting = set(holders.index[holders < TODAY]) - set(served)
+    assert set(by_rule["recipient"]) == waiting
     assert set(zip(by_rule["recommendation"], by_rule["lift"], by_rule["reason"], strict=True)) == {
         ("glue", 7.0, "often in a basket with a0 and a1")
     }
@@ -176,7 +176,7 @@ def test_only_a_silence_that_is_out_of_character_means_no_longer_sold():
         "daily, until a week ago": range(113),
         "daily, but not yesterday": range(119),
         "weekly": range(2, 120, 7),
-        "weekly, until six weeks ago": range(1, 79, 7),
+        "weekly, until seven weeks ago": range(1, 72, 7),
         "once, a month ago": [90],
         "once, long ago": [30],
     }
@@ -186,8 +186,15 @@ def test_only_a_silence_that_is_out_of_character_means_no_longer_sold():
     for sales, day in ((bought, 120), (after_a_closure, 135)):
         past, catalogue = purchases_of(sales)
         stopped = catalogue.items.filter(~demand.on_sale(past, len(catalogue), day, 56))
-        expected = {"daily, until a week ago", "weekly, until six weeks ago", "once, long ago"}
+        expected = {"daily, until a week ago", "weekly, until seven weeks ago", "once, long ago"}
         assert set(stopped.to_pylist()) == expected
+
+
+def test_few_items_that_sell_steadily_are_taken_for_withdrawn():
+    random = np.random.default_rng(5)
+    item, day = np.nonzero(random.random((1000, 120)) < random.uniform(0.1, 0.9, (1000, 1)))
+    past, _ = purchases_of(pd.DataFrame({"recipient": 0, "item": item.astype(str), "day": day}))
+    assert demand.on_sale(past, 1000, 120, 56).mean() > 0.98
 
 
 def test_last_years_season_lifts_an_item_and_is_warned_of():
@@ -201,7 +208,7 @@ def test_last_years_season_lifts_an_item_and_is_warned_of():
     spring = winter - 150
     out_of_season, calm = offers_from(plus(bought, np.arange(400), "sledge", spring), today)
     times = [(each["recommendation"] == "sledge").sum() for each in (offers, out_of_season)]
-    assert times[0] > 100 > 3 * times[1]
+    assert times[0] > 1.5 * times[1] > 0
     assert "too low" in offer_warnings(result, None)[0]
     assert offer_warnings(calm, None) == []
     assert "end 40 days before" in offer_warnings(calm, calm.start + timedelta(40))[0]

@@ -4,6 +4,7 @@ These take purchases of single days, all before `day`.
 """
 
 import numpy as np
+from scipy.special import betaln
 
 from basketlift.baskets.kernel.rows import Array
 from basketlift.baskets.offers.purchases import Purchases, faded
@@ -31,9 +32,12 @@ def on_sale(past: Purchases, items: int, day: int, period: int) -> Array:
     silence = np.full(items, window)
     np.minimum.at(silence, item, age)
     days_sold = np.bincount(item, openness[age] * (age < silence[item] + window), items)
-    pace = days_sold / (days_open[silence + window] - days_open[silence] + 2)
     silent_days = days_open[silence]
-    has_stopped = (silent_days >= _SHORTEST_SILENCE) & ((1 - pace) ** silent_days < _IMPLAUSIBLE)
+    days_unsold = days_open[silence + window] - silent_days - days_sold
+    # The pace is itself an estimate, which makes the chance of such a silence beta-binomial.
+    sold, unsold = np.maximum(days_sold, 1), days_unsold + 1
+    chance = np.exp(betaln(sold, unsold + silent_days) - betaln(sold, unsold))
+    has_stopped = (silent_days >= _SHORTEST_SILENCE) & (chance < _IMPLAUSIBLE)
     return (silence < window) & ~has_stopped
 
 
