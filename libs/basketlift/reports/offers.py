@@ -32,7 +32,7 @@ def offer_warnings(offers: OffersResult | None, as_of: date | None) -> list[str]
     elif (swing := offers.seasonal_swing) is not None and not 1 / _SWING < swing < _SWING:
         warnings.append(
             f"a year ago, the coming {offers.period_days} days had {swing:.1f} times the purchases "
-            f"of those before, so `take_up` may be too {'low' if swing > 1 else 'high'}"
+            f"of those before. If that recurs, `take_up` is too {'low' if swing > 1 else 'high'}"
         )
     if as_of and (gap := (as_of - offers.start).days) > max(offers.period_days / 4, 3):
         warnings.append(

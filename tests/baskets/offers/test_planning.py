@@ -231,6 +231,21 @@ def test_items_past_the_commonest_are_still_offered_to_the_right_people(shop, mo
     assert is_among(offers, later).mean() > 0.85 * is_among(whole, later).mean()
 
 
+def test_recipients_outside_the_sample_get_offers_whatever_they_bought(shop):
+    start = ORIGIN + timedelta(TODAY)
+    recommender, _ = plan_offers(
+        as_sample(shop[0]), settings(), start, lambda _: RULES.empty_table()
+    )
+    rows = [(7, "rare", 240, "far away"), (8, "a0", 240, ""), (8, "rarer", 1, "")]
+    strangers = as_sample(pd.DataFrame(rows, columns=["recipient", "item", "day", "segment"]))
+    ((who, offers),) = recommender.offers(strangers)
+    assert list(who) == [0, 0, 0, 1, 1, 1]
+    assert offers["segment"].to_pylist() == ["far away"] * 3 + [""] * 3
+    assert offers["because"].to_pylist() == [[]] * 3 + [["a0"]] * 3
+    assert all("best-seller" in reason for reason in offers["reason"].to_pylist()[:3])
+    assert offers["take_up"].null_count == 0
+
+
 def test_a_segment_gets_its_own_best_sellers():
     random = np.random.default_rng(4)
     who = np.arange(3000) // 2

@@ -59,13 +59,21 @@ class Linked:
     weights: csr_array
     allowed: Array
     strongest: bool = False
+    usual: Array | None = None
+    """Each item's score for the average recipient. One that is no higher has no cause to name."""
 
     def propose(self, histories: Histories, count: int) -> tuple[Array, Scorer]:
         evidence, weights = self.evidence(histories), self.weights
         best, _ = best_columns(
             evidence, weights, histories.owned, self.allowed, count, self.strongest
         )
-        return best, partial(entries_at, evidence, weights, strongest=self.strongest)
+        return best, partial(self._score, evidence)
+
+    def _score(self, evidence: csr_array, items: Array) -> tuple[Array, Array]:
+        scores, sources = entries_at(evidence, self.weights, items, self.strongest)
+        if self.usual is not None:
+            sources[scores <= self.usual[items]] = NO_ITEM
+        return scores, sources
 
 
 @dataclass(frozen=True)
@@ -99,11 +107,12 @@ def fit_candidates(
     new_buyers = histories.buyers(faded(histories.first_ages, histories.period / 4))
     lacking = len(histories) - buyers + _PRIOR_RECIPIENTS
     after = links.bought_after(histories, catalogue)
+    usual_after = _recent_items(histories).mean(axis=0) @ after
     candidates: dict[str, Candidate] = {
         "best_sellers": Popular.of(buyers / len(histories), allowed),
         "recent": Popular.of(new_buyers / lacking, allowed),
         "similar": Similar.of(*links.bought_with(histories, catalogue), allowed),
-        "after": Linked(_recent_items, after, allowed),
+        "after": Linked(_recent_items, after, allowed, usual=usual_after),
         "rules": _by_rules(rules, catalogue, allowed),
     }
     if len(catalogue.segments) > 1:

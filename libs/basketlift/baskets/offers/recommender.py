@@ -92,7 +92,8 @@ class Recommender:
     def _kinds_of_reason(self, shortlists: Shortlists, offers: Offers) -> Array:
         """For each offer, the place in `_REASONS` of the candidate that did most for it.
 
-        A rule that did anything comes first, since it says most.
+        A rule that did anything comes first, since it says most. An item that would suit
+        anyone as well is a best-seller, whichever candidate found it.
         """
         parts = np.zeros((len(_REASONS), len(offers.rows)))
         for at, name in enumerate(_REASONS):
@@ -103,7 +104,8 @@ class Recommender:
                     parts[at, signal > 0] = np.inf
         if self.method.first is None:
             parts[_RULES, parts[_RULES] > 0] = np.inf
-        is_general = offers.pick(shortlists.sources["similar"]) == NO_ITEM
-        parts[_BEST_SELLERS, is_general] += parts[_SIMILAR, is_general]
-        parts[_SIMILAR, is_general] = 0
+        for name, kind, instead in ("after", _AFTER, _RECENT), ("similar", _SIMILAR, _BEST_SELLERS):
+            is_general = offers.pick(shortlists.sources[name]) == NO_ITEM
+            parts[instead, is_general] += parts[kind, is_general]
+            parts[kind, is_general] = 0
         return np.where(parts.any(axis=0), parts.argmax(axis=0), _RECENT)
