@@ -45,8 +45,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    """Two shuffle partitions, since one would hide faults of ordering."""
-    from basketlift.engine.session import start_spark
+    """Two shuffle partitions, since one would hide faults of ordering. Obeys SPARK_REMOTE."""
+    from basketlift.engine.deployment import session_for
 
     folder = tmp_path_factory.mktemp("spark")
     options = {
@@ -57,7 +57,7 @@ def spark(tmp_path_factory):
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": folder / "warehouse",
     }
-    return start_spark("tests", folder / "spark.log", options)
+    return session_for("tests", folder / "spark.log", options)
 
 
 @pytest.fixture(scope="session")

@@ -119,6 +119,32 @@ def mlflow_server(folder, port):
         yield process
 
 
+@contextmanager
+def connect_server(folder, *packages):
+    """The address of a Spark Connect server with Delta, whose working directory is `folder`."""
+    from basketlift.engine.jars import DELTA_EXTENSION, delta_jars, jars_of
+
+    port, jars = free_port(), delta_jars() + [jar for each in packages for jar in jars_of(each)]
+    settings = {
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
+        "spark.driver.memory": "3g",
+        "spark.ui.enabled": "false",
+        "spark.sql.extensions": DELTA_EXTENSION,
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.databricks.delta.snapshotPartitions": 1,
+    }
+    command = [
+        *(SPARK_HOME / "bin/spark-submit", "--master", "local[2]"),
+        *(f"--conf={key}={value}" for key, value in settings.items()),
+        *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
+    ]
+    with running(command, folder / "connect.log", port, cwd=folder):
+        yield f"sc://127.0.0.1:{port}"
+
+
 @dataclass
 class Postgres:
     """A PostgreSQL server, whose log holds every statement."""

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.lines import gathered
 from basketlift.baskets.search import Search
 from basketlift.baskets.vocabulary import count_items
+from basketlift.engine.frames import arrow_rows
 from basketlift.learners.linkage import Pair, merged_groups
 from basketlift.project.baskets import Controls
 
@@ -53,6 +54,6 @@ def level_table(levels: dict[str, str]) -> pa.Table:
 
 def with_levels(lines: DataFrame, levels: dict[str, str]) -> DataFrame:
     """`item_lines` in which each item that merges has its level's name."""
-    mapping = lines.sparkSession.createDataFrame(level_table(levels)).toDF("_item", "_level")
+    mapping = arrow_rows(lines.sparkSession, level_table(levels)).toDF("_item", "_level")
     merged = lines.join(F.broadcast(mapping), "_item", "left")
     return merged.withColumn("_item", F.coalesce("_level", "_item")).drop("_level")

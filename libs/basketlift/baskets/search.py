@@ -22,7 +22,7 @@ from basketlift.baskets.sizes import SizeTally
 from basketlift.baskets.vocabulary import Vocabulary
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
-from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.partitioning import partitioned_by_number
 from basketlift.engine.settings import cores
 from basketlift.project.baskets import Controls
 

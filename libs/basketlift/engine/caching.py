@@ -1,10 +1,14 @@
 """Rows that are worked out once and used several times."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
+
+from basketlift.engine.connect import pinned
+from basketlift.engine.failures import REFUSALS
+from basketlift.engine.settings import is_embedded
 
 
 @contextmanager
@@ -13,11 +17,15 @@ def cached(rows: DataFrame) -> Iterator[DataFrame]:
 
     A checkpoint is several times quicker to fill than a cache, but cannot outlive an executor.
     """
-    if not str(rows.sparkSession.sparkContext.master).startswith("local"):
+    if not is_embedded(rows.sparkSession):
+        held = pinned(rows)
+        with suppress(*REFUSALS):  # Serverless platforms have no cache, and repeat the work.
+            held.persist()
         try:
-            yield rows.persist()
+            yield held
         finally:
-            rows.unpersist()
+            with suppress(*REFUSALS):
+                held.unpersist()
         return
     checkpoint = rows.localCheckpoint(eager=False, storageLevel=StorageLevel.MEMORY_AND_DISK)
     try:

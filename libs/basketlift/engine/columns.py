@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import AnalysisException, PySparkException
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DecimalType, DoubleType, FloatType, FractionalType
 
+from basketlift.engine.connect import analysed, pinned
+from basketlift.engine.failures import SPARK_ERRORS
 from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import DataRefused, ProjectError, suggest
 
@@ -70,12 +71,15 @@ def require_columns(rows: DataFrame, names: Iterable[str], place: str) -> None:
 
 @contextmanager
 def users_sql(place: str) -> Iterator[None]:
-    """Reports SQL that Spark cannot parse or resolve as a mistake in the setting at `place`."""
+    """Reports SQL that Spark cannot parse or resolve as a mistake in the setting at `place`.
+
+    The block must have its query `analysed`, which Connect does not do by itself.
+    """
     try:
         yield
     except AnalysisException as error:
         # The query plan follows the SQLSTATE, and means nothing to the author of the file.
-        explanation = str(error).strip().split("SQLSTATE")[0].strip()
+        explanation = re.split("SQLSTATE|JVM stacktrace", str(error))[0].strip()
         raise ProjectError(
             f"{place}: {explanation}", "Correct the SQL; column names are in lower snake case."
         ) from None
@@ -84,23 +88,24 @@ def users_sql(place: str) -> Iterator[None]:
 def condition(rows: DataFrame, sql: str, place: str) -> Column:
     """A user's condition, checked against the rows. Null does not match."""
     with users_sql(place):
-        rows.where(F.expr(sql))
+        analysed(rows.where(F.expr(sql)))
     return F.coalesce(F.expr(sql), F.lit(False))
 
 
 def with_lenient_sql(rows: DataFrame, name: str, sql: str, place: str) -> DataFrame:
     """The rows with a user's expression, in which a division by zero or a bad cast gives null."""
+    strict = pinned(rows)
     with temporarily(rows.sparkSession, {STRICT_SQL: "false"}), users_sql(place):
-        return rows.withColumn(name, F.expr(sql))
+        return pinned(strict.withColumn(name, F.expr(sql)))
 
 
 def is_row_wise(rows: DataFrame, sql: str, place: str) -> bool:
     """Whether an expression has no aggregate, window or generator, which no filter allows."""
     with temporarily(rows.sparkSession, {STRICT_SQL: "false"}):
         with users_sql(place):
-            rows.select(F.expr(sql))
+            analysed(rows.select(F.expr(sql)))
         try:
-            rows.where(F.expr(sql).isNull())
+            analysed(rows.where(F.expr(sql).isNull()))
         except AnalysisException:
             return False
     return True
@@ -111,7 +116,7 @@ def sql_on_data() -> Iterator[None]:
     """Reports a value that a user's SQL cannot handle, which Spark finds only as it runs."""
     try:
         yield
-    except (PySparkException, Py4JJavaError) as error:
+    except SPARK_ERRORS as error:
         # SQL's class 22 is "data exception": division by zero, a bad cast, an overflow.
         found = re.search(
             r"\[[A-Z_.]+\] ([^\n]*?) SQLSTATE: 22\w+(\n== SQL[^\n]*\n[^\n]*)?", str(error)

@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
-from basketlift.engine.frames import partitioned_by_number
-from basketlift.engine.settings import partitions_of, temporarily
+from basketlift.engine.partitioning import partitioned_by_number
+from basketlift.engine.settings import partitions_of, preferably
 
 _ROWS_DEALT_AT_ONCE = 2_000_000
 # Under any other limit, Spark measures the whole batch again after every row.
@@ -39,7 +39,7 @@ def dealt(
         gather, payloads.SCHEMA
     )
     with ExitStack() as stack:
-        with temporarily(spark, _UNMEASURED):
+        with preferably(spark, _UNMEASURED):
             held = stack.enter_context(cached(results))
             held.count()
         yield held

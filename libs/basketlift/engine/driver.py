@@ -1,13 +1,12 @@
 """Work that is small enough for the driver, where starting Spark tasks would be most of it."""
 
-import re
 from threading import Lock
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from basketlift.engine.settings import cores, temporarily
+from basketlift.engine.settings import cores, is_embedded, preferably
 from basketlift.engine.sizes import narrow_row_bytes
 
 DRIVER_BYTES = 128 << 20
@@ -21,8 +20,7 @@ _converting = Lock()
 
 def driver_threads(spark: SparkSession) -> int:
     """How many threads may stand in for tasks. None on a cluster, whose driver has other work."""
-    embedded = re.fullmatch(r"local(\[.*\])?", str(spark.sparkContext.master))
-    return min(cores(spark), MAX_THREADS) if embedded else 0
+    return min(cores(spark), MAX_THREADS) if is_embedded(spark) else 0
 
 
 def collect_if_small(rows: DataFrame) -> pa.Table | None:
@@ -38,5 +36,5 @@ def collect_if_small(rows: DataFrame) -> pa.Table | None:
 
 def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
     """The table's rows, in a partition for each core at most."""
-    with _converting, temporarily(spark, _CONVERTED_BY_TASKS):
+    with _converting, preferably(spark, _CONVERTED_BY_TASKS):
         return spark.createDataFrame(table).coalesce(cores(spark))

@@ -2,14 +2,23 @@
 
 import re
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
+from pyspark.errors import AnalysisException, PySparkException, UnsupportedOperationException
 
-SPARK_ERRORS = (Py4JJavaError, PySparkException)
+SPARK_ERRORS: tuple[type[Exception], ...]
+try:
+    from py4j.protocol import Py4JJavaError
+
+    SPARK_ERRORS = (Py4JJavaError, PySparkException)
+except ModuleNotFoundError:  # Connect's own client has no JVM to talk to.
+    SPARK_ERRORS = (PySparkException,)
+
+REFUSALS = (AnalysisException, UnsupportedOperationException)
+"""How a platform says that it does not offer something."""
 
 
 def causes_of(error: Exception) -> str:
     """The messages of a Java exception and of those that caused it."""
     trace = f"{error}\n{getattr(error, '_stackTrace', '')}"
+    message = re.split("SQLSTATE|JVM stacktrace", str(error))[0].strip()
     causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", trace, re.MULTILINE)
-    return " ".join(dict.fromkeys(causes)) or str(error).split("SQLSTATE")[0].strip()
+    return " ".join(dict.fromkeys(causes)) or message

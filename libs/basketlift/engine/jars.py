@@ -5,14 +5,16 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
 
+import pyspark
 from filelock import FileLock
 from pyspark.find_spark_home import _find_spark_home
 
 from basketlift.errors import ProjectError
 
+DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+_DELTA, _SPARK_RELEASES = "4.4.1", ("4.0", "4.1", "4.2")
 # Delta's POM also names libraries that Spark ships, some in older versions.
 _SHIPPED_WITH_SPARK = (
     "org.apache.hadoop:hadoop-client-runtime",
@@ -32,8 +34,22 @@ _SHIPPED_WITH_SPARK = (
 
 
 def delta_package() -> str:
-    spark_release = ".".join(version("pyspark").split(".")[:2])
-    return f"io.delta:delta-spark_{spark_release}_2.13:{version('delta-spark')}"
+    """The Delta for a Spark that has none of its own."""
+    if pyspark.__version__ == "4.0.0":  # Later Deltas need 4.0.1.
+        return "io.delta:delta-spark_2.13:4.0.0"
+    release = ".".join(pyspark.__version__.split(".")[:2])
+    if release not in _SPARK_RELEASES:
+        raise ProjectError(
+            f"basketlift knows no Delta for PySpark {pyspark.__version__}.",
+            f"Use PySpark {_SPARK_RELEASES[0]} to {_SPARK_RELEASES[-1]}.",
+        )
+    return f"io.delta:delta-spark_{release}_2.13:{_DELTA}"
+
+
+def delta_jars() -> list[Path]:
+    """Those that Spark's installation lacks."""
+    has_own = any(jar.match("*delta-spark*") for jar in spark_jars())
+    return [] if has_own else jars_of(delta_package())
 
 
 def cache_folder() -> Path:

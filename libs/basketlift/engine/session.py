@@ -3,7 +3,6 @@
 import os
 import shlex
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import cpu_count
@@ -17,13 +16,10 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from basketlift.engine.class_archive import ClassArchive
-from basketlift.engine.jars import cache_folder, delta_package, jars_of, spark_jars
+from basketlift.engine.jars import DELTA_EXTENSION, cache_folder, delta_jars, jars_of, spark_jars
 from basketlift.engine.java import heap_megabytes, java_program
 from basketlift.engine.settings import PARTITIONS
-from basketlift.engine.storage import is_local
-from basketlift.errors import ProjectError
 
-_DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 # Planning calls thousands of methods a few thousand times each. At Java's usual thresholds,
 # compiling those takes half of a small run's processor time; loops over rows still pass these.
 _JVM_OPTIONS = (
@@ -42,10 +38,7 @@ _JVM_OPTIONS = (
 )
 # Megabytes. Growing to this, or making room for classes, would take several full collections.
 _FIRST_HEAP = 2048
-_DELTA = {
-    "spark.sql.extensions": _DELTA_EXTENSION,
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-}
+_DELTA = {"spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog"}
 # Noting the line of Python behind each expression takes a dozen calls to the JVM for every one.
 _NO_CALL_SITES = {"spark.python.sql.dataFrameDebugging.enabled": "false"}
 
@@ -62,11 +55,6 @@ def start_spark(
     spark-submit's, then those chosen here.
     """
     if running := SparkSession.getActiveSession():
-        if _DELTA_EXTENSION not in (running.conf.get("spark.sql.extensions", "") or ""):
-            raise ProjectError(
-                "The Spark session that is running lacks Delta.",
-                "Stop it, so that basketlift can start its own, or start it with Delta.",
-            )
         _adopt(running, log, packages)
         return running
     own = {key: str(value) for key, value in (settings or {}).items()}
@@ -83,6 +71,8 @@ def start_spark(
     _add_jars(gateway, conf, packages, ship=not local)
     for key, value in (_DELTA | _NO_CALL_SITES | (_one_machine() if local else {})).items():
         conf.setIfMissing(key, value)
+    extensions = [*filter(None, conf.get("spark.sql.extensions", "").split(",")), DELTA_EXTENSION]
+    conf.set("spark.sql.extensions", ",".join(dict.fromkeys(map(str.strip, extensions))))
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
@@ -105,24 +95,6 @@ def _adopt(running: SparkSession, log: Path, packages: Sequence[str]) -> None:
                 running._jsc.addJar(jar.as_uri())
 
 
-def require_shared(spark: SparkSession, workspace: str) -> None:
-    """On a cluster, a local folder will do only if it is mounted on the executors too."""
-    context = spark.sparkContext
-    if (
-        str(context.master).startswith("local")
-        or not is_local(workspace)
-        or not Path(workspace).is_dir()
-    ):
-        return
-    with tempfile.NamedTemporaryFile(dir=workspace, prefix=".probe") as probe:
-        tasks = 2 * context.defaultParallelism
-        if not all(context.parallelize([probe.name] * tasks, tasks).map(os.path.exists).collect()):
-            raise ProjectError(
-                f"The executors cannot see the workspace {workspace}.",
-                "Use a shared mount, or a location such as hdfs:// or s3a://.",
-            )
-
-
 def _one_machine() -> dict[str, str]:
     return {
         "spark.driver.host": "127.0.0.1",
@@ -143,7 +115,7 @@ def _one_machine() -> dict[str, str]:
 
 def _embed(log: Path, own: Mapping[str, str]) -> JavaGateway:
     """Starts the JVM. Heap size and class path cannot be changed later."""
-    heap, delta = heap_megabytes(), jars_of(delta_package())
+    heap, delta = heap_megabytes(), delta_jars()
     first_heap = [] if "spark.driver.memory" in own else [f"-Xms{min(heap, _FIRST_HEAP)}m"]
     # Only what the launcher needs goes on its command line, where other users can read it.
     launcher_keys = ("spark.driver.", "spark.jars", "spark.master")
@@ -171,10 +143,10 @@ def _add_jars(gateway: JavaGateway, conf: SparkConf, packages: Sequence[str], sh
     """Puts missing JARs within reach of a JVM that is already running, and of its executors."""
     jvm: Any = gateway.jvm
     loader = jvm.Thread.currentThread().getContextClassLoader()
-    has_delta = loader.getResource(_DELTA_EXTENSION.replace(".", "/") + ".class") is not None
+    has_delta = loader.getResource(DELTA_EXTENSION.replace(".", "/") + ".class") is not None
     embedded = "PYSPARK_GATEWAY_PORT" not in os.environ
-    wanted = [*packages, *([delta_package()] if not has_delta or (embedded and ship) else [])]
-    jars = [jar.as_uri() for package in wanted for jar in jars_of(package)]
+    delta = delta_jars() if not has_delta or (embedded and ship) else []
+    jars = [jar.as_uri() for own in (*map(jars_of, packages), delta) for jar in own]
     for jar in jars:
         loader.addURL(jvm.java.net.URL(jar))
     if jars:

@@ -3,19 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
 from basketlift.engine import payloads
+from basketlift.engine.broadcasts import broadcast
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-
-def broadcast(spark: SparkSession, shared: Shared) -> Broadcast[Shared]:
-    """Sends a value to each worker once, rather than with every task."""
-    return spark.sparkContext.broadcast(shared)
 
 
 class TaskPool(Generic[Shared]):

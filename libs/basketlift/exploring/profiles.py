@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_label, named, quoted, require_columns, users_sql
+from basketlift.engine.connect import analysed
 from basketlift.engine.sizes import SAMPLE_BYTES, row_bytes
 from basketlift.exploring.oddities import oddities
 from basketlift.exploring.results import ColumnProfile, CrossTable, Shape, TableProfile
@@ -109,7 +110,7 @@ def pivot(rows: DataFrame, name: str, settings: Pivot) -> CrossTable:
         for side, limit in (("_down", _PIVOT_ROWS), ("_across", _PIVOT_COLUMNS))
     )
     with users_sql(f"explore.pivots.{name}.value"):
-        found = (
+        found = analysed(
             rows.where(F.col("_down").isin(down) & F.col("_across").isin(across))
             .groupBy("_down", "_across")
             .agg(F.expr(settings.value).cast("double"))

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from basketlift.baskets.holders import holders
 from basketlift.baskets.lines import item_lines, require_items
 from basketlift.engine.columns import condition, named, require_columns, users_sql
+from basketlift.engine.connect import analysed
 from basketlift.features.clock import day_of, micros
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.target import EventTarget
@@ -78,7 +79,7 @@ def _marks(events: DataFrame, plan: FeaturePlan, target: EventTarget) -> DataFra
         # Decimals add up alike in any order.
         value = F.expr(target.sum).cast("decimal(28, 8)")
         with users_sql("target.sum"):
-            events.select(value)
+            analysed(events.select(value))
     elif sql := target.any or target.none:
         value = condition(events, sql, "target.any" if target.any else "target.none").cast("int")
     else:

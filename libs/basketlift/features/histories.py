@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, DoubleType, StringType, StructField, StructType
 
-from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.partitioning import in_buckets
 from basketlift.engine.settings import shuffle_partitions
 from basketlift.features.clock import micros, shifted
 from basketlift.features.event_rows import history_start
@@ -137,9 +137,7 @@ def _reach(examples: DataFrame, bounds: Mapping[str, dict[str, Column]]) -> dict
 
 def _by_bucket(rows: DataFrame) -> GroupedData:
     partitions = shuffle_partitions(rows.sparkSession)
-    bucket = F.pmod(F.xxhash64("_entity"), F.lit(_BUCKETS_PER_PARTITION * partitions)).cast("int")
-    bucketed = rows.withColumn("_bucket", bucket)
-    return partitioned_by_number(bucketed, partitions, F.col("_bucket")).groupBy("_bucket")
+    return in_buckets(rows, partitions, _BUCKETS_PER_PARTITION, F.xxhash64("_entity"))
 
 
 def _fields(group: EventGroup) -> list[StructField]:

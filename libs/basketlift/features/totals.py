@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import users_sql
+from basketlift.engine.connect import analysed
 from basketlift.features.event_targets import event_outcomes
 from basketlift.features.plan import FeaturePlan
 from basketlift.project.periods import Duration
@@ -26,7 +27,7 @@ def amounts(
     """The key, and as `_label` an expression on the target's row, or its total over the horizon."""
     amount = F.nanvl(F.expr(sql).cast("double"), F.lit(None))
     with users_sql(place):
-        rows = table.withColumn("_amount", amount)
+        rows = analysed(table.withColumn("_amount", amount))
     if not isinstance(plan.target, EventTarget):
         return rows.select(*plan.key, F.col("_amount").alias("_label"))
     total = {"any": None, "none": None, "rule": None, "sum": "_amount"}

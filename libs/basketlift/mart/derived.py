@@ -3,14 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
+from threading import Lock
 
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine.columns import users_sql
+from basketlift.engine.connect import pinned
 from basketlift.errors import ProjectError
 from basketlift.project.fields import snake_case
 from basketlift.project.sql import bare, tables_named
 from basketlift.project.tables import Table
+
+# Tables are built side by side, and one must not drop a view that another is about to read.
+_naming_views = Lock()
 
 
 def tables_read(name: str, tables: Mapping[str, Table]) -> list[str]:
@@ -37,14 +42,15 @@ def in_waves(needs: Mapping[str, list[str]]) -> list[list[str]]:
 
 def derive(spark: SparkSession, name: str, sql: str, inputs: Mapping[str, DataFrame]) -> DataFrame:
     """The query's rows under stored column names."""
-    for view, rows in inputs.items():
-        rows.createOrReplaceTempView(view)
-    try:
-        with users_sql(f"tables.{name}.sql"):
-            derived = spark.sql(bare(sql))
-    finally:
-        for view in inputs:
-            spark.catalog.dropTempView(view)
+    with _naming_views:
+        for view, rows in inputs.items():
+            rows.createOrReplaceTempView(view)
+        try:
+            with users_sql(f"tables.{name}.sql"):
+                derived = pinned(spark.sql(bare(sql)))
+        finally:
+            for view in inputs:
+                spark.catalog.dropTempView(view)
     names = [snake_case(column) or f"c{at + 1}" for at, column in enumerate(derived.columns)]
     twice = [column for column, count in Counter(names).items() if count > 1]
     for column in set(twice) - {"_file", "_row"}:

@@ -11,8 +11,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine import payloads
+from basketlift.engine.deployment import tasks_see
 from basketlift.engine.frames import parquet_rows, spark_schema
-from basketlift.errors import DataRefused
+from basketlift.errors import DataRefused, ProjectError
 from basketlift.mart.extracts import Extract
 from basketlift.mart.parts import parts_of
 from basketlift.mart.schema import Schema, decide_schema
@@ -64,6 +65,7 @@ class FileReading:
             staged = self._staged(spark, staging)
             rows = parquet_rows(spark, [*staged.sound, *staged.unreadable], schema)
         else:
+            _require_seen(spark, self.parts)
             rows = payloads.fan_out(spark, self.parts, self.typed_rows, schema, _tasks(self.parts))
         titles: dict[str, str] = {}
         for part in self.parts:
@@ -76,7 +78,7 @@ class FileReading:
             batches = chain.from_iterable(map(self.typed_rows, parts))
             return stage(batches, self.schema, folder, number)
 
-        if _size(self.parts) < _GATHERED_IN_PLACE:
+        if _are_read_here(spark, self.parts):
             return write(0, self.parts)
         tasks, whole = _tasks(self.parts), Staged()
         edges = [task * len(self.parts) // tasks for task in range(tasks + 1)]
@@ -131,6 +133,23 @@ def _size(parts: list[Part]) -> int:
     return sum(extract.size * (5 if extract.compression else 1) for extract in extracts)
 
 
+def _locations(parts: list[Part]) -> list[str]:
+    return sorted({part.extract.location for part in parts})
+
+
+def _are_read_here(spark: SparkSession, parts: list[Part]) -> bool:
+    """By the driver, because they are small or only on its disk."""
+    return _size(parts) < _GATHERED_IN_PLACE or not tasks_see(spark, _locations(parts))
+
+
+def _require_seen(spark: SparkSession, parts: list[Part]) -> None:
+    if not tasks_see(spark, _locations(parts)):
+        raise ProjectError(
+            f"The executors cannot see the folder of {parts[0].extract.location}.",
+            "Put the extracts on a shared mount, or at a location such as hdfs:// or s3a://.",
+        )
+
+
 def _tasks(parts: list[Part]) -> int:
     return min(len(parts), 1 + _size(parts) // _BYTES_PER_TASK)
 
@@ -138,7 +157,7 @@ def _tasks(parts: list[Part]) -> int:
 def _gather_all(
     spark: SparkSession, parts: list[Part], table: Table
 ) -> list[tuple[Part, SourceStats | DataRefused]]:
-    if _size(parts) < _GATHERED_IN_PLACE or len(parts) == 1:
+    if len(parts) == 1 or _are_read_here(spark, parts):
         return [_gather_part(part, table) for part in parts]
     gathered = payloads.fan_out(
         spark, parts, lambda part: [payloads.wrap(_gather_part(part, table))], tasks=_tasks(parts)

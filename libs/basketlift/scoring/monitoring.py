@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine import payloads
+from basketlift.engine.broadcasts import broadcast
 from basketlift.engine.caching import cached
-from basketlift.engine.task_pool import broadcast
 from basketlift.features.arms import with_known_arms
 from basketlift.features.clock import micros
 from basketlift.features.examples import Tables, examples_of

@@ -61,13 +61,13 @@ class Context(ExitStack):
 
     @cached_property
     def spark(self) -> SparkSession:
-        from basketlift.engine.session import require_shared, start_spark
+        from basketlift.engine.deployment import require_shared, session_for
         from basketlift.engine.settings import project_settings
 
         self.step("starting Spark")
         drivers = [table.jdbc_driver for table in self.project.tables.values()]
         packages = sorted({driver for driver in drivers if driver})
-        spark = start_spark(self.project.name, self.log, self.project.spark, packages)
+        spark = session_for(self.project.name, self.log, self.project.spark, packages)
         require_shared(spark, self.project.workspace)
         self.enter_context(project_settings(spark, self.project.timezone))
         return spark

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 
 from basketlift.baskets.sequences.events import ordered_by
 from basketlift.engine.columns import condition, require_columns
+from basketlift.engine.frames import arrow_rows
 from basketlift.errors import BasketliftError, ProjectError
 from basketlift.features.plan import FeaturePlan, group_for
 from basketlift.mart.databases import read_database, typed_table
@@ -71,7 +72,8 @@ class DryRun:
                 read_database(spark, name, table, limit=10_000), name, table, zone, {}
             ).rows
         elif extracts:
-            rows = plan_reading(spark, name, table, extracts, zone, {}).arrival(spark).rows
+            schema = plan_reading(spark, name, table, extracts, zone, {}).schema
+            rows = arrow_rows(spark, schema.arrow.empty_table())
         else:
             rows = self.context.stored(name)
         rows = Load(self.project, name, self.tables.__getitem__).with_lookups(rows.limit(0)).rows

@@ -14,6 +14,7 @@ from basketlift.baskets.offers.recommending import tested_offers
 from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.results import Merging, MineResult
 from basketlift.engine.columns import require_columns
+from basketlift.engine.frames import arrow_rows
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Baskets, Merge
 from basketlift.reports.explorer.page import render_explorer
@@ -109,11 +110,13 @@ def _merge(
         (confidence, merging.levels_saved(merging.level_names(pairs, confidence)))
         for confidence in sorted({*merging.SWEEP, merge.confidence})
     ]
-    table = context.spark.createDataFrame
+    spark = context.spark
     context.workspace.write_all(
         {
-            "results/merged_levels": table(merging.level_table(levels)),
-            "results/merge_sweep": table(sweep, "confidence double, levels_saved long"),
+            "results/merged_levels": arrow_rows(spark, merging.level_table(levels)),
+            "results/merge_sweep": spark.createDataFrame(
+                sweep, "confidence double, levels_saved long"
+            ),
         }
     )
     merged = Merging(confidence=merge.confidence, saved=merging.levels_saved(levels), sweep=sweep)

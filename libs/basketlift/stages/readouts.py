@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from basketlift.campaigns import history, tables
 from basketlift.campaigns.readouts import Waiting, read_out, with_outcomes
 from basketlift.campaigns.results import CampaignResult, Drawn
+from basketlift.engine.frames import arrow_rows
 from basketlift.engine.settings import project_settings
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.features.examples import resolve_as_of
@@ -140,6 +141,6 @@ def _write(context: Context, read: list[tuple[Drawn, Readout]]) -> None:
         return
     workspace, spark = context.workspace, context.spark
     rows = {READOUTS: tables.readout_rows(read), BANDS: tables.band_rows([r for _, r in read])}
-    workspace.write_all({n: spark.createDataFrame(own).coalesce(1) for n, own in rows.items()})
+    workspace.write_all({n: arrow_rows(spark, own).coalesce(1) for n, own in rows.items()})
     for drawn, readout in read:
         workspace.write_report(*wording.page(context.project.name, drawn, readout))

@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, MapType, StructType
 
 from basketlift.engine import payloads
+from basketlift.engine.broadcasts import broadcast
 from basketlift.engine.columns import named, only, require_columns
-from basketlift.engine.task_pool import broadcast
 from basketlift.errors import DataRefused
 from basketlift.features.plan import FeaturePlan
 from basketlift.metrics.outcomes import Outcomes

@@ -9,9 +9,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine import payloads
+from basketlift.engine.broadcasts import broadcast
 from basketlift.engine.caching import cached
-from basketlift.engine.frames import partitioned_by_number
-from basketlift.engine.task_pool import TaskPool, broadcast
+from basketlift.engine.partitioning import partitioned_by_number
+from basketlift.engine.task_pool import TaskPool
 from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate

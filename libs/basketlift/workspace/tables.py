@@ -16,7 +16,6 @@ from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from delta import DeltaTable
     from pyspark.sql import DataFrame, SparkSession
 
     from basketlift.workspace.local_delta import PlainFiles
@@ -110,14 +109,14 @@ class Workspace:
             self.write(name, rows)
             return
         if not self.is_as_published(name):
-            self._delta(name).restoreToVersion(self._published(name).version)
+            self._restore(name, self._published(name).version)
         writer = rows.write.format("delta").mode("overwrite")
         writer.options(replaceWhere=where, mergeSchema="true").save(self.path(name))
         self._note_written(name, uuid.uuid4().hex)
 
     def compact(self, name: str) -> None:
         if self.is_as_published(name):
-            self._delta(name).optimize().executeCompaction()
+            self._spark().sql(f"OPTIMIZE {self._in_sql(name)}")
             self._note_written(name, self._published(name).stamp)
 
     def write_all(self, tables: Mapping[str, DataFrame]) -> None:
@@ -156,7 +155,7 @@ class Workspace:
                 self.storage.delete(self.path(name))
             else:
                 before = published[name].version if name in published else at.version - 1
-                self._delta(name).restoreToVersion(before)
+                self._restore(name, before)
 
     def _read_version(self, name: str, version: int) -> DataFrame:
         if plain := self._plain_files(name, version):
@@ -175,10 +174,12 @@ class Workspace:
     def _note_written(self, name: str, stamp: str) -> None:
         self.versions_written[name] = TableVersion(version=self._newest_version(name), stamp=stamp)
 
-    def _delta(self, name: str) -> DeltaTable:
-        from delta import DeltaTable
+    def _restore(self, name: str, version: int) -> None:
+        self._spark().sql(f"RESTORE TABLE {self._in_sql(name)} TO VERSION AS OF {version}")
 
-        return DeltaTable.forPath(self._spark(), self.path(name))
+    def _in_sql(self, name: str) -> str:
+        """Delta's SQL works on any platform, where its Python API needs a JVM or a plugin."""
+        return f"delta.`{self.path(name).replace('`', '``')}`"
 
     def _published(self, name: str) -> TableVersion:
         published = self.manifest.published()

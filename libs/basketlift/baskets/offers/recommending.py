@@ -16,9 +16,9 @@ from basketlift.baskets.offers.purchases import EPOCH
 from basketlift.baskets.offers.recommender import OFFERS, Recommender
 from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.offers.sampling import histories_of, purchase_lines, sample_of
+from basketlift.engine.broadcasts import broadcast
 from basketlift.engine.columns import named
 from basketlift.engine.frames import spark_schema
-from basketlift.engine.task_pool import broadcast
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.project.baskets import Baskets
 

@@ -25,7 +25,7 @@ from basketlift.baskets.sequences.kernel.steps import Order, bounds_of, joined
 from basketlift.baskets.sequences.kernel.tree import ITEMS_PER_PLACE, Tree, merged
 from basketlift.engine import payloads
 from basketlift.engine.caching import cached
-from basketlift.engine.frames import partitioned_by_number
+from basketlift.engine.partitioning import partitioned_by_number
 from basketlift.engine.settings import cores
 from basketlift.errors import DataRefused
 from basketlift.project.sequences import SequenceControls

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named, quoted
+from basketlift.engine.frames import arrow_rows
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import kind_of
 
@@ -65,7 +66,7 @@ def profile_of(events: DataFrame, columns: Sequence[str], entities: pa.Table) ->
         return f"if({name} IS NULL, NULL, xxhash64({name}) % {2**50})"
 
     cells = ", ".join(f"CAST({as_number(column)} AS DOUBLE)" for column in columns)
-    own = events.join(F.broadcast(events.sparkSession.createDataFrame(entities)), "_entity")
+    own = events.join(F.broadcast(arrow_rows(events.sparkSession, entities)), "_entity")
     rows = own.selectExpr("_number", "_time", f"CAST(array({cells}) AS ARRAY<DOUBLE>) AS _cells")
     most = min(_EVENTS, _CELLS // max(len(columns), 1))
     found = rows.orderBy("_number", F.desc("_time"), "_cells").limit(most).toArrow()

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.caching import cached
 from basketlift.engine.columns import named
+from basketlift.engine.frames import arrow_rows
 from basketlift.features.clock import micros
 from basketlift.features.event_rows import as_events
 from basketlift.features.guard.hindsight import LAST, PERIODS, Summaries
@@ -89,7 +90,7 @@ class EntitySample:
         return Summaries(table, list(measures), matrices)
 
     def _of_these(self, rows: DataFrame) -> DataFrame:
-        return rows.join(F.broadcast(rows.sparkSession.createDataFrame(self.table)), "_entity")
+        return rows.join(F.broadcast(arrow_rows(rows.sparkSession, self.table)), "_entity")
 
     def _matrix(self, found: pa.Table, column: str, width: int) -> Array:
         """A row for each entity, which is all NaN for one that was not found."""
