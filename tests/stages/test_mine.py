@@ -113,3 +113,40 @@ def test_the_report_leads_to_the_explorer(tmp_path, mine, browser):
     page.click("#with a >> text=Fish & Chips")
     assert page.locator("#with td.consequent").all_inner_texts() == [HOSTILE]
     assert (errors, page.locator("img").count()) == ([], 0)
+
+
+def test_a_mistyped_year_moves_neither_the_offers_nor_the_later_quarter(
+    tmp_path, run_project, read_table
+):
+    days = [*pd.date_range("2024-01-01", "2024-02-10").repeat(10), "2042-02-01", "1900-01-01"]
+    lines = pd.DataFrame({"day": pd.to_datetime(days).date})
+    lines = lines.assign(who=lines.index, item=[f"item {at % 4}" for at in lines.index])
+    lines.to_csv(tmp_path / "lines.csv", index=False)
+    overrides = {"tables.lines.time": "day", "baskets.basket": ["who", "day"]}
+    entry = run_project(PROJECT % "recommend: {to: who}", overrides=overrides)["mine"]
+    assert len(read_table("results/recommendations")) == 3 * 412
+    assert (entry.facts["baskets"], entry.facts["later_from"]) == (412, "2024-01-31")
+    assert entry.facts["offers"]["start"] == "2024-02-11"
+    assert "from 2024-01-01 to 2024-02-10" in entry.warnings[0]
+
+
+def test_a_standing_order_does_not_lead_the_findings(mine):
+    """One customer orders AB. CD has ten, and as many baskets again without a name."""
+    entry = mine(
+        ["AB"] * 20 + ["CD"] * 20 + ["CE", "DF"] * 5 + ["EF"] * 50,
+        "recommend: {to: who}",
+        who=lambda t: t["basket"].clip(lower=19).mask(t["basket"].between(20, 29)),
+    )
+    buyers = [
+        ("".join(sorted([*rule["antecedent"], rule["consequent"]])), rule.get("buyers"))
+        for rule in entry.facts["findings"]
+    ]
+    assert buyers == [("CD", 20), ("EF", 50), ("AB", 1)]
+
+
+def test_a_rule_of_every_segment_is_told_once(mine):
+    entry = mine(
+        ["AB"] * 60 + ["CD"] * 120, "by: store", store=lambda t: (t["basket"] % 3 == 0).astype(int)
+    )
+    assert [rule["segment"] for rule in entry.facts["findings"]] == ["0", "0"]
+    assert " in store 0 (lift 3.0" in entry.summary[1]

@@ -4,6 +4,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from basketlift.baskets.kernel.rows import Array, Rows
 from basketlift.baskets.results import Finding
@@ -41,15 +42,21 @@ def strongest(
 def as_findings(
     ranked: Rules, vocabulary: Vocabulary, dated: bool, parents: Rows | None
 ) -> list[Finding]:
-    columns = ranked.to_arrow(vocabulary, dated) | {"variant": _variants(ranked, parents)}
+    variants = _variants(ranked, vocabulary, parents)
+    columns = ranked.to_arrow(vocabulary, dated) | {"variant": variants}
     return list(map(Finding.model_validate, pa.table(columns).to_pylist()))
 
 
-def _variants(rules: Rules, parents: Rows | None) -> list[bool]:
-    """Whether each repeats two items, or their `parents`, of an earlier rule that is no longer."""
+def _variants(rules: Rules, vocabulary: Vocabulary, parents: Rows | None) -> list[bool]:
+    """Whether each repeats two items, or their `parents`, of an earlier rule that is no longer.
+
+    An item is the same in every segment.
+    """
+    name_of = np.asarray(pc.dictionary_encode(vocabulary.names).indices).tolist()
 
     def with_parents(item: int) -> list[int]:
-        return [item, *(parents.between(item, item + 1).items.tolist() if parents else ())]
+        above = parents.between(item, item + 1).items.tolist() if parents else []
+        return [name_of[each] for each in (item, *above)]
 
     shortest: dict[frozenset[int], int] = {}
     antecedents, spans = rules.antecedents.items.tolist(), pairwise(rules.antecedents.offsets)
@@ -57,7 +64,8 @@ def _variants(rules: Rules, parents: Rows | None) -> list[bool]:
     for consequent, (start, stop) in zip(rules.consequents.tolist(), spans, strict=True):
         items = [*antecedents[start:stop], consequent]
         pairs = list(combinations(items, 2))
-        is_told = any(shortest.get(frozenset(pair), np.inf) <= len(items) for pair in pairs)
+        names = (frozenset((name_of[one], name_of[other])) for one, other in pairs)
+        is_told = any(shortest.get(pair, np.inf) <= len(items) for pair in names)
         variants.append(is_told)
         for pair in () if is_told else pairs:
             for told in map(frozenset, product(*map(with_parents, pair))):

@@ -24,6 +24,8 @@ class Finding(Record):
     lift: float
     adjusted_lift: Figure = None
     """None in what 0.1.0 stored."""
+    buyers: int | None = None
+    """The different customers among its baskets, where the project names them."""
     variant: bool
     """Whether it tells much the same story as a stronger rule, two of whose items it repeats."""
 

@@ -16,9 +16,10 @@ def offer_summary(offers: OffersResult | None) -> list[str]:
     if not offers or not (test := offers.backtest):
         return []
     used, plain = test.trial(offers.method), test.trial("best_sellers")
+    doubt = "" if used.gain[0] > 0 else ", which is no clear gain"
     return [
         f"offers: in a backtest {percent(used.take_up, 1)} were bought within "
-        f"{offers.period_days} days, against {percent(plain.take_up, 1)} of best-sellers"
+        f"{offers.period_days} days, against {percent(plain.take_up, 1)} of best-sellers{doubt}"
     ]
 
 

@@ -1,19 +1,20 @@
 """Frequent itemsets and sequences of all the data, with their rules. No model is fed from here."""
 
-from datetime import date
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.baskets import merging
 from basketlift.baskets.actions import recommendations, rule_holders
+from basketlift.baskets.buyers import habits_last
+from basketlift.baskets.dates import Span
 from basketlift.baskets.findings import as_findings, strongest_first
 from basketlift.baskets.lines import in_a_basket, item_lines, require_items
 from basketlift.baskets.mining import Found, mine
 from basketlift.baskets.offers.recommending import tested_offers
 from basketlift.baskets.offers.results import OffersResult
-from basketlift.baskets.results import Merging, MineResult
-from basketlift.engine.columns import require_columns
+from basketlift.baskets.results import Finding, Merging, MineResult
+from basketlift.baskets.rules import Rules
+from basketlift.engine.columns import named, require_columns
 from basketlift.engine.frames import arrow_rows
 from basketlift.errors import DataRefused
 from basketlift.project.baskets import Baskets, Merge
@@ -24,9 +25,9 @@ from basketlift.stages.context import Context, Outcome
 from basketlift.stages.mine_sequences import mine_sequences
 
 RULES_CONSIDERED = 20_000
+RULES_WITH_BUYERS = 200
 RULES_IN_REPORT = 20
 RULES_IN_SUMMARY = 3
-LATER_SHARE = 0.25
 
 
 def run(context: Context) -> Outcome:
@@ -55,7 +56,10 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
         lines, merged = _merge(context, lines, settings, settings.merge)
     context.step("mining")
     time = context.project.tables[settings.table].time
-    strays, later = _strays_and_last_quarter(lines, settings.basket, time)
+    strays, span = _strays_and_span(lines, settings.basket, time)
+    if time and span:
+        lines = lines.withColumn("_date", span.day_of(time))
+    later = ("_date", span.later_from) if span and span.later_from else None
     found = mine(lines, settings.basket, settings, levels=levels, by=settings.by, later=later)
     vocabulary = found.search.vocabulary
     if not (baskets := int(vocabulary.segments.baskets.sum())):
@@ -63,7 +67,7 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
             f"No line of {settings.table} has both a basket and an item.",
             "Check `baskets.basket`, `baskets.item`, the table's `where`, and `as_of`.",
         )
-    offer_tables, offers = _offers(context, lines, found, settings)
+    offer_tables, offers = _offers(context, lines, found, settings, bool(span))
     context.step(f"writing {found.itemset_count:,} itemsets and {len(found.rules):,} rules")
     context.workspace.write_all(
         {"results/itemsets": found.itemset_table(), "results/rules": found.rule_table()}
@@ -72,7 +76,6 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
     )
     order, sound = strongest_first(found.rules, vocabulary)
     considered = found.rules.take(order[: min(sound, RULES_CONSIDERED)])
-    listed = as_findings(considered, vocabulary, found.dated, found.search.parents)
     result = MineResult(
         item=settings.item,
         merge=merged,
@@ -83,11 +86,16 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
         sound=sound,
         min_count=int(found.mined.floors.min()),
         segmented=bool(found.by),
-        findings=[rule for rule in listed if not rule.variant][:RULES_IN_REPORT],
+        findings=_findings(context, lines, found, considered),
         offers=offers,
     )
     unmined = f"some lines have no {' or '.join(settings.basket)}, and were not mined"
     warnings = [unmined] if strays else []
+    if span and span.outside:
+        warnings.append(
+            f"trade runs from {span.first} to {span.last}. Lines dated far outside that "
+            f"({span.outside:,}) count as undated for rules and offers. Check their `{time}`"
+        )
     if settings.recommend:
         warnings += offer_warnings(offers, context.project.as_of)
     outcome = Outcome(result, _summary(result, settings) + offer_summary(offers), warnings)
@@ -123,25 +131,37 @@ def _merge(
     return merging.with_levels(lines, levels), merged
 
 
-def _strays_and_last_quarter(
+def _strays_and_span(
     lines: DataFrame, basket: tuple[str, ...], time: str | None
-) -> tuple[bool, tuple[str, date] | None]:
-    """Whether any line lacks its basket, and the last quarter of the days that the lines span."""
-    moment = F.col(time) if time else F.lit(None)
-    strays, first, last = lines.agg(
-        F.bool_or(~in_a_basket(basket)), F.min(moment).cast("date"), F.max(moment).cast("date")
-    ).collect()[0]
-    return strays, (time, last - (last - first) * LATER_SHARE) if time and first != last else None
+) -> tuple[bool, Span | None]:
+    """Whether any line lacks its basket, and the days that the lines span."""
+    day = F.unix_date((named(time) if time else F.lit(None)).cast("date")).alias("day")
+    measures = F.count("*").alias("lines"), F.bool_or(~in_a_basket(basket)).alias("strays")
+    counts = lines.groupBy(day).agg(*measures).toArrow()
+    return any(counts["strays"].to_pylist()), Span.of(counts)
+
+
+def _findings(context: Context, lines: DataFrame, found: Found, sound: Rules) -> list[Finding]:
+    settings, sequences = context.project.baskets, context.project.sequences
+    assert settings is not None
+    listed = as_findings(sound, found.search.vocabulary, found.dated, found.search.parents)
+    findings = [rule for rule in listed if not rule.variant][:RULES_WITH_BUYERS]
+    customer = sequences.entity if sequences and sequences.table == settings.table else ()
+    if settings.recommend and not settings.recommends_to_baskets:
+        customer = settings.recipient
+    if findings and customer:
+        findings = habits_last(findings, lines, settings, customer)
+    return findings[:RULES_IN_REPORT]
 
 
 def _offers(
-    context: Context, lines: DataFrame, found: Found, settings: Baskets
+    context: Context, lines: DataFrame, found: Found, settings: Baskets, dated: bool
 ) -> tuple[dict[str, DataFrame], OffersResult | None]:
     if not settings.recommend:
         return {}, None
-    if time := context.project.tables[settings.table].time:
+    if dated:
         context.step("testing offers")
-        if tested := tested_offers(lines, found, settings, time):
+        if tested := tested_offers(lines, found, settings, "_date"):
             return {"results/recommendations": tested[0]}, tested[1]
     by_rules = recommendations(lines, found, settings.recipient, settings.recommend.count)
     return {"results/recommendations": by_rules}, None
@@ -166,7 +186,7 @@ def _summary(result: MineResult, settings: Baskets) -> list[str]:
     if result.merge:
         lines.append(f"merging saved {result.merge.saved:,} levels")
     for at, rule in enumerate(result.findings[:RULES_IN_SUMMARY]):
-        where = f" in {rule.segment}" if result.segmented else ""
+        where = f" in {settings.by} {rule.segment}" if result.segmented else ""
         lines.append(
             f"{'then' if at else 'strongest'}: {', '.join(rule.antecedent)} => {rule.consequent}"
             f"{where} (lift {rule.lift:.1f}, or {rule.adjusted_lift:.1f} for its baskets' sizes)"
