@@ -16,10 +16,9 @@ from typing import NamedTuple
 
 import lightgbm
 import pandas as pd
-import psutil
 from deltalake import DeltaTable
 from sklearn.metrics import roc_auc_score
-from timing import benchmark_spark, print_table, reference_data
+from timing import benchmark_spark, print_table, processor_time, reference_data
 
 import basketlift
 from basketlift.demo import write_demo
@@ -128,12 +127,6 @@ SETS = {
         "household_id", [JOURNEY._replace(labelled=("product_category", "DOG FOODS"))]
     ),
 }
-
-
-def processor_seconds() -> float:
-    """Of this process and all that it has started."""
-    this = psutil.Process()
-    return sum(sum(each.cpu_times()[:4]) for each in (this, *this.children(recursive=True)))
 
 
 def project_file(name: str, folder: Path) -> Path:
@@ -247,10 +240,9 @@ def measure(name: str, folder: Path, chosen: list[str]) -> list[object]:
         basketlift.run(file, ["mart"], overrides={"workspace": str(workspace)}, if_due=True)
     row: list[object] = [name]
     for side, work in sides.items():
-        started = processor_seconds()
-        row += (
-            [f"{work():.3f}", round(processor_seconds() - started)] if side in chosen else ["-"] * 2
-        )
+        if side in chosen:
+            seconds, auc = processor_time(work)
+        row += [f"{auc:.3f}", round(seconds)] if side in chosen else ["-", "-"]
     return row
 
 

@@ -53,6 +53,17 @@ def run(*command: object, **options: Any) -> tuple[Timing[str], Peak]:
     return Timing(time.perf_counter() - started, printed, round(peak.total)), peak
 
 
+def processor_time(work: Callable[[], Answer]) -> tuple[float, Answer]:
+    """The seconds of this process and all that it has started, also of workers that end."""
+    this, before = psutil.Process(), Peak()
+    before.sample(this, with_java=True)
+    with peak_of(this) as peak:
+        answer = work()
+    peak.sample(this, with_java=True)
+    used, earlier = peak.processor_seconds, before.processor_seconds
+    return sum(seconds - earlier.get(pid, 0) for pid, seconds in used.items()), answer
+
+
 def benchmark_spark() -> SparkSession:
     """The session that the product itself would start. Both sides of a benchmark share it."""
     log = Path(tempfile.mkdtemp(prefix="basketlift-bench-"), "spark.log")
