@@ -6,6 +6,8 @@ from learners.made import examples
 from scipy.special import expit
 from training.test_search import pool_for
 
+from basketlift.learners.families import style_of
+from basketlift.learners.fitting import Prepared
 from basketlift.project.families import Families
 from basketlift.project.target import Validation
 from basketlift.project.training import Effort, Preparation
@@ -72,3 +74,18 @@ def test_a_readable_model_wins_within_one_standard_error(family, lead, share):
         best.members, other.family = [other, other], family
         wins.append(simplest_first(study, [best, other], "auc")[0] is other)
     assert np.mean(wins) == pytest.approx(share, abs=0.15)
+
+
+@pytest.mark.parametrize("rows", [3000, 12_000])
+@pytest.mark.parametrize("penalty", [30, 1000, 25_000])
+def test_a_penalty_leaves_probabilities_true_whatever_the_number_of_rows(rows, penalty):
+    """So a calibration that suits the folds suits the final model too."""
+    random = np.random.default_rng(0)
+    flag, idle = random.random((2, rows)) < 0.06
+    bought = random.random(rows) < np.where(flag, 0.5, 0.01)
+    data = examples(bought, flag=flag * 1.0, idle=idle * 1.0)
+    settings = {"penalty": penalty}
+    prepared = Prepared.of(data, Preparation(), style_of("logistic", settings), 0)
+    scores = prepared.fit("logistic", settings).predict(data.rows)
+    assert scores[flag].mean() == pytest.approx(0.5, abs=0.07)
+    assert scores[~flag].mean() == pytest.approx(0.01, abs=0.005)

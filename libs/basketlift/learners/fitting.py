@@ -10,9 +10,11 @@ from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import prepare
 from basketlift.learners.preparation.sampling import choose_rows
 from basketlift.learners.preparation.style import Style
+from basketlift.learners.stretching import is_shrunk, stretched
 from basketlift.learners.uplift import Experiment
 from basketlift.metrics.assignment import Assignment
 from basketlift.models.forms import Form
+from basketlift.models.forms.linear import Regression
 from basketlift.models.model import Member
 from basketlift.models.preparation.preparer import Preparer
 from basketlift.models.rows import Array
@@ -59,4 +61,11 @@ class Prepared:
     def _predictor(self, family: str, settings: Settings) -> Form:
         if self._experiment:
             return self._experiment.fit(family, settings)
-        return FAMILIES[family].fit(self.problem, settings)
+        fitted = FAMILIES[family].fit(self.problem, settings)
+        if (
+            isinstance(fitted, Regression)
+            and fitted.link == "logit"
+            and is_shrunk(family, settings)
+        ):
+            return stretched(fitted, self.problem, settings["penalty"])
+        return fitted

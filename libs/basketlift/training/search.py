@@ -15,6 +15,7 @@ from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.style import Style
+from basketlift.learners.stretching import is_shrunk
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
 from basketlift.models.calibration import Calibration, GainCalibration
 from basketlift.models.rows import Array, Matrix, take
@@ -23,7 +24,6 @@ from basketlift.project.training import Preparation
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
 
-_HEAVY_PENALTY = 10
 _OUT_OF_TIME = "not tried within search.minutes"
 
 
@@ -75,8 +75,7 @@ class Trial:
 
     @property
     def is_shrunk(self) -> bool:
-        """Whether a penalty draws its probabilities well towards the mean."""
-        return self.family == "logistic" and self.settings["penalty"] >= _HEAVY_PENALTY
+        return is_shrunk(self.family, self.settings)
 
     @property
     def kind(self) -> str:
