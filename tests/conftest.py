@@ -8,6 +8,12 @@ from hypothesis import HealthCheck, settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# No client of S3 may look for a real account, or for a machine's metadata. Nothing is on port 1.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["AWS_ENDPOINT_URL"] = "http://127.0.0.1:1"
+os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
 # Every core has a worker of pytest's already.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # With AVX-512, NumPy's 32-bit logarithms end in another digit than the stored scores rest on.
@@ -137,4 +143,15 @@ def postgres(tmp_path_factory):
     from servers import postgres_server
 
     with postgres_server(tmp_path_factory.mktemp("postgres") / "postgres.log") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An S3 server with one bucket, for tests marked `servers`."""
+    from object_store import s3_server
+
+    if not (weed := shutil.which("weed")):
+        pytest.skip("SeaweedFS's `weed` is not on the PATH")
+    with s3_server(weed, tmp_path_factory.mktemp("s3")) as server:
         yield server

@@ -45,6 +45,10 @@ class ServiceFailure(BasketliftError):
     status = 1
 
 
+class LeaseLost(ServiceFailure):
+    """Another run has taken over the workspace."""
+
+
 class DiskFull(ServiceFailure):
     """There was no room to write."""
 
@@ -111,7 +115,7 @@ def naming_a_full_disk(*folders: str) -> Iterator[None]:
             place for place in (*folders, tempfile.gettempdir()) if os.access(place, os.W_OK)
         ]
         free, place = min((shutil.disk_usage(place).free, place) for place in written)
-        foreign = [str(each) for each in _chain(error) if not isinstance(each, BasketliftError)]
+        foreign = [str(each) for each in chain_of(error) if not isinstance(each, BasketliftError)]
         is_unexplained = not isinstance(error, ProjectError | DataRefused | Alarm)
         if not (any(map(_NO_ROOM.search, foreign)) or (is_unexplained and free < _NEXT_TO_NOTHING)):
             raise
@@ -121,7 +125,7 @@ def naming_a_full_disk(*folders: str) -> Iterator[None]:
         ) from None
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def chain_of(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__context__

@@ -15,8 +15,7 @@ from basketlift.reports.terminal import Terminal
 from basketlift.stages import STAGES
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.freshness import fingerprint_of, is_up_to_date
-from basketlift.stages.recovery import mend_tracking, note_model
-from basketlift.workspace.lock import sole_writer
+from basketlift.stages.recovery import mend_takeover, mend_tracking, note_model
 from basketlift.workspace.manifest import Entry
 
 _NEED_A_MODEL = ("score", "monitor")
@@ -27,7 +26,8 @@ def run_stages(project: Project, stages: Sequence[str] | None, if_due: bool) -> 
     chosen = _chosen(project, stages)
     terminal, force = Terminal(), stages is not None and not if_due
     with Context(project, terminal.step) as context:
-        context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))
+        context.lock()
+        mend_takeover(context)
         context.stages = chosen
         refusal: NoList | None = None
         entries: dict[str, Entry] = {}
@@ -71,7 +71,8 @@ def run_campaign(project: Project, name: str, file: Path | None) -> dict[str, En
         export_files.writer_of(file)
     terminal = Terminal()
     with Context(project, terminal.step) as context:
-        context.enter_context(sole_writer(project.workspace, context.storage, project.wait_minutes))
+        context.lock()
+        mend_takeover(context)
         context.stages, context.campaign = ["mart", "campaign"], name
         manifest = context.workspace.manifest
         context.entry("score")

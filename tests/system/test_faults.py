@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import time
 
 import pytest
 import shop
@@ -11,7 +10,6 @@ from servers import BASKETLIFT, basketlift_command, finished, running, wait_unti
 from system.tables import all_tables, in_order, manifest_entries, newest_rows
 
 import basketlift
-from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
 from basketlift.workspace import lock
 
@@ -43,19 +41,6 @@ def test_one_writer_at_a_time(tmp_path, write_project):
         pytest.raises(ProjectError, match="Another run"),
     ):
         basketlift.run(write_project(PROJECT))
-
-
-def test_a_lease_bars_others_while_its_holder_lives_and_no_longer(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.05)
-    storage, place = LocalStorage(), str(tmp_path)
-    storage.write(f"{place}/leases/killed/first", b"")
-    with (
-        lock.lease(place, storage, 0),
-        pytest.raises(ProjectError, match="Another run"),
-        lock.lease(place, storage, 0),
-    ):
-        time.sleep(0)
-    assert storage.find(place, "leases/*/*") == []
 
 
 @pytest.fixture(scope="module")

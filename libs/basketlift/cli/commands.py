@@ -59,10 +59,10 @@ def stream(project: Project, source: str, *, once: bool) -> None:
     with tracking(project) as (client, _), Context(project) as context:
         from basketlift.features.plan import FeaturePlan
         from basketlift.scoring import eligibility
-        from basketlift.scoring.streaming import start_scoring
+        from basketlift.scoring.streaming import Stream
         from basketlift.workspace import registry
 
-        source = str(Path(source).absolute()) if is_local(source) else source
+        source = str(Path(source).absolute()) if is_local(source) else source.rstrip("/")
         if not context.storage(source).exists(f"{source}/_delta_log"):
             raise ProjectError(
                 f"{source} is no Delta table.", "Name one with the columns of results/scoring_rows."
@@ -70,4 +70,5 @@ def stream(project: Project, source: str, *, once: bool) -> None:
         version, saved = registry.load(client, project.name, project.score.model_version)
         eligibility.require(version, FeaturePlan.of(saved), project, context.workspace.manifest)
         output = context.workspace.path(STREAM_SCORES)
-        start_scoring(context.spark, source, output, version, saved, once=once).awaitTermination()
+        arriving, scored = context.storage(source), context.storage(output)
+        Stream(context.spark, source, arriving, output, scored, version, saved).run(once=once)

@@ -16,7 +16,7 @@ _GLOB_CHARACTERS = str.maketrans({char: f"\\{char}" for char in "\\*?[]{}"})
 _TAKES_A_ZONE = "timezone" in signature(to_arrow_schema).parameters
 
 
-def literal_path(file: Path) -> str:
+def literal_path(file: Path | str) -> str:
     """Spark's readers take a path as a glob."""
     return str(file).translate(_GLOB_CHARACTERS)
 
@@ -26,7 +26,7 @@ def arrow_rows(spark: SparkSession, table: pa.Table) -> DataFrame:
     return spark.createDataFrame(table, None if len(table) else spark_schema(table.schema))
 
 
-def parquet_rows(spark: SparkSession, files: Iterable[Path], schema: StructType) -> DataFrame:
+def parquet_rows(spark: SparkSession, files: Iterable[Path | str], schema: StructType) -> DataFrame:
     """The rows of exactly these files. A column that one lacks is null there."""
     return spark.read.schema(schema).parquet(*map(literal_path, files))
 

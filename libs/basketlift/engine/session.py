@@ -58,10 +58,7 @@ def start_spark(
         _adopt(running, log, packages)
         return running
     own = {key: str(value) for key, value in (settings or {}).items()}
-    log.parent.mkdir(parents=True, exist_ok=True)
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    gateway = SparkContext._gateway or (launch_gateway() if submitted else _embed(log, own))
-    SparkContext._ensure_initialized(gateway=gateway)
+    gateway = start_jvm(log, own)
     conf = SparkConf().setAll(list(own.items()))
     conf.setIfMissing("spark.master", "local[*]").setAppName(f"basketlift {name}")
     local = conf.get("spark.master", "").startswith("local")
@@ -74,6 +71,15 @@ def start_spark(
     extensions = [*filter(None, conf.get("spark.sql.extensions", "").split(",")), DELTA_EXTENSION]
     conf.set("spark.sql.extensions", ",".join(dict.fromkeys(map(str.strip, extensions))))
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def start_jvm(log: Path, own: Mapping[str, str]) -> JavaGateway:
+    """The driver's JVM. Until it has a session, it asks the cluster for nothing."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    gateway = SparkContext._gateway or (launch_gateway() if submitted else _embed(log, own))
+    SparkContext._ensure_initialized(gateway=gateway)
+    return gateway
 
 
 def _adopt(running: SparkSession, log: Path, packages: Sequence[str]) -> None:

@@ -160,7 +160,7 @@ class Build:
                 return _Delivery(_with_bookkeeping(rows, self.name), None)
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif self.files is None:
-            rows = read_database(self.spark, self.name, table)
+            rows = read_database(self.spark, self.name, table, scratch=self.workspace.scratch())
             arrival = typed_table(rows, self.name, table, zone, earlier)
         elif due:
             extracts = [file.extract for file in due]

@@ -8,7 +8,9 @@ from pyspark.sql import DataFrame, SparkSession
 from basketlift.engine import payloads
 from basketlift.engine.failures import SPARK_ERRORS, causes_of
 from basketlift.engine.frames import arrow_schema, spark_schema
-from basketlift.errors import DataRefused, passwords_in, redact
+from basketlift.engine.holding import held
+from basketlift.engine.outages import outage_in
+from basketlift.errors import DataRefused, ServiceFailure, passwords_in, redact
 from basketlift.mart.files import Arrival
 from basketlift.mart.jdbc import read_jdbc
 from basketlift.mart.schema import decide_schema
@@ -22,24 +24,31 @@ _BATCH_ROWS = 200_000
 
 
 def read_database(
-    spark: SparkSession, name: str, table: Table, limit: int | None = None
+    spark: SparkSession,
+    name: str,
+    table: Table,
+    limit: int | None = None,
+    scratch: str | None = None,
 ) -> DataFrame:
     """The source's rows, read once and held, so that both passes see the same ones."""
     try:
         if table.is_jdbc:
-            return read_jdbc(spark, name, table, limit)
+            return read_jdbc(spark, name, table, limit, scratch)
         reader = spark.read.format("delta")
         rows = spark.table(table.catalog) if table.catalog else reader.load(table.source[0])
-        return (rows.limit(limit) if limit else rows).localCheckpoint()
+        return held(rows.limit(limit) if limit else rows, scratch)
     except SPARK_ERRORS as error:
-        cause = causes_of(error)
+        outage = outage_in(error)
+        cause = outage or causes_of(error)
         url = table.source[0] if table.is_jdbc else ""
         for secret in filter(None, [url, table.jdbc.password, *passwords_in(url)]):
             cause = cause.replace(secret, "***")
-        raise DataRefused(
-            f"tables.{name}: the source cannot be read. {redact(cause)[:500].rstrip('.')}.",
-            "Check its address, its name and the credentials.",
-        ) from None
+        said = f"tables.{name}: the source cannot be read. {redact(cause)[:500].rstrip('.')}."
+        if outage:
+            raise ServiceFailure(
+                said, "If its address is right, run again once it is back."
+            ) from None
+        raise DataRefused(said, "Check its address, its name and the credentials.") from None
 
 
 def typed_table(

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import pyarrow as pa
-from pyarrow.fs import FileSystem, LocalFileSystem
 
-from basketlift.engine.storage import FileStatus, Storage, is_local
+from basketlift.engine.arrow_storage import arrow_path
+from basketlift.engine.s3 import S3Access
+from basketlift.engine.storage import FileStatus, Storage
 from basketlift.errors import DataRefused
 from basketlift.project.tables import Table
 
@@ -43,6 +44,12 @@ class Extract:
     size: int
     modified_ns: int
     changed_ns: int = 0
+    s3: S3Access | None = None
+
+    @property
+    def state(self) -> tuple[str, str, int, int, int]:
+        """What changes when the file does."""
+        return self.location, self.name, self.size, self.modified_ns, self.changed_ns
 
     @property
     def compression(self) -> str | None:
@@ -60,10 +67,7 @@ class Extract:
 
     def open(self) -> pa.NativeFile:
         """The file's bytes: seekable, or else decompressed."""
-        if is_local(self.location):
-            system, path = LocalFileSystem(), self.location
-        else:
-            system, path = FileSystem.from_uri(re.sub("^s3[an]:", "s3:", self.location))
+        system, path = arrow_path(self.location, self.s3)
         if self.compression:
             return system.open_input_stream(path, self.compression)
         return system.open_input_file(path)
@@ -97,18 +101,17 @@ def find_extracts(name: str, table: Table, storage: Callable[[str], Storage]) ->
         found |= {file.location: file for file in files}
     shared = len(os.path.commonprefix(folders).rpartition("/")[0]) + 1  # noqa: RUF071
     return [
-        Extract(location, location[shared:], file.size, file.modified_ns, file.changed_ns)
-        for location, file in sorted(found.items())
+        Extract(at, at[shared:], file.size, file.modified_ns, file.changed_ns, storage(at).s3)
+        for at, file in sorted(found.items())
     ]
 
 
 def _files(source: str, storage: Storage) -> tuple[str, list[FileStatus]]:
     """The folder in which a source starts, and its files. A name that exists is no glob."""
     folder, _, pattern = source.rpartition("/")
-    if storage.exists(source):
-        named = [f for f in storage.find(folder, "*") if f.location == source and not f.is_folder]
-        if named:
-            return folder, named
+    if named := storage.status(source):
+        if not named.is_folder:
+            return folder, [named]
         folder, pattern = source, "**/*"
     while re.search(r"[*?\[]", folder) and not storage.exists(folder):
         folder, _, part = folder.rpartition("/")

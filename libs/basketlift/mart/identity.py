@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from basketlift.engine import payloads
+from basketlift.engine.outages import store_fault
 from basketlift.engine.storage import is_local
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit, FileIdentity
@@ -102,7 +103,9 @@ def _read(extract: Extract) -> tuple[str, bool]:
             while block := file.read(_BLOCK_BYTES):
                 content.update(block)
                 tail = (tail + block[-8:])[-8:]
-    except (OSError, pa.ArrowInvalid):
+    except (OSError, pa.ArrowInvalid) as error:
+        if store_fault(error):
+            raise
         return f"unreadable {extract.name}", False  # Its reader will say why.
     return content.hexdigest(), extract.format == "csv" and bool(_CLOSING_NEWLINE.search(tail))
 

@@ -7,8 +7,10 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine.failures import SPARK_ERRORS
+from basketlift.engine.holding import held
 from basketlift.engine.jars import driver_class
 from basketlift.engine.jdbc import Connection, DatabaseColumn, connected
+from basketlift.engine.outages import outage_in
 from basketlift.errors import ProjectError, suggest
 from basketlift.project.fields import snake_case
 from basketlift.project.tables import Table
@@ -18,7 +20,9 @@ _SPLIT = "basketlift_split"
 _ALL = ["1 = 1"]
 
 
-def read_jdbc(spark: SparkSession, name: str, table: Table, limit: int | None) -> DataFrame:
+def read_jdbc(
+    spark: SparkSession, name: str, table: Table, limit: int | None, scratch: str | None
+) -> DataFrame:
     """The rows, already fetched: the view that the connections share ends with this call."""
     settings, url = table.jdbc, table.source[0]
     query = settings.query and settings.query.strip().rstrip(";")
@@ -56,7 +60,7 @@ def read_jdbc(spark: SparkSession, name: str, table: Table, limit: int | None) -
             chosen.append(f"{database.quoted(split)} AS {_SPLIT}")
         selection = f"(SELECT {', '.join(chosen)} FROM {relation}) chosen_rows"
         rows = spark.read.jdbc(url, selection, predicates=ranges, properties=options).drop(_SPLIT)
-        return (rows.limit(limit) if limit else rows).localCheckpoint()
+        return held(rows.limit(limit) if limit else rows, scratch)
 
 
 def _readable(quoted: str, column: DatabaseColumn) -> str:
@@ -90,7 +94,9 @@ def _exported_snapshot(database: Connection) -> str | None:
     try:
         database.begin(_ONE_VIEW)
         return database.text("SELECT pg_export_snapshot()")
-    except SPARK_ERRORS:
+    except SPARK_ERRORS as error:
+        if outage_in(error):
+            raise
         database.roll_back()
         return None
 

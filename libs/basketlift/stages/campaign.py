@@ -190,6 +190,7 @@ def write_file(context: Context, file: Path, is_new: bool) -> tuple[list[str], l
             names += today.suppress
         since = suppressed(context, names, rows, plan, list(drawn.settings.carry))
         rows = rows.join(since.entities, "_entity", "anti").select(*rows.columns)
+    context.workspace.require_lock()
     written = exporting.export(rows, CAMPAIGNS, file, None)
     warning = (
         f"{drawn.contacted - written:,} of the contacts have been suppressed since the draw, and "

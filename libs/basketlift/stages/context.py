@@ -10,9 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from basketlift.engine.storage import Storage, is_local, storage_for
+from basketlift.engine.outages import naming_an_outage
+from basketlift.engine.storage import Storage, is_local
+from basketlift.engine.stores import Stores
 from basketlift.errors import NoList, ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
+from basketlift.workspace.lock import Lease, file_lock, lease
 from basketlift.workspace.manifest import Entry, Result, StageResult
 from basketlift.workspace.names import CAMPAIGNS
 from basketlift.workspace.ownership import require_own
@@ -46,12 +49,26 @@ class Context(ExitStack):
         """Those of the run under way."""
         self.campaign = ""
         """The name of the one that it draws."""
+        self.lease: Lease | None = None
+        """Held by a run that writes to a remote workspace."""
+        self._stores = Stores(project.spark, lambda: self.log, lambda: self.spark)
         self.enter_context(naming_a_full_disk(project.workspace))
+        self.enter_context(naming_an_outage())
+
+    def lock(self) -> None:
+        """Makes this run the workspace's one writer. While it waits, it has no executors."""
+        location, minutes = self.project.workspace, self.project.wait_minutes
+        if is_local(location):
+            self.enter_context(file_lock(location, minutes))
+        else:
+            self.lease = self.enter_context(lease(location, self.storage(location), minutes))
 
     @cached_property
     def workspace(self) -> Workspace:
-        require_own(self.project, self.storage(self.project.workspace), claim=bool(self.stages))
-        return Workspace(self.project.workspace, lambda: self.spark)
+        location = self.project.workspace
+        storage = self.lease or self.storage(location)
+        require_own(self.project, storage, claim=bool(self.stages))
+        return Workspace(location, storage, lambda: self.spark)
 
     @cached_property
     def log(self) -> Path:
@@ -73,7 +90,7 @@ class Context(ExitStack):
         return spark
 
     def storage(self, location: str) -> Storage:
-        return storage_for(location, lambda: self.spark)
+        return self._stores.storage(location)
 
     def stored(self, name: str) -> DataFrame:
         """All rows of a mart table."""

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from basketlift.baskets.sequences.events import ordered_by
 from basketlift.engine.columns import condition, require_columns
 from basketlift.engine.frames import arrow_rows
-from basketlift.errors import BasketliftError, ProjectError
+from basketlift.errors import BasketliftError, ProjectError, ServiceFailure
 from basketlift.features.plan import FeaturePlan, group_for
 from basketlift.mart.databases import read_database, typed_table
 from basketlift.mart.derived import derive, in_waves, tables_read
@@ -60,6 +60,8 @@ class DryRun:
     def _noting(self) -> Iterator[None]:
         try:
             yield
+        except ServiceFailure:
+            raise
         except BasketliftError as mistake:
             self.mistakes.append(str(mistake))
 

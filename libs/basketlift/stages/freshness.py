@@ -77,7 +77,9 @@ def table_inputs(context: Context, name: str, contents: object = None) -> object
     table = project.tables[name]
     if table.is_jdbc or table.catalog:
         return None
-    state = contents or delta_commits(table, context.storage)[-1:] or extracts_of(context, name)
+    state = contents or delta_commits(table, context.storage)[-1:]
+    if not state and (extracts := extracts_of(context, name)) is not None:
+        state = [extract.state for extract in extracts]
     cutoff = getattr(project.target, "cutoff", None) if table.lookup else None
     return table.model_dump(exclude={"source"}), state, identity_of(project, name), cutoff
 

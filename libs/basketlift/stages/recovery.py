@@ -20,7 +20,7 @@ def mend_tracking(context: Context, stage: str) -> tuple[list[str], list[str]]:
         return [], []
     project, trained = context.project, context.workspace.manifest.latest.get("train")
     with tracking(project) as (client, experiment):
-        closed, lost = _close_killed_runs(client, experiment), []
+        closed, lost = _close_killed_runs(context, client, experiment), []
         if stage == "train" and trained and trained.project == project.name:
             lost = _write_off_lost_models(client, project.name, trained)
     if stage == "train" and not trained and project.workspace in _HAD_A_MODEL:
@@ -28,14 +28,36 @@ def mend_tracking(context: Context, stage: str) -> tuple[list[str], list[str]]:
     return closed, lost
 
 
+def mend_takeover(context: Context) -> None:
+    """MLflow cannot make a change depend on a lease, but no deleted version becomes champion."""
+    project, lease = context.project, context.lease
+    if lease is None or not lease.follows_a_takeover():
+        return
+    if project.target:
+        with tracking(project) as (client, experiment):
+            for version in _unfinished_versions(client, experiment, project.name):
+                lease.require()
+                client.delete_model_version(project.name, str(version))
+    lease.forget_takeover()
+
+
+def _unfinished_versions(client: "MlflowClient", experiment: str, name: str) -> set[int]:
+    """Those that an open run has registered, and not yet made the champion."""
+    open_runs = {run.info.run_id for run in client.search_runs([experiment], _LEFT_OPEN)}
+    registered = client.search_model_versions(f"name = '{name}'")
+    versions = {int(found.version) for found in registered if found.run_id in open_runs}
+    return versions - {champion_version(client, name)}
+
+
 def note_model(context: Context) -> None:
     if "train" in context.workspace.manifest.latest:
         _HAD_A_MODEL.add(context.project.workspace)
 
 
-def _close_killed_runs(client: "MlflowClient", experiment: str) -> list[str]:
+def _close_killed_runs(context: Context, client: "MlflowClient", experiment: str) -> list[str]:
     """A workspace has one writer, so a run that is open before it starts work was killed."""
     runs = client.search_runs([experiment], _LEFT_OPEN)
+    context.workspace.require_lock()
     for run in runs:
         client.set_terminated(run.info.run_id, "KILLED")
     return [

@@ -41,6 +41,7 @@ def run(context: Context) -> Outcome:
         runs.log_lineage(client, run_id, redact(project.workspace), _lineage(context))
         client.log_text(run_id, _report(context, Section(result, warnings)), "report.html")
         if result.promoted:
+            context.workspace.require_lock()
             registry.set_champion(client, project.name, result.version)
         return Outcome(result, summary, warnings, refusal=_refusal(context, client, result))
 

@@ -6,17 +6,19 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from basketlift.engine.storage import is_local, storage_for
+from basketlift.engine.storage import Storage, is_local
 from basketlift.errors import ProjectError, suggest
+from basketlift.workspace import commits
+from basketlift.workspace.lock import Lease
 from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
     from basketlift.workspace.local_delta import PlainFiles
 
@@ -37,17 +39,23 @@ class Workspace:
     is either published in one manifest entry or rolled back.
     """
 
-    def __init__(self, location: str, spark: Callable[[], SparkSession]) -> None:
+    def __init__(self, location: str, storage: Storage, spark: Callable[[], SparkSession]) -> None:
         self.location = location
-        self.storage = storage_for(location, spark)
+        self.storage = storage
         self.manifest = Manifest(location, self.storage)
         self._spark = spark
+        self._scratch = self.path(f"_staging/{uuid.uuid4().hex}")
         self.begin()
 
     def begin(self) -> None:
         """Starts the notes for a stage."""
         self.versions_read: dict[str, TableVersion] = {}
         self.versions_written: dict[str, TableVersion] = {}
+
+    def require_lock(self) -> None:
+        """A local workspace's lock cannot be lost."""
+        if isinstance(self.storage, Lease):
+            self.storage.require()
 
     def path(self, name: str) -> str:
         return f"{self.location}/{name}"
@@ -77,9 +85,15 @@ class Workspace:
 
     @contextmanager
     def staging(self) -> Iterator[Path | None]:
-        """An empty folder for files that may join a table. A remote workspace has none."""
+        """An empty folder for files that may join a table. A remote workspace has only scratch."""
         if not is_local(self.location):
-            yield None
+            for left_over in self.storage.find(self.path("_staging"), "*"):
+                self.storage.delete(left_over.location)
+            try:
+                yield None
+            finally:
+                with suppress(Exception):  # If the store is what failed, the next run clears it.
+                    self.storage.delete(self._scratch)
             return
         folder = Path(self.path("_staging"))
         shutil.rmtree(folder, ignore_errors=True)  # A killed run leaves one.
@@ -89,6 +103,10 @@ class Workspace:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    def scratch(self) -> str:
+        """A place for Spark to write to, which lasts as long as `staging`."""
+        return f"{self._scratch}/{uuid.uuid4().hex}"
+
     def write(
         self, name: str, rows: DataFrame, *, append: bool = False, ready: Sequence[Path] = ()
     ) -> None:
@@ -96,28 +114,36 @@ class Workspace:
         from basketlift.workspace.local_delta import write_plain
 
         path = self.path(name)
-        if not (
-            is_local(path) and write_plain(path, rows, _PROPERTIES, append=append, ready=ready)
-        ):
-            writer = rows.write.format("delta").mode("append" if append else "overwrite")
-            writer.options(overwriteSchema=not append, **_PROPERTIES).save(path)
-        self._note_written(name, uuid.uuid4().hex)
+        if is_local(path) and write_plain(path, rows, _PROPERTIES, append=append, ready=ready):
+            newest = self._newest_version(name)
+            self.versions_written[name] = TableVersion(version=newest, stamp=uuid.uuid4().hex)
+        elif append:
+            base = self.versions_written.get(name) or self._published(name)
+            self._commit(name, rows.write.mode("append"), base.version)
+        else:
+            self._commit(name, _overwriting(rows), self._newest_version(name))
 
     def replace(self, name: str, rows: DataFrame, where: str) -> None:
         """In a table that the stage has kept, replaces only the rows that meet a condition."""
         if name not in self.versions_written:
             self.write(name, rows)
             return
+        base = self._published(name).version
         if not self.is_as_published(name):
-            self._restore(name, self._published(name).version)
-        writer = rows.write.format("delta").mode("overwrite")
-        writer.options(replaceWhere=where, mergeSchema="true").save(self.path(name))
-        self._note_written(name, uuid.uuid4().hex)
+            base = self._restore(name, base)
+        writer = rows.write.mode("overwrite").options(replaceWhere=where, mergeSchema="true")
+        self._commit(name, writer, base)
 
     def compact(self, name: str) -> None:
-        if self.is_as_published(name):
-            self._spark().sql(f"OPTIMIZE {self._in_sql(name)}")
-            self._note_written(name, self._published(name).stamp)
+        if not self.is_as_published(name):
+            return
+        self.require_lock()
+        self._spark().sql(f"OPTIMIZE {self._in_sql(name)}")
+        if not self.is_as_published(name):
+            at = self._published(name)
+            version = at.version + 1
+            commits.require_commit(self.storage, self.path(name), version, "operation", "OPTIMIZE")
+            self.versions_written[name] = TableVersion(version=version, stamp=at.stamp)
 
     def write_all(self, tables: Mapping[str, DataFrame]) -> None:
         """Writes several tables at once, since planning and committing overlap well."""
@@ -143,26 +169,30 @@ class Workspace:
         self.versions_written |= {name: self._published(name) for name in filter(self.has, names)}
 
     def holds(self, name: str, at: TableVersion) -> bool:
-        return self.storage.exists(f"{self.path(name)}/_delta_log/{at.version:020}.json")
+        return self.storage.exists(commits.commit_file(self.path(name), at.version))
 
     def roll_back(self) -> None:
         """Undoes unpublished writes, for the sake of readers that know nothing of the manifest."""
         published = self.manifest.published()
-        for name, at in self.versions_written.items():
+        for name, at in list(self.versions_written.items()):
             if at == published.get(name):
                 continue
-            if at.version == 0:
+            if at.version:
+                self._restore(
+                    name, published[name].version if name in published else at.version - 1
+                )
+            elif is_local(self.location):
                 self.storage.delete(self.path(name))
-            else:
-                before = published[name].version if name in published else at.version - 1
-                self._restore(name, before)
+            else:  # A deletion that came late would take the next writer's versions with it.
+                self._commit(name, _overwriting(self._read_version(name, 0).limit(0)), 0)
 
     def _read_version(self, name: str, version: int) -> DataFrame:
         if plain := self._plain_files(name, version):
             return plain.read(self._spark())
         reader = self._spark().read.format("delta")
-        # Naming a version costs a second snapshot, so it is done only where it matters.
-        if version != self._newest_version(name):
+        # Naming a version costs a second snapshot, so it is done only where it matters. On a
+        # store it always does, since a run that has lost its lease may yet add a version.
+        if not is_local(self.location) or version != self._newest_version(name):
             reader = reader.option("versionAsOf", version)
         return reader.load(self.path(name))
 
@@ -171,11 +201,21 @@ class Workspace:
 
         return plain_files(self.path(name), version) if is_local(self.location) else None
 
-    def _note_written(self, name: str, stamp: str) -> None:
-        self.versions_written[name] = TableVersion(version=self._newest_version(name), stamp=stamp)
+    def _commit(self, name: str, writer: DataFrameWriter, base: int) -> None:
+        """`base` was the newest version at a time when this run still had its lock."""
+        self.require_lock()
+        at = TableVersion(version=base + 1, stamp=uuid.uuid4().hex)
+        commits.save_as(self.storage, self.path(name), at.version, writer.format("delta"), at.stamp)
+        self.versions_written[name] = at
 
-    def _restore(self, name: str, version: int) -> None:
-        self._spark().sql(f"RESTORE TABLE {self._in_sql(name)} TO VERSION AS OF {version}")
+    def _restore(self, name: str, version: int) -> int:
+        """Returns the new version. Delta's RESTORE takes no number, so it needs a sure lock."""
+        newest = self._newest_version(name)
+        if is_local(self.location):
+            self._spark().sql(f"RESTORE TABLE {self._in_sql(name)} TO VERSION AS OF {version}")
+            return self._newest_version(name)
+        self._commit(name, _overwriting(self._read_version(name, version)), newest)
+        return newest + 1
 
     def _in_sql(self, name: str) -> str:
         """Delta's SQL works on any platform, where its Python API needs a JVM or a plugin."""
@@ -192,5 +232,8 @@ class Workspace:
         return published[name]
 
     def _newest_version(self, name: str) -> int:
-        commits = self.storage.find(f"{self.path(name)}/_delta_log", "[0-9]" * 20 + ".json")
-        return int(PurePosixPath(commits[-1].location).stem)
+        return max(commits.versions_of(self.storage, self.path(name)), default=-1)
+
+
+def _overwriting(rows: DataFrame) -> DataFrameWriter:
+    return rows.write.mode("overwrite").options(overwriteSchema=True, **_PROPERTIES)

@@ -1,6 +1,5 @@
 """Keeping a workspace small, and copying it whole."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterable
 from datetime import date
@@ -9,6 +8,7 @@ from urllib.parse import unquote
 
 from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError
+from basketlift.workspace.commits import actions_of, versions_of
 from basketlift.workspace.lock import file_lock
 from basketlift.workspace.manifest import Entry, Manifest
 from basketlift.workspace.tables import Workspace
@@ -34,13 +34,11 @@ def files_by_version(
     workspace: Workspace, name: str, versions: Iterable[int]
 ) -> dict[int, set[str]]:
     """The data files of these versions and the newest, from the log, which is kept whole."""
-    commits = workspace.storage.find(f"{workspace.path(name)}/_delta_log", "[0-9]" * 20 + ".json")
+    logged = versions_of(workspace.storage, workspace.path(name))
     live: set[str] = set()
-    wanted, found = {*versions, len(commits) - 1}, {}
-    for version, commit in enumerate(commits):
-        actions = [
-            json.loads(line) for line in workspace.storage.read(commit.location).splitlines()
-        ]
+    wanted, found = {*versions, logged[-1]}, {}
+    for version in logged:
+        actions = actions_of(workspace.storage, workspace.path(name), version)
         live -= {unquote(action["remove"]["path"]) for action in actions if "remove" in action}
         live |= {unquote(action["add"]["path"]) for action in actions if "add" in action}
         if version in wanted:

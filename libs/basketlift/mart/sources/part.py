@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from basketlift.engine.outages import store_fault
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.text.layout import Cells
@@ -52,6 +53,9 @@ def folder_values(path: str) -> dict[str, str]:
 
 
 def unreadable(extract: Extract, error: Exception | str) -> DataRefused:
+    """If the fault is the store's and not the file's, this raises it."""
+    if isinstance(error, Exception) and (fault := store_fault(error)):
+        raise fault from None
     return DataRefused(
         f"{extract.name} cannot be read to its end: {str(error).splitlines()[0]}",
         "It may be truncated or still being written. Fetch it again.",

@@ -67,6 +67,7 @@ class StatisticalPart(Part):
         except UnicodeError as error:
             raise undecodable(self.extract, self.encoding or "utf-8", error) from None
         except pyreadstat.ReadstatError as error:
+            self.extract.open().close()  # The reader reports a store that is away as a short file.
             if re.search("encoding|character set", str(error)):
                 stated = self.encoding or "in the encoding that it states"
                 raise undecodable(self.extract, stated, UnicodeError()) from None
