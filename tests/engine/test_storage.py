@@ -73,7 +73,7 @@ def test_a_move_replaces_its_target_unless_its_source_is_gone(store):
     for content in (b"old", b"new"):
         storage.write(f"{place}/drafts/page", content)
         storage.move(f"{place}/drafts/page", f"{place}/pages/page")
-    with pytest.raises(Exception, match=r"not found|not exist|No such|NO_SUCH|INVALID"):
+    with pytest.raises(Exception, match=r"not found|not exist|No such|CopyObject"):
         storage.move(f"{place}/drafts/page", f"{place}/pages/page")
     assert storage.read(f"{place}/pages/page") == b"new"
     assert storage.find(f"{place}/pages/page", "*") == []
