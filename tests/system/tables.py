@@ -9,6 +9,15 @@ def in_order(rows):
     return sorted(rows, key=str)
 
 
+def rounded(value):
+    """Sums taken in another order differ in their last digits."""
+    if isinstance(value, dict):
+        return {key: rounded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(rounded, value))
+    return f"{value:.7g}" if isinstance(value, float) else value
+
+
 def newest_rows(workspace, name):
     """The table's newest version, published or not, as delta-rs reads it."""
     return in_order(DeltaTable(str(workspace / name)).to_pyarrow_dataset().to_table().to_pylist())

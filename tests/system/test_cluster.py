@@ -12,7 +12,7 @@ import pytest
 import shop
 from servers import ROOT, SPARK_HOME, finished, free_port, mlflow_server, running, wait_until
 from system import jobs
-from system.tables import all_tables, in_order, manifest_entries
+from system.tables import all_tables, in_order, manifest_entries, rounded
 
 from basketlift.engine.jars import jars_of
 
@@ -128,15 +128,6 @@ def test_each_stage_says_what_it_says_on_one_machine(runs, stage):
     lines, tables = said(runs.local, re.escape(str(runs.local)))
     assert lines
     assert said(runs.fetched, r"hdfs://[\d.:]+/shop") == (lines, tables)
-
-
-def rounded(value):
-    """Sums taken in another order differ in their last digits."""
-    if isinstance(value, dict):
-        return {key: rounded(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(rounded, value))
-    return f"{value:.7g}" if isinstance(value, float) else value
 
 
 def test_every_table_is_as_on_one_machine(runs):

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+import warnings
 import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,8 @@ def is_wanted(settings: Mapping[str, object]) -> bool:
 
 def connected_session(settings: Mapping[str, object]) -> SparkSession:
     """The running session, else a new one with those of the `settings` that its server allows."""
+    # Ours are over few rows. Elsewhere this goes to Spark's log.
+    warnings.filterwarnings("ignore", "WARN WindowExpression: No Partition Defined")
     with suppress(PySparkException):
         return SparkSession.active()
     own = {key: str(value) for key, value in settings.items()}

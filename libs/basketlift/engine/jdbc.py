@@ -6,9 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import SparkSession
+from pyspark.sql.types import (
+    DateType,
+    DecimalType,
+    NumericType,
+    StructField,
+    TimestampNTZType,
+    TimestampType,
+)
+
+from basketlift.engine.connect import is_connect
 
 # In java.sql.Types: BIGINT, TINYINT, NUMERIC to DOUBLE, DATE, and both TIMESTAMPs.
 _MEASURED = {-5, -6, *range(2, 9), 91, 93, 2014}
+_QUOTING_BY_BACKTICKS = ("jdbc:mysql", "jdbc:mariadb", "jdbc:databricks")
+_UNBOUNDED = DecimalType(38, 18)
 
 
 @dataclass(frozen=True)
@@ -57,9 +69,37 @@ class Connection:
         self._connection.rollback()
 
 
+class ThroughSpark:
+    """What Spark's reader can tell by itself, to a client of Connect. It holds no transaction."""
+
+    def __init__(self, spark: SparkSession, options: Mapping[str, str]) -> None:
+        self._spark, self._options = spark, options
+
+    def quoted(self, name: str) -> str:
+        mark = "`" if self._options["url"].lower().startswith(_QUOTING_BY_BACKTICKS) else '"'
+        return mark + name.replace(mark, 2 * mark) + mark
+
+    def columns(self, relation: str) -> list[DatabaseColumn]:
+        reader = self._spark.read.format("jdbc").options(**self._options)
+        return list(map(_described, reader.option("dbtable", relation).load().schema))
+
+
+def _described(field: StructField) -> DatabaseColumn:
+    kind, name = field.dataType, field.metadata.get("jdbcClientType", "")
+    precision = kind.precision if isinstance(kind, DecimalType) and kind != _UNBOUNDED else 0
+    is_measured = isinstance(kind, NumericType | DateType | TimestampType | TimestampNTZType)
+    is_time_of_day = name.lower() in ("time", "timetz")
+    return DatabaseColumn(field.name, name, precision, is_measured and not is_time_of_day)
+
+
 @contextmanager
-def connected(spark: SparkSession, options: Mapping[str, str]) -> Iterator[Connection]:
+def connected(
+    spark: SparkSession, options: Mapping[str, str]
+) -> Iterator[Connection | ThroughSpark]:
     """Takes the options of Spark's reader. A bad URL fails here, before any task can log it."""
+    if is_connect(spark):
+        yield ThroughSpark(spark, options)
+        return
     jvm: Any = spark._jvm
     # Drivers quote a URL that they cannot parse, password and all, through Java's own logging.
     for handler in jvm.java.util.logging.Logger.getLogger("").getHandlers():

@@ -6,6 +6,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
+from basketlift.engine.connect import is_connect
 from basketlift.engine.failures import SPARK_ERRORS
 from basketlift.engine.holding import held
 from basketlift.engine.jars import driver_class
@@ -27,7 +28,9 @@ def read_jdbc(
     settings, url = table.jdbc, table.source[0]
     query = settings.query and settings.query.strip().rstrip(";")
     relation = f"({query}\n) source_rows" if query else settings.table or name
-    driver = settings.driver_class or (table.jdbc_driver and driver_class(table.jdbc_driver))
+    driver = settings.driver_class
+    if not driver and table.jdbc_driver and not is_connect(spark):  # A server has its own.
+        driver = driver_class(table.jdbc_driver)
     given = {"user": settings.user, "password": settings.password, "driver": driver}
     options = {key: value for key, value in given.items() if value}
     options |= {"fetchsize": "10000", "preferTimestampNTZ": "true"}
@@ -45,7 +48,10 @@ def read_jdbc(
         if len(chosen) < len(columns):
             raise ProjectError(f"tables.{name}.jdbc: two columns share a name.", "Rename one.")
         split = None if limit else _split_column(name, table, columns)
-        if split and is_postgres and (snapshot := _exported_snapshot(database)):
+        if not isinstance(database, Connection):
+            # PostgreSQL is read as of one moment, which without a snapshot takes one statement.
+            split = split if settings.partition_by and not is_postgres else None
+        elif split and is_postgres and (snapshot := _exported_snapshot(database)):
             options["sessionInitStatement"] = f"{_ONE_VIEW}; SET TRANSACTION SNAPSHOT '{snapshot}'"
         elif not settings.partition_by:
             split = None  # Only a single statement is sure to see each row once.
