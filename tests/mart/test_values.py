@@ -233,3 +233,9 @@ def test_zoneless_parquet_times_are_in_the_zone_of_the_project(parquet, unit):
     path = parquet(at=pa.array([datetime(2024, 1, 15, 17, 30, 45)], pa.timestamp(unit)))
     assert read(path, timezone="America/New_York") == [{"at": EVENING}]
     assert read(path, timezone="America/New_York", time="at") == [{"at": EVENING}]
+
+
+def test_round_numbers_as_r_writes_them_are_read_but_codes_stay_text(column):
+    assert column("pressure", ["1012.5", "1e3", "15e5"]) == [1012.5, 1000, 1_500_000]
+    assert column("seats", ["120", "2e3"]) == [120, 2000]
+    assert column("part", ["12E4", "13E5"]) == ["12E4", "13E5"]

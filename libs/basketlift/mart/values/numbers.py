@@ -33,8 +33,9 @@ def _pattern(thousands: str, point: str) -> str:
     mark = f"[{thousands}'’ ]"
     western, indian = rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+", r"[1-9]\d?(?:,\d\d)+,\d{3}"
     point = re.escape(point)
-    # An exponent needs a point or a sign beside it: 12E4 is as likely a product code.
-    fraction = rf"(?:{point}\d+[eE][-+]?\d{{1,3}}|[eE][-+]\d{{1,3}}|{point}\d*)?"
+    # An exponent needs a point or a sign beside it, as 12E4 is as likely a product code. But R
+    # writes a round number as 1e3.
+    fraction = rf"(?:{point}\d+[eE][-+]?\d{{1,3}}|[eE][-+]\d{{1,3}}|e(?:[3-9]|1\d)|{point}\d*)?"
     return rf"[-+]?(?:(?:\d+|{western}|{indian}){fraction}|{point}\d+)"
 
 
