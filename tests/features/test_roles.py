@@ -60,6 +60,12 @@ def test_the_grain_lasts_and_fits_the_budget():
     assert [group["by"] for group in found.values() if "by" in group] == ["category", ["grade"]]
 
 
+def test_without_categories_the_grain_is_the_item_and_not_one_of_its_details():
+    profile, kinds = table(phase=levels(70), item=levels(60))
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert [group["by"] for group in found.values() if "by" in group] == ["item"]
+
+
 def test_what_is_settled_at_closing_is_read_from_then():
     is_open = np.arange(ROWS) % 3 == 0
     profile, kinds = table(

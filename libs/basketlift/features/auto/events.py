@@ -15,6 +15,7 @@ Written = dict[str, Any]
 """A group as the project file has it."""
 
 _GRAIN = re.compile(r"categor|type|class|group|kind|department|family|genre|topic")
+_ITEM = re.compile(r"(product|item|article)(_name|_description)?$")
 _COVERED, _LASTING = 0.7, 0.6
 _VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
 _FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
@@ -136,11 +137,12 @@ class EventPlan:
         common = {column: profile.common_levels(column, most) for column in lasting}
         grains = [c for c, (levels, held) in common.items() if levels > 1 and held >= _COVERED]
 
-        def merit(column: str) -> tuple[bool, bool, bool, float]:
+        def merit(column: str) -> tuple[float, ...]:
             levels = common[column][0]
             is_named = levels > _VERY_FEW_LEVELS and _GRAIN.search(column) is not None
             is_wanted = levels > _VERY_FEW_LEVELS and column in self.wanted
-            return is_wanted, is_named, not is_identifier(column), common[column][1] * levels
+            is_an_item, held = _ITEM.search(column) is not None, common[column][1]
+            return is_wanted, is_named, is_an_item, not is_identifier(column), held * levels
 
         grains.sort(key=merit, reverse=True)
         for column in grains[:1]:
