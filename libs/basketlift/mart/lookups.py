@@ -6,7 +6,7 @@ from operator import and_
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import DatetimeType, IntegralType
+from pyspark.sql.types import DateType, IntegralType, TimestampNTZType, TimestampType
 
 from basketlift.engine.columns import as_id, named, quoted
 
@@ -77,7 +77,8 @@ def _is_valid(at: Column | None, strictly_before: bool) -> Column:
 def _comparable(rows: DataFrame, own: str, other: DataFrame, key: str) -> tuple[Column, Column]:
     """Ids of different types are compared as text, unless Spark's own comparison is exact."""
     left, right = rows.schema[own].dataType, other.schema[key].dataType
-    alike = any(isinstance(left, k) and isinstance(right, k) for k in (IntegralType, DatetimeType))
+    kinds = (IntegralType, DateType | TimestampType | TimestampNTZType)
+    alike = any(isinstance(left, kind) and isinstance(right, kind) for kind in kinds)
     if left == right or alike:
         return named(own), named(key)
     return as_id(rows, own), as_id(other, key)
