@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from basketlift import __version__
-from basketlift.errors import BasketliftError, ProjectError, naming_a_full_disk, redact
+from basketlift.errors import (
+    BasketliftError,
+    ProjectError,
+    naming_a_full_disk,
+    redact,
+)
 from basketlift.stages import STAGES
 
 if TYPE_CHECKING:
@@ -28,6 +33,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Outrank a setting of the file."),
 ]
+_NO_SPARK = (
+    'PySpark is not installed. Use `pip install ".[spark]"` in basketlift\'s folder. On a platform '
+    "that has its own Spark, start the job with spark-submit instead."
+)
 
 
 @contextmanager
@@ -39,7 +48,10 @@ def _exit_status() -> Iterator[None]:
     except BasketliftError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(error.status) from None
-    except Exception:
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "pyspark":
+            print(_NO_SPARK, file=sys.stderr)
+            raise typer.Exit(ProjectError.status) from None
         print(redact(traceback.format_exc()), file=sys.stderr)
         print("basketlift failed unexpectedly. What it had published is whole.", file=sys.stderr)
         raise typer.Exit(1) from None

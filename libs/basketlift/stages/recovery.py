@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from basketlift.stages.context import Context
+from basketlift.workspace.databricks import is_databricks
 from basketlift.workspace.manifest import Entry
 from basketlift.workspace.tracking import CHAMPION, champion_version, model_run, tracking
 
@@ -87,6 +88,10 @@ def _write_off_lost_models(client: "MlflowClient", name: str, trained: Entry) ->
 
 def _use_up_numbers(client: "MlflowClient", name: str, last: int) -> None:
     """Stored scores name their model by number, which MLflow would give out again from 1."""
+    if is_databricks(
+        client.tracking_uri
+    ):  # Unity Catalog makes no version without a model's files.
+        return
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
     known = [int(found.version) for found in client.search_model_versions(f"name = '{name}'")]

@@ -32,7 +32,7 @@ def register(
     try:
         client.create_registered_model(name)
     except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+        if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
             raise
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
     return int(client.create_model_version(name, source, run_id).version)

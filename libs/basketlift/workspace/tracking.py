@@ -2,29 +2,24 @@
 
 import logging
 import os
-import sqlite3
 import sys
-import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError, ServiceFailure, redact
 from basketlift.project.model import Project
+from basketlift.workspace import databricks, sqlite_store
+from basketlift.workspace.databricks import is_databricks
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 CHAMPION, PREVIOUS = "champion", "previous"
-_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND", "INVALID_PARAMETER_VALUE")
 _OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
-_ARTIFACT_COLUMNS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "model_versions": ["source", "storage_location"],
-}
 
 
 def tracking_uri(project: Project) -> str:
@@ -54,26 +49,12 @@ def tracking(project: Project) -> Iterator[tuple["MlflowClient", str]]:
     uri = tracking_uri(project)
     try:
         if uri == _own_store(project):
-            _create_if_missing(Path(project.workspace, "mlflow.db"))
-        client = MlflowClient(uri, uri)
+            sqlite_store.make_ready(Path(project.workspace, "mlflow.db"))
+        registry = databricks.registry_uri(uri, project.name) if is_databricks(uri) else uri
+        client = MlflowClient(uri, registry)
         yield client, _experiment(client, project, uri)
     except (MlflowException, DatabaseError) as error:
         raise _unusable(uri, error) from None
-
-
-def _create_if_missing(database: Path) -> None:
-    """It appears whole: MLflow can neither finish a half-made database, nor make one twice."""
-    from mlflow import MlflowClient
-
-    if database.exists() and database.stat().st_size:
-        return
-    draft = database.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        MlflowClient(f"sqlite:///{draft}").search_experiments()
-        database.with_name(f"{database.name}-journal").unlink(missing_ok=True)
-        draft.replace(database)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def model_run(client: "MlflowClient", name: str, version: int) -> str | None:
@@ -107,6 +88,10 @@ def _is_server(uri: str) -> bool:
 def _unusable(uri: str, error: Exception) -> ServiceFailure:
     first_line = str(error).partition("\n")[0]
     cause = redact(f"MLflow at {uri} cannot be used: {first_line[:300].rstrip('.')}.")
+    if "out-of-date database schema" in first_line:
+        return ServiceFailure(
+            cause, "Back that database up, and migrate it: `mlflow db upgrade URI`."
+        )
     if uri.startswith("sqlite"):
         return ServiceFailure(cause, "Restore that file, or delete it: the next run trains again.")
     return ServiceFailure(
@@ -120,25 +105,16 @@ def _experiment(client: "MlflowClient", project: Project, uri: str) -> str:
     artifacts = None
     if not _is_server(uri):
         artifacts = Path(folder).as_uri() if is_local(folder) else folder
-    found = client.get_experiment_by_name(project.name)
+    name = databricks.experiment_path(uri, project.name) if is_databricks(uri) else project.name
+    found = client.get_experiment_by_name(name)
     if found is None:
-        return str(client.create_experiment(project.name, artifacts, _OPENS_ON_RUNS))
+        return str(client.create_experiment(name, artifacts, _OPENS_ON_RUNS))
     if found.lifecycle_stage == "deleted":
         client.restore_experiment(found.experiment_id)
     database = f"{project.workspace}/mlflow.db"
     if artifacts and uri == f"sqlite:///{database}" and found.artifact_location != artifacts:
-        _follow_move(database, found.artifact_location, artifacts)
+        sqlite_store.follow_move(database, found.artifact_location, artifacts)
     return str(found.experiment_id)
-
-
-def _follow_move(database: str, old: str, new: str) -> None:
-    """MLflow stores absolute locations and has no call to change them, yet workspaces get moved."""
-    with closing(sqlite3.connect(database)) as connection, connection:
-        for table, columns in _ARTIFACT_COLUMNS.items():
-            for column in columns:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new)
-                )
 
 
 def serve_ui(project: Project, port: int) -> None:
