@@ -1,6 +1,8 @@
 """What happens to a cell's text before it is typed: trimming, then `missing` and `map`."""
 
+import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -57,8 +59,17 @@ def trim(texts: pa.Array) -> pa.Array:
     """The texts without padding, and with one spelling for letters that look the same."""
     trimmed = pc.utf8_trim(texts, _PADDING)
     if pc.all(pc.string_is_ascii(trimmed)).as_py() is False:
-        return pc.replace_substring(pc.utf8_normalize(trimmed, "NFC"), "\u00a0", " ")
+        return pc.replace_substring(normalized(trimmed, "NFC"), "\u00a0", " ")
     return trimmed
+
+
+def normalized(texts: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """Before version 26, Arrow's own function takes letters apart and never joins them again."""
+    may_change = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    if not may_change.true_count:
+        return texts
+    changed = [unicodedata.normalize(form, text) for text in texts.filter(may_change).to_pylist()]
+    return pc.replace_with_mask(texts, may_change, pa.array(changed, texts.type))
 
 
 def clean(texts: pa.Array, column: Column, *, is_typed: bool = False) -> pa.Array:

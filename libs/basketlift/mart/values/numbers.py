@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketlift.mart.values.cleaning import NO_TEXT, keep_matches, matches
+from basketlift.mart.values.cleaning import NO_TEXT, keep_matches, matches, normalized
 from basketlift.project.tables import COMMA, POINT
 
 NUMBER_FORMATS = (POINT, COMMA)
@@ -52,7 +52,7 @@ def plain_numbers(texts: pa.Array, number_format: str, *, scale_percent: bool = 
     is_bare = are_plain(texts)
     if is_bare and number_format == POINT:
         return texts
-    texts = texts if is_bare else pc.utf8_normalize(texts, "NFKC")
+    texts = texts if is_bare else normalized(texts, "NFKC")
     numbers = keep_matches(texts if is_bare else _bare(texts), _PATTERNS[number_format])
     if number_format == POINT:
         plain = pc.replace_substring_regex(numbers, r"^\+|[,'’ ]", "")
