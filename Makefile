@@ -3,17 +3,23 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+OLDEST := $(VENV)-oldest/.installed
 AIRFLOW := $(VENV)-airflow/bin/airflow
 # Each worker has a Spark session of its own. tests/conftest.py groups and orders their work.
 WORKERS ?= 2
-PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder --durations 15
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder --durations 15
 
-.PHONY: demo test test-servers airflow lint format bench wheel
+.PHONY: demo test test-oldest test-servers airflow lint format bench wheel
 
 demo: $(READY)
 	$(BIN)/basketlift demo
 
 test: $(READY)
+	$(PYTEST) -m "not servers and not reference"
+
+# The same on the lower bounds of setup.cfg, and so on Spark 4.0.
+test-oldest: BIN := $(VENV)-oldest/bin
+test-oldest: $(OLDEST)
 	$(PYTEST) -m "not servers and not reference"
 
 # Real servers, a browser, and the public data sets; see docs/development.md.
@@ -42,6 +48,11 @@ wheel: $(READY)
 $(READY): setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	touch $@
+
+$(OLDEST): setup.cfg constraints-oldest.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint constraints-oldest.txt --editable ".[demo,test]"
 	touch $@
 
 $(AIRFLOW): jobs/dags/requirements.txt
