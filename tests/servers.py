@@ -12,6 +12,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyspark
 from typer.testing import CliRunner
@@ -143,6 +144,37 @@ def connect_server(folder, *packages):
     ]
     with running(command, folder / "connect.log", port, cwd=folder):
         yield f"sc://127.0.0.1:{port}"
+
+
+@contextmanager
+def hdfs(folder):
+    from basketlift.engine.jars import jars_of
+
+    port = free_port()
+    jars = [f"{SPARK_HOME}/jars/*", *jars_of("org.apache.hadoop:hadoop-client-minicluster:3.5.0")]
+    settings = {
+        "fs.defaultFS": f"hdfs://127.0.0.1:{port}",
+        "hadoop.tmp.dir": folder / "hdfs",
+        "dfs.namenode.http-address": "127.0.0.1:0",
+        "dfs.datanode.hostname": "127.0.0.1",
+        **{f"dfs.datanode.{name}address": "127.0.0.1:0" for name in ("", "ipc.", "http.")},
+    }
+    (folder / "core-site.xml").write_text("<configuration/>")  # Hadoop's shell insists on one.
+
+    def hadoop(main, *more):
+        java = ["java", "-Xmx300m", "-cp", os.pathsep.join(map(str, [folder, *jars]))]
+        options = [f"-D{key}={value}" for key, value in settings.items()]
+        return [*java, f"org.apache.hadoop.{main}", *options, *more]
+
+    finished(*hadoop("hdfs.server.namenode.NameNode", "-format"))
+    with (
+        running(hadoop("hdfs.server.namenode.NameNode"), folder / "name.log", port),
+        running(hadoop("hdfs.server.datanode.DataNode"), folder / "data.log"),
+    ):
+        yield SimpleNamespace(
+            url=settings["fs.defaultFS"],
+            fetch=lambda source, target: finished(*hadoop("fs.FsShell", "-get", source, target)),
+        )
 
 
 @dataclass

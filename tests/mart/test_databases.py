@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
-from servers import wait_until
+from servers import free_port, wait_until
 
-from basketlift.errors import BasketliftError, DataRefused
+from basketlift.errors import BasketliftError, DataRefused, ServiceFailure
 from basketlift.mart.databases import read_database
 from basketlift.project.tables import Table
 
@@ -121,6 +121,41 @@ def test_a_mistyped_url_leaks_no_password(spark, tmp_path, warehouse, run_projec
 def test_a_table_that_is_not_there_is_named(spark, driver, warehouse):
     with pytest.raises(DataRefused, match='"absent" does not exist'):
         read_database(spark, "absent", Table(**settings(warehouse)))
+
+
+def test_a_wrong_password_or_database_is_no_outage(spark, driver, warehouse):
+    wrong_name = settings(warehouse) | {"source": f"{warehouse.url}_absent"}
+    for wrong in (settings(warehouse, password="wrong-one"), wrong_name):
+        with pytest.raises(DataRefused):
+            read_database(spark, "special", Table(**wrong))
+
+
+def test_a_database_that_is_away_is_worth_a_retry(spark, driver, warehouse):
+    away = settings(warehouse) | {"source": f"jdbc:postgresql://127.0.0.1:{free_port()}/postgres"}
+    with pytest.raises(ServiceFailure, match="refused"):
+        read_database(spark, "special", Table(**away))
+
+
+def test_a_database_that_goes_away_during_the_read_is_worth_a_retry(spark, driver, warehouse):
+    query = "SELECT id, pg_terminate_backend(pg_backend_pid()) AS ended FROM special"
+    with pytest.raises(ServiceFailure):
+        read_database(spark, "special", Table(**settings(warehouse, query=query)))
+
+
+def test_on_a_cluster_the_rows_of_one_moment_outlive_the_executors(
+    spark, driver, warehouse, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("basketlift.engine.holding.is_embedded", lambda _: False)
+    warehouse.sql("CREATE TABLE moment AS SELECT * FROM special")
+    table = Table(**settings(warehouse, partition_by="id"))
+    few = read_database(spark, "moment", table, limit=10)
+    rows = read_database(spark, "moment", table, scratch=str(tmp_path / "_staging/rows"))
+    warehouse.sql("DROP TABLE moment")
+    for stored in spark.sparkContext._jsc.getPersistentRDDs().values():
+        stored.unpersist(True)
+    assert rows.dtypes == few.dtypes
+    assert sorted(rows.collect()) == sorted(few.collect())
+    assert sorted(row.id for row in rows.collect()) == [1, 2, 3, 4, 5]
 
 
 @pytest.fixture

@@ -88,8 +88,14 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
     modelling_rows = (
         DeltaTable(tmp_path / "workspace/results/scoring_rows").to_pyarrow_dataset().to_table()
     )
-    for part in (modelling_rows[:100], modelling_rows[100:]):
-        write_deltalake(rows, part, mode="append")
+    write_deltalake(rows, modelling_rows[:100])
+    commands.stream(project, str(rows), once=True)
+    # The DELETE writes the other rows anew, and the overwrite repeats some and brings others.
+    DeltaTable(rows).delete(f"customer = {modelling_rows['customer'][0]}")
+    write_deltalake(rows, modelling_rows[100:120], mode="append")
+    write_deltalake(rows, modelling_rows[50:150], mode="overwrite")
+    write_deltalake(rows, modelling_rows[150:], mode="append")
+    for _ in range(2):
         commands.stream(project, str(rows), once=True)
     streamed = sorted(
         (row["customer"], row["score"]) for row in read_table("results/stream_scores")

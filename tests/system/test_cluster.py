@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import shop
-from servers import ROOT, SPARK_HOME, finished, free_port, mlflow_server, running, wait_until
+from servers import ROOT, SPARK_HOME, finished, free_port, hdfs, mlflow_server, running, wait_until
 from system import jobs
 from system.tables import all_tables, in_order, manifest_entries, rounded
 
@@ -29,35 +29,6 @@ JOBS = (*STAGES, "stream")
 # What the driver prints when these jobs are about to give the executors work.
 BUSY = {"mine": "mine: mining", "train": "cross-validating"}
 SUBMIT = SPARK_HOME / "bin/spark-submit"
-
-
-@contextmanager
-def hdfs(folder):
-    port = free_port()
-    jars = [f"{SPARK_HOME}/jars/*", *jars_of("org.apache.hadoop:hadoop-client-minicluster:3.5.0")]
-    settings = {
-        "fs.defaultFS": f"hdfs://127.0.0.1:{port}",
-        "hadoop.tmp.dir": folder / "hdfs",
-        "dfs.namenode.http-address": "127.0.0.1:0",
-        "dfs.datanode.hostname": "127.0.0.1",
-        **{f"dfs.datanode.{name}address": "127.0.0.1:0" for name in ("", "ipc.", "http.")},
-    }
-    (folder / "core-site.xml").write_text("<configuration/>")  # Hadoop's shell insists on one.
-
-    def hadoop(main, *more):
-        java = ["java", "-Xmx300m", "-cp", os.pathsep.join(map(str, [folder, *jars]))]
-        options = [f"-D{key}={value}" for key, value in settings.items()]
-        return [*java, f"org.apache.hadoop.{main}", *options, *more]
-
-    finished(*hadoop("hdfs.server.namenode.NameNode", "-format"))
-    with (
-        running(hadoop("hdfs.server.namenode.NameNode"), folder / "name.log", port),
-        running(hadoop("hdfs.server.datanode.DataNode"), folder / "data.log"),
-    ):
-        yield SimpleNamespace(
-            url=settings["fs.defaultFS"],
-            fetch=lambda source, target: finished(*hadoop("fs.FsShell", "-get", source, target)),
-        )
 
 
 def kill_an_executor(worker):

@@ -6,10 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+import shop
+from mlflow.exceptions import MlflowException
 
+import basketlift
+from basketlift.engine import connect
 from basketlift.engine.arrow_storage import ArrowStorage
 from basketlift.errors import LeaseLost, ProjectError, ServiceFailure
-from basketlift.workspace import lock
+from basketlift.project.loading import load_project
+from basketlift.stages.context import Context
+from basketlift.stages.recovery import mend_takeover
+from basketlift.workspace import lock, registry
+from basketlift.workspace.tracking import champion_version, tracking
+from basketlift.training import runs
 from basketlift.workspace.tables import Workspace
 
 
@@ -27,9 +36,9 @@ def store(request, tmp_path, monkeypatch):
     return f"s3a://{server.bucket}/{uuid.uuid4().hex}", server.storage
 
 
-def paused(place, storage, kind=lock.Lease):
+def paused(place, storage):
     """A lease that is no longer renewed."""
-    held = kind(place, storage)
+    held = lock.Lease(place, storage)
     held.acquire(0)
     return held
 
@@ -128,3 +137,35 @@ def test_a_writer_that_pauses_just_before_a_commit_changes_no_table(
     with waking_after(held, take_over), pytest.raises(ServiceFailure):
         first.roll_back() if act == "roll_back" else first.write("mart/t", spark.range(1))
     assert read_table("mart/t", tmp_path) == [{"id": 2}]
+
+
+def test_a_writer_that_pauses_just_before_promoting_leaves_the_champion(
+    tmp_path, write_project, mlflow_database
+):
+    mlflow_database(tmp_path / "mlflow.db")
+    place, storage = f"file://{tmp_path}/workspace", ArrowStorage()
+    settings = f"workspace: {place}\ntracking: sqlite:///{tmp_path}/mlflow.db\n"
+    project = load_project(write_project(shop.PROJECT + shop.QUESTION + settings))
+    paused(place, storage)
+    with tracking(project) as (client, experiment), runs.run(client, experiment, "first") as run:
+        client.create_registered_model("shop")
+        client.create_model_version("shop", "runs:/earlier")
+        registry.set_champion(client, "shop", 1)
+        client.create_model_version("shop", f"runs:/{run}", run)
+        with Context(project) as second, lock.lease(place, storage, 0) as second.lease:
+            mend_takeover(second)
+            assert not second.lease.follows_a_takeover()
+        with pytest.raises(MlflowException, match="not found"):
+            registry.set_champion(client, "shop", 2)
+        assert champion_version(client, "shop") == 1
+
+
+def test_a_run_asks_for_no_session_until_it_has_the_lease(
+    spark, tmp_path, write_project, monkeypatch
+):
+    if connect.is_connect(spark):
+        pytest.skip("a Connect session has no executors of its own")
+    monkeypatch.setattr(Context, "spark", property(lambda _: pytest.fail("Spark was started")))
+    place = f"file://{tmp_path}/workspace"
+    with lock.lease(place, ArrowStorage(), 0), pytest.raises(ProjectError, match="Another run"):
+        basketlift.run(write_project(f"{shop.PROJECT}workspace: {place}"))

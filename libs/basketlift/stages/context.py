@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,7 +61,8 @@ class Context(ExitStack):
         if is_local(location):
             self.enter_context(file_lock(location, minutes))
         else:
-            self.lease = self.enter_context(lease(location, self.storage(location), minutes))
+            on_wait = partial(self.step, "waiting for another run")
+            self.lease = self.enter_context(lease(location, self.storage(location), minutes, on_wait))
 
     @cached_property
     def workspace(self) -> Workspace:

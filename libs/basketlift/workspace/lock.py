@@ -4,7 +4,7 @@ import random
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
@@ -98,7 +98,7 @@ class Lease(Storage):
     def forget_takeover(self) -> None:
         self.delete(f"{self._leases}/{_TAKEOVER}")
 
-    def acquire(self, minutes: float) -> None:
+    def acquire(self, minutes: float, on_wait: Callable[[], None] = lambda: None) -> None:
         """Watches the other leases, so that no two clocks are compared.
 
         A run that waits writes nothing, or those beside it would take it for a living holder.
@@ -119,6 +119,8 @@ class Lease(Storage):
                 return
             if has_living_rival and time.monotonic() > give_up:
                 raise _busy(self._workspace)
+            if rivals and not before:
+                on_wait()
             before = rivals
             time.sleep(random.uniform(1, 1.25) * RENEWAL_SECONDS)
 
@@ -165,10 +167,10 @@ class Lease(Storage):
 
 
 @contextmanager
-def lease(workspace: str, storage: Storage, minutes: float) -> Iterator[Lease]:
+def lease(workspace: str, storage: Storage, minutes: float, on_wait: Callable[[], None] = lambda: None) -> Iterator[Lease]:
     """For a store, which has no locks. Waits up to so many `minutes` for another run to finish."""
     held, done = Lease(workspace, storage), Event()
-    held.acquire(minutes)
+    held.acquire(minutes, on_wait)
     renewing = Thread(target=held.renew_until, args=[done], daemon=True)
     renewing.start()
     try:
