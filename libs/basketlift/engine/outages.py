@@ -37,6 +37,8 @@ _OUTAGES = (
     _AWAY,
 )
 _OUTAGE = re.compile("|".join(_OUTAGES))
+# Spark talks to its Python workers through sockets too.
+_CRASHED_WORKER = re.compile("Python worker (exited unexpectedly|failed to connect)")
 _DENIED = re.compile(
     r"AWS Error (ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET)"
     r"|AWS Error (UNKNOWN \(HTTP status 40[13]\)|NETWORK_CONNECTION)"
@@ -56,6 +58,8 @@ def outage_in(error: BaseException) -> str | None:
 def store_fault(error: BaseException) -> BasketliftError | None:
     """What the user should be told, if the fault is in reaching the data and not in the data."""
     text = _text_of(error)
+    if _CRASHED_WORKER.search(text):
+        return None
     if line := _line_with(_OUTAGE, text):
         return ServiceFailure(
             f"{_AWAY}: {line}.", "Run again once it is back. What was published is whole."

@@ -74,11 +74,18 @@ class Stream:
         start = int(self.storage.read(note)) if is_noted else self._first_version()
         if start is None:
             return
-        due = [at for at in commits.versions_of(self.source_storage, self.source) if at > start]
+        due = self._versions_after(start)
         for at in filter(self._replaces_rows, due):
             self._score_change(at, stream_id)
         if due or not is_noted:
             self.storage.write(note, str(max(due, default=start)).encode())
+
+    def _versions_after(self, start: int) -> list[int]:
+        """Lists a log, which may be long, only if it has moved on."""
+        last, following = (commits.commit_file(self.source, at) for at in (start, start + 1))
+        if self.source_storage.exists(last) and not self.source_storage.exists(following):
+            return []
+        return [at for at in commits.versions_of(self.source_storage, self.source) if at > start]
 
     def _first_version(self) -> int | None:
         """Of the source, as the stream's oldest batch saw it. None until a batch is written."""
