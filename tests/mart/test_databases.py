@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from servers import free_port, wait_until
@@ -107,13 +108,13 @@ def test_rows_that_change_during_a_split_read_are_seen_once_as_they_were(spark, 
         "postgresql://reader:{secret}@{at}/postgres",
     ],
 )
-def test_a_mistyped_url_leaks_no_password(spark, tmp_path, warehouse, run_project, url):
+def test_a_mistyped_url_leaks_no_password(spark, driver, warehouse, run_project, url):
     secret = "hunter2-s3cret"
     source = url.format(at=f"127.0.0.1:{warehouse.port}", secret=secret)
     with pytest.raises(BasketliftError, match="cannot") as refusal:
         run_project(f"name: t\ntables: {{t: {{source: '{source}'}}}}")
     spark._jvm.org.slf4j.LoggerFactory.getLogger("driver").warn(f"Cannot parse {source}")
-    log = (tmp_path / "workspace/logs/spark.log").read_text()
+    log = Path(spark._jvm.System.getProperty("basketlift.log")).read_text()
     assert "Cannot parse" in log
     assert secret not in log + str(refusal.value)
 

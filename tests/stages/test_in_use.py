@@ -88,12 +88,12 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
     modelling_rows = (
         DeltaTable(tmp_path / "workspace/results/scoring_rows").to_pyarrow_dataset().to_table()
     )
-    write_deltalake(rows, modelling_rows[:100])
+    write_deltalake(rows, modelling_rows[:100].append_column("old", [[0] * 100]))
     commands.stream(project, str(rows), once=True)
-    # The DELETE writes the other rows anew, and the overwrite repeats some and brings others.
+    # The DELETE writes the other rows anew, and the overwrite repeats some rows in fewer columns.
     DeltaTable(rows).delete(f"customer = {modelling_rows['customer'][0]}")
-    write_deltalake(rows, modelling_rows[100:120], mode="append")
-    write_deltalake(rows, modelling_rows[50:150], mode="overwrite")
+    write_deltalake(rows, modelling_rows[100:120].append_column("old", [[0] * 20]), mode="append")
+    write_deltalake(rows, modelling_rows[50:150], mode="overwrite", schema_mode="overwrite")
     write_deltalake(rows, modelling_rows[150:], mode="append")
     for _ in range(2):
         commands.stream(project, str(rows), once=True)

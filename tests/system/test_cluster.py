@@ -1,10 +1,9 @@
 """The jobs under spark-submit, on a standalone cluster, with the workspace in HDFS."""
 
 import json
-import os
 import re
 import shutil
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
@@ -13,8 +12,6 @@ import shop
 from servers import ROOT, SPARK_HOME, finished, free_port, hdfs, mlflow_server, running, wait_until
 from system import jobs
 from system.tables import all_tables, in_order, manifest_entries, rounded
-
-from basketlift.engine.jars import jars_of
 
 pytestmark = [pytest.mark.servers, pytest.mark.early]
 MORE = """

@@ -16,10 +16,10 @@ from basketlift.errors import LeaseLost, ProjectError, ServiceFailure
 from basketlift.project.loading import load_project
 from basketlift.stages.context import Context
 from basketlift.stages.recovery import mend_takeover
-from basketlift.workspace import lock, registry
-from basketlift.workspace.tracking import champion_version, tracking
 from basketlift.training import runs
+from basketlift.workspace import lock, registry
 from basketlift.workspace.tables import Workspace
+from basketlift.workspace.tracking import champion_version, tracking
 
 
 @pytest.fixture(autouse=True)

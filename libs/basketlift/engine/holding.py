@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import NullType
 
-from basketlift.engine.frames import arrow_rows, parquet_rows
+from basketlift.engine.frames import parquet_rows
 from basketlift.engine.settings import is_embedded
 
 
@@ -18,7 +18,7 @@ def held(rows: DataFrame, scratch: str | None) -> DataFrame:
     if is_embedded(spark):
         return rows.localCheckpoint()
     if scratch is None:
-        return arrow_rows(spark, rows.toArrow())
+        return spark.createDataFrame(rows.toArrow(), rows.schema)
     # Parquet takes neither a column without a type, nor two whose names differ only in case.
     numbered = rows.toDF(*(f"c{at}" for at in range(len(rows.columns))))
     untyped = [field.name for field in numbered.schema if isinstance(field.dataType, NullType)]

@@ -46,7 +46,7 @@ _DENIED = re.compile(
     r"|The store refuses us"
 )
 _NO_CONNECTOR = re.compile(
-    r'Class org\.apache\.hadoop\.fs\.\S+ not found|No FileSystem for scheme "\w+"'
+    r'Class org\.apache\.hadoop\.fs\.\S+ not found|No FileSystem for scheme "s3n?"'
 )
 
 
@@ -71,7 +71,7 @@ def store_fault(error: BaseException) -> BasketliftError | None:
     if found := _NO_CONNECTOR.search(text):
         return ProjectError(
             f"Spark lacks the JARs for this store: {found[0]}.",
-            "For S3, add hadoop-aws with --packages or `spark.jars.packages`.",
+            "For S3, use s3a:// and add hadoop-aws with --packages or `spark.jars.packages`.",
         )
     return None
 

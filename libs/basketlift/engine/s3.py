@@ -12,7 +12,8 @@ _ADDRESS = re.compile(r"s3[an]?://(([^/]*).*)", re.DOTALL)
 _REGION_OF_HOST = re.compile(r"[.-]([a-z]{2}(?:-[a-z]+)+-\d)\.(?:vpce\.)?amazonaws\.com")
 # Keys in the settings, and the sources that Arrow looks at by itself.
 _KNOWN_PROVIDER = re.compile(
-    "Simple|Temporary|Anonymous|Default|EnvironmentVariable|Profile|Instance|Container|WebIdentity"
+    "Simple|Temporary|Anonymous|Default|EnvironmentVariable|Profile|(IAM)?Instance|Container"
+    "|WebIdentity"
 )
 _ATTEMPTS, _CONNECT_SECONDS, _SILENT_SECONDS = 5, 30, 60
 

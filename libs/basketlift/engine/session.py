@@ -77,7 +77,11 @@ def start_jvm(log: Path, own: Mapping[str, str]) -> JavaGateway:
     """The driver's JVM. Until it has a session, it asks the cluster for nothing."""
     log.parent.mkdir(parents=True, exist_ok=True)
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    gateway = SparkContext._gateway or (launch_gateway() if submitted else _embed(log, own))
+    gateway = SparkContext._gateway
+    if gateway is None:
+        gateway = launch_gateway() if submitted else _embed(log, own)
+        if not submitted:
+            _log_to_file(gateway.jvm, log)
     SparkContext._ensure_initialized(gateway=gateway)
     return gateway
 

@@ -62,7 +62,9 @@ class Context(ExitStack):
             self.enter_context(file_lock(location, minutes))
         else:
             on_wait = partial(self.step, "waiting for another run")
-            self.lease = self.enter_context(lease(location, self.storage(location), minutes, on_wait))
+            self.lease = self.enter_context(
+                lease(location, self.storage(location), minutes, on_wait)
+            )
 
     @cached_property
     def workspace(self) -> Workspace:

@@ -167,7 +167,9 @@ class Lease(Storage):
 
 
 @contextmanager
-def lease(workspace: str, storage: Storage, minutes: float, on_wait: Callable[[], None] = lambda: None) -> Iterator[Lease]:
+def lease(
+    workspace: str, storage: Storage, minutes: float, on_wait: Callable[[], None] = lambda: None
+) -> Iterator[Lease]:
     """For a store, which has no locks. Waits up to so many `minutes` for another run to finish."""
     held, done = Lease(workspace, storage), Event()
     held.acquire(minutes, on_wait)
