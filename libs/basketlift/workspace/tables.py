@@ -203,10 +203,15 @@ class Workspace:
 
     def _commit(self, name: str, writer: DataFrameWriter, base: int) -> None:
         """`base` was the newest version at a time when this run still had its lock."""
-        self.require_lock()
-        at = TableVersion(version=base + 1, stamp=uuid.uuid4().hex)
-        commits.save_as(self.storage, self.path(name), at.version, writer.format("delta"), at.stamp)
-        self.versions_written[name] = at
+        path, stamp = self.path(name), uuid.uuid4().hex
+        if is_local(path):  # Its lock cannot be lost.
+            writer.format("delta").save(path)
+            version = self._newest_version(name)
+        else:
+            self.require_lock()
+            version = base + 1
+            commits.save_as(self.storage, path, version, writer.format("delta"), stamp)
+        self.versions_written[name] = TableVersion(version=version, stamp=stamp)
 
     def _restore(self, name: str, version: int) -> int:
         """Returns the new version. Delta's RESTORE takes no number, so it needs a sure lock."""
