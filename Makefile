@@ -9,22 +9,26 @@ AIRFLOW := $(VENV)-airflow/bin/airflow
 WORKERS ?= 2
 PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder --durations 15
 
-.PHONY: demo test test-oldest test-servers airflow lint format bench wheel
+.PHONY: demo test test-oldest test-servers test-deployments airflow lint format bench wheel
 
 demo: $(READY)
 	$(BIN)/basketlift demo
 
 test: $(READY)
-	$(PYTEST) -m "not servers and not reference"
+	$(PYTEST) -m "not servers and not reference and not deployments"
 
 # The same on the lower bounds of setup.cfg, and so on Spark 4.0.
 test-oldest: BIN := $(VENV)-oldest/bin
 test-oldest: $(OLDEST)
-	$(PYTEST) -m "not servers and not reference"
+	$(PYTEST) -m "not servers and not reference and not deployments"
 
 # Real servers, a browser, and the public data sets; see docs/development.md.
 test-servers: $(READY) $(AIRFLOW)
 	BASKETLIFT_AIRFLOW=$(abspath $(AIRFLOW)) $(PYTEST) -m "servers or reference"
+
+# Long runs that CI leaves out, one at a time.
+test-deployments: $(READY) $(AIRFLOW)
+	BASKETLIFT_AIRFLOW=$(abspath $(AIRFLOW)) $(BIN)/pytest -m deployments
 
 airflow: $(AIRFLOW)
 

@@ -27,7 +27,7 @@ class Terminal:
 
     def step(self, text: str) -> None:
         """Replaces the spinner's text or, in a log, adds a line."""
-        line = Text(redact(f"{self._stage}: {text}"), style="dim")
+        line = Text(redact(f"{self._stage}: {text}" if self._stage else text), style="dim")
         if self._status and self._console.is_terminal:
             self._status.update(line)
         else:
