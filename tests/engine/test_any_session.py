@@ -15,7 +15,10 @@ from basketlift.engine.frames import arrow_rows
 from basketlift.engine.settings import cores, preferably, temporarily
 from basketlift.engine.task_pool import TaskPool
 from basketlift.errors import DataRefused, ProjectError
+from basketlift.mart import files
 from basketlift.mart.derived import derive
+from basketlift.mart.extracts import Extract
+from basketlift.project.tables import Table
 
 
 def test_a_mistake_in_sql_is_named_at_once(spark):
@@ -76,11 +79,27 @@ def test_only_settings_that_save_time_may_be_refused(spark):
     assert cores(spark) == 2
 
 
-def test_a_folder_that_only_the_client_has_is_refused(spark, tmp_path, monkeypatch):
+@pytest.fixture
+def own_disk(spark, tmp_path, monkeypatch):
     """The server has another working directory, so a relative path is as good as another disk."""
     if not is_connect(spark):
         pytest.skip("an embedded session shares every folder")
     monkeypatch.chdir(tmp_path)
+
+
+def test_extracts_that_only_the_client_has_are_read_there(spark, own_disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_GATHERED_IN_PLACE", 0)
+    extracts = []
+    for name, amount in {"a.csv": 1, "b.csv": 2}.items():
+        size = (tmp_path / name).write_text(f"item,amount\ntea,{amount}\n")
+        extracts.append(Extract(name, name, size, 0))
+    reading = files.plan_reading(spark, "t", Table(source="*.csv"), extracts, "UTC", {})
+    assert sorted(row.amount for row in reading.arrival(spark, tmp_path).rows.collect()) == [1, 2]
+    with pytest.raises(ProjectError, match=r"cannot see the folder of a\.csv"):
+        reading.arrival(spark)
+
+
+def test_a_workspace_that_only_the_client_has_is_refused(spark, own_disk, tmp_path):
     (tmp_path / "mine").mkdir()
     require_shared(spark, str(tmp_path / "mine"))
     assert not tasks_see(spark, ["mine"])
