@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from contextlib import ExitStack
@@ -68,3 +69,12 @@ def cluster(tmp_path_factory, installed):
         ]
         wait_until(lambda: master_said("Registering worker") >= 2)
         yield SimpleNamespace(url=url, env=env, workers=workers)
+
+
+@pytest.fixture(scope="session")
+def airflow_program():
+    if not (program := os.environ.get("BASKETLIFT_AIRFLOW")):
+        pytest.skip(
+            "BASKETLIFT_AIRFLOW does not name the airflow program of an environment of its own"
+        )
+    return program

@@ -4,15 +4,14 @@ import json
 import os
 import sqlite3
 import time
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import closing
 from importlib.util import find_spec
-from itertools import dropwhile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from servers import ROOT, finished, running
-from system.jobs import run_job
+from system.relay import RELAYING_SUBMIT, answer_a_call
 
 pytestmark = [pytest.mark.servers, pytest.mark.early]
 PROJECT = """
@@ -33,16 +32,6 @@ models: {logistic: {penalty: 1}}
 retrain: 1mo
 promote: always
 """
-# Leaves its arguments for the test, which runs the job and leaves its output and status.
-RELAYING_SUBMIT = """#!/bin/sh
-cd "$(dirname "$0")"
-printf '%s\\n' "$@" > draft && mv draft call
-until [ -e status ]; do sleep 0.1; done
-cat output
-read -r status < status
-rm status
-exit "$status"
-"""
 # The real spark-submit, which is killed after a few seconds the first time.
 CRASHING_SUBMIT = """#!/bin/sh
 mkdir "$0.crashed" 2>/dev/null && exec timeout -s KILL 3 "$SPARK_HOME/bin/spark-submit" "$@"
@@ -50,25 +39,8 @@ exec "$SPARK_HOME/bin/spark-submit" "$@"
 """
 
 
-def answer_a_call(folder):
-    """Runs a relayed job in the tests' own session, which spares a driver and two executors."""
-    if not (folder / "call").exists():
-        return
-    arguments = (folder / "call").read_text().splitlines()
-    (folder / "call").unlink()
-    job = dropwhile(lambda argument: not argument.endswith(".py"), arguments)
-    with (folder / "output").open("w") as output, redirect_stdout(output), redirect_stderr(output):
-        status = run_job(*job)
-    (folder / "draft").write_text(f"{status}\n")
-    (folder / "draft").rename(folder / "status")
-
-
 @pytest.fixture
-def airflow(tmp_path, spark, cluster, write_project, mlflow_database):
-    if not (program := os.environ.get("BASKETLIFT_AIRFLOW")):
-        pytest.skip(
-            "BASKETLIFT_AIRFLOW does not name the airflow program of an environment of its own"
-        )
+def airflow(tmp_path, airflow_program, spark, cluster, write_project, mlflow_database):
     host, port = cluster.url.rsplit(":", 1)
     submit, log = tmp_path / "bin/spark-submit", tmp_path / "airflow.log"
     submit.parent.mkdir()
@@ -86,11 +58,11 @@ def airflow(tmp_path, spark, cluster, write_project, mlflow_database):
     }
     mlflow_database(tmp_path / "workspace/mlflow.db")
     for command in (["db", "migrate"], ["dags", "reserialize"]):
-        finished(program, *command, env=env)
+        finished(airflow_program, *command, env=env)
 
     def run_dag(*arguments, status=0, through=RELAYING_SUBMIT):
         submit.write_text(through)
-        with running([program, "dags", "test", *arguments], log, env=env) as process:
+        with running([airflow_program, "dags", "test", *arguments], log, env=env) as process:
             while process.poll() is None:
                 answer_a_call(submit.parent)
                 time.sleep(0.1)

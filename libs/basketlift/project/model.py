@@ -17,6 +17,7 @@ from basketlift.project.features import Groups
 from basketlift.project.fields import Duration, Location, Name, Section, Switch
 from basketlift.project.forecast import Forecast, Segments
 from basketlift.project.operations import Explore, Maintain, Monitor, Score
+from basketlift.project.schedule import Schedule
 from basketlift.project.sequences import Sequences
 from basketlift.project.tables import Table
 from basketlift.project.target import Target, Validation
@@ -73,6 +74,10 @@ class Project(Section):
         None, description="Makes monitoring part of `run`."
     )
     maintain: Maintain = Field(Maintain(), description="What maintenance keeps.")
+    schedule: Schedule = Field(
+        Schedule(),
+        description="When Airflow runs each DAG: cron in `timezone`, or null for only on demand.",
+    )
     retrain: Duration | None = Field(None, description="How long a model counts as up to date.")
     promote: Literal["better", "always", "never"] = Field(
         "better", description="When a new model becomes the champion."
