@@ -1,4 +1,4 @@
-# Every target sets up what it needs. It takes Python 3.11 or later, and Java 17 or 21.
+# Every target sets up what it needs. It takes Python 3.11 or later; Java is fetched if there is none.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin

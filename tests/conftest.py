@@ -35,6 +35,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Tests start Java in several ways, all of which obey the JAVA_HOME that this may set."""
+    from basketlift.engine.java import require_java
+
+    require_java()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """For parallel runs: long tests start first, and a module's fixture is built by one worker."""

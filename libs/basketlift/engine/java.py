@@ -1,4 +1,4 @@
-"""Finds out whether this machine's Java suits Spark, and how much memory it may have."""
+"""Finds a Java that suits Spark, and how much memory it may have."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from basketlift.engine.jars import cache_folder
+from basketlift.engine.java_download import installed, own_runtime
 from basketlift.errors import ProjectError
 
 SUITABLE = (17, 21, 25)
@@ -23,6 +25,23 @@ def java_program() -> Path:
 
 def heap_megabytes() -> int:
     """The heap for an embedded Spark. Java is asked, since it knows a container's limit."""
+    (heap,) = re.findall(r"\bMaxHeapSize\s*:?= (\d+)", require_java())
+    return max(int(heap) >> 20, 1024)
+
+
+def require_java() -> str:
+    """The flags of the Java in JAVA_HOME, else of the PATH's, else of one put in JAVA_HOME now."""
+    try:
+        return _flags()
+    except ProjectError:
+        runtime = own_runtime()
+        if os.environ.get("JAVA_HOME") or runtime is None:
+            raise
+    os.environ["JAVA_HOME"] = str(installed(runtime, cache_folder()))
+    return _flags()
+
+
+def _flags() -> str:
     home, java = os.environ.get("JAVA_HOME"), str(java_program())
     command = [java, f"-XX:MaxRAMPercentage={HEAP_PERCENT}.0", "-XX:+PrintFlagsFinal", "-version"]
     try:
@@ -35,5 +54,4 @@ def heap_megabytes() -> int:
         raise ProjectError(f"Spark needs Java, and `{java}` does not run.", REMEDY)
     if int(version[1]) not in SUITABLE:
         raise ProjectError(f"Spark does not run on Java {version[1]}.", REMEDY)
-    (heap,) = re.findall(r"\bMaxHeapSize\s*:?= (\d+)", answer.stdout)
-    return max(int(heap) >> 20, 1024)
+    return answer.stdout
