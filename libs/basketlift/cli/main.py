@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from basketlift import __version__
+from basketlift.engine.yarn import known_to_yarn
 from basketlift.errors import (
     BasketliftError,
     ProjectError,
@@ -293,4 +294,5 @@ def ui(
 
 def job(stage: str) -> None:
     """Runs one stage on the arguments of a spark-submit script."""
-    app([stage, *sys.argv[1:]], prog_name="basketlift")
+    with known_to_yarn():
+        app([stage, *sys.argv[1:]], prog_name="basketlift")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from basketlift.engine.outages import naming_an_outage
 from basketlift.engine.storage import Storage, is_local
 from basketlift.engine.stores import Stores
+from basketlift.engine.yarn import require_lasting
 from basketlift.errors import NoList, ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.workspace.lock import Lease, file_lock, lease
@@ -52,6 +53,7 @@ class Context(ExitStack):
         self.lease: Lease | None = None
         """Held by a run that writes to a remote workspace."""
         self._stores = Stores(project.spark, lambda: self.log, lambda: self.spark)
+        require_lasting(project.workspace)
         self.enter_context(naming_a_full_disk(project.workspace))
         self.enter_context(naming_an_outage())
 
@@ -82,12 +84,14 @@ class Context(ExitStack):
     @cached_property
     def spark(self) -> SparkSession:
         from basketlift.engine.deployment import require_shared, session_for
+        from basketlift.engine.executor_environment import require_same_environment
         from basketlift.engine.settings import project_settings
 
         self.step("starting Spark")
         drivers = [table.jdbc_driver for table in self.project.tables.values()]
         packages = sorted({driver for driver in drivers if driver})
         spark = session_for(self.project.name, self.log, self.project.spark, packages)
+        require_same_environment(spark)
         require_shared(spark, self.project.workspace)
         self.enter_context(project_settings(spark, self.project.timezone))
         return spark
