@@ -52,9 +52,10 @@ explore: {pivots: {spend: {table: sales, rows: item, value: sum(amount)}}}
 segments: {count: 2}
 forecast: {table: sales, value: amount, horizon: 7}
 """
+# `maintain` speaks of files, whose number depends on the session's partitions.
 STAGES = (
     *("mart", "explore", "mine", "features", "train", "score"),
-    *("campaign", "monitor", "segment", "forecast", "maintain"),
+    *("campaign", "monitor", "segment", "forecast"),
 )
 
 

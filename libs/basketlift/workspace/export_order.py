@@ -1,6 +1,7 @@
 """Which columns an export shows, and in which order its rows come."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 _ORDERS = {
     "results/scores": {"as_of": "descending", "rank": "ascending"},
@@ -14,7 +15,12 @@ _AS_LOADED = {"_file": "ascending", "_row": "ascending"}
 
 def order_of(table: str, columns: Sequence[str]) -> list[tuple[str, str]]:
     """Columns with their directions. Rows that are equal in all stay as they are stored."""
-    return list(_ORDERS.get(table, _AS_LOADED if "_row" in columns else {}).items())
+    order = list(_ORDERS.get(table, _AS_LOADED if "_row" in columns else {}).items())
+    if table == "results/scores":
+        # Equal scores share a rank, and how they are stored depends on the session's partitions.
+        key = takewhile(lambda column: column != "as_of", columns)
+        order += [(column, "ascending") for column in key]
+    return order
 
 
 def shown(columns: Sequence[str]) -> list[str]:
