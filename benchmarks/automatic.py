@@ -1,11 +1,11 @@
 """`features: auto` against written groups and Featuretools: automatic.py [SIDE ...] [SET ...]
 
 The sides are `auto`, `written` and `featuretools`, which needs `pip install featuretools`. All get
-the same mart, examples and test. Times are processor seconds, from the mart to the tested model.
-With BASKETLIFT_BENCH_FOLDER, the marts are kept there for the next run.
+the same mart, examples and test. Times are processor seconds: basketlift's from the extracts to the
+scores, and those of Featuretools from the mart to the test. The first set is also run to warm up.
 """
 
-import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -142,7 +142,8 @@ def project_file(name: str, folder: Path) -> Path:
 
 def with_basketlift(file: Path, workspace: Path, overrides: dict[str, object]) -> float:
     overrides = overrides | {"workspace": str(workspace), "promote": "always"}
-    entries = basketlift.run(file, ["features", "train"], overrides=overrides)
+    shutil.rmtree(workspace, ignore_errors=True)
+    entries = basketlift.run(file, ["mart", "features", "train", "score"], overrides=overrides)
     return float(entries["train"].facts["test"]["metrics"]["auc"])
 
 
@@ -235,9 +236,8 @@ def measure(name: str, folder: Path, chosen: list[str]) -> list[object]:
         "written": partial(with_basketlift, file, workspace, {}),
         "featuretools": partial(with_featuretools, SETS[name], workspace),
     }
-    if chosen != ["featuretools"]:
-        benchmark_spark()
-        basketlift.run(file, ["mart"], overrides={"workspace": str(workspace)}, if_due=True)
+    if chosen == ["featuretools"]:
+        sides["written"]()
     row: list[object] = [name]
     for side, work in sides.items():
         if side in chosen:
@@ -250,8 +250,10 @@ if __name__ == "__main__":
     known = ["auto", "written", *(["featuretools"] if find_spec("featuretools") else [])]
     wanted = [side for side in known if side in sys.argv] or known
     with tempfile.TemporaryDirectory() as temporary:
-        home = Path(os.environ.get("BASKETLIFT_BENCH_FOLDER", temporary))
+        home = Path(temporary)
         names = [name for name in sys.argv if name in SETS] or list(SETS)
+        benchmark_spark()
+        measure(names[0], home, ["auto"])
         print_table(
             ["Data", "`auto` AUC", "s", "Written AUC", "s", "Featuretools AUC", "s"],
             (measure(name, home, wanted) for name in names),
