@@ -35,7 +35,7 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Outrank a setting of the file."),
 ]
 _NO_SPARK = (
-    'PySpark is not installed. Use `pip install ".[spark]"` in basketlift\'s folder. On a platform '
+    "PySpark is not installed. Use `pip install .` in basketlift's folder. On a platform "
     "that has its own Spark, start the job with spark-submit instead."
 )
 
