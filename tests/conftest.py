@@ -17,7 +17,10 @@ os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.d
 # Every core has a worker of pytest's already.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # With AVX-512, NumPy's 32-bit logarithms end in another digit than the stored scores rest on.
-os.environ["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
+# Its older releases have other names for it.
+os.environ["NPY_DISABLE_CPU_FEATURES"] = (
+    "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR"
+)
 # For every JVM that a test starts. On many tiny queries, the optimising compiler, a parallel
 # collector and the verifying of Spark's classes never pay.
 os.environ["JAVA_TOOL_OPTIONS"] = (
@@ -68,6 +71,8 @@ def spark(tmp_path_factory):
         "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -Xms1g",
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.session.timeZone": "UTC",
+        # For the tests' own pandas frames. It is the default from Spark 4.2.
+        "spark.sql.execution.arrow.pyspark.enabled": "true",
         "spark.sql.warehouse.dir": folder / "warehouse",
     }
     return session_for("tests", folder / "spark.log", options)
