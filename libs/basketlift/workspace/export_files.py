@@ -6,8 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -86,7 +88,9 @@ def _for_people(column: pa.Array) -> list[Any]:
     elif pa.types.is_binary(kind):
         show = _as_hex
     elif pa.types.is_timestamp(kind):
-        show = _on_the_clock
+        # Older Arrows convert with pytz, which knows no summer time after 2037.
+        show = partial(_on_the_clock, ZoneInfo(kind.tz or "UTC"))
+        column = column.cast(pa.timestamp(kind.unit, "UTC"))
     else:
         return list(column.to_pylist())
     cells = column.to_pylist(maps_as_pydicts="lossy")
@@ -105,8 +109,8 @@ def _as_hex(content: bytes) -> str:
     return content.hex().upper()
 
 
-def _on_the_clock(moment: datetime) -> datetime:
-    return moment.replace(tzinfo=None)
+def _on_the_clock(zone: ZoneInfo, moment: datetime) -> datetime:
+    return moment.astimezone(zone).replace(tzinfo=None)
 
 
 def _write_parquet(file: Path, rows: Outgoing) -> None:
