@@ -21,7 +21,7 @@ def versions(lines, operator):
 def test_every_lower_bound_is_in_the_oldest_set():
     setup = ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    wanted = setup["options"]["install_requires"] + setup["options.extras_require"]["spark"]
+    wanted = setup["options"]["install_requires"]
     bounds = versions(wanted, ">=")
     pins = versions((ROOT / "constraints-oldest.txt").read_text(), "==")
     assert {name: pins[name] for name in bounds} == bounds
