@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Lock
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -26,9 +25,6 @@ from basketlift.project.model import Project
 from basketlift.project.references import identity_of
 from basketlift.project.tables import Table
 from basketlift.workspace.tables import Workspace
-
-_VIEWS = Lock()
-"""Temporary views belong to the session, which the threads that build tables share."""
 
 
 @dataclass(frozen=True)
@@ -153,9 +149,8 @@ class Build:
         earlier = self.before.settled if self.same_source and not table.sql else {}
         arrival: Arrival
         if table.sql:
-            with _VIEWS:
-                inputs = {other: self.mart(other) for other in self.basis.needs}
-                rows = derive(self.spark, self.name, table.sql, inputs)
+            inputs = {other: self.mart(other) for other in self.basis.needs}
+            rows = derive(self.spark, self.name, table.sql, inputs)
             if not table.columns:
                 return _Delivery(_with_bookkeeping(rows, self.name), None)
             arrival = typed_table(rows, self.name, table, zone, earlier)
