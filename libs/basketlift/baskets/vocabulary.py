@@ -80,8 +80,13 @@ class Vocabulary:
 
     @cached_property
     def _alphabet(self) -> tuple[pa.Array, Array]:
-        order = np.asarray(pc.sort_indices(self.names))
-        return self.names.take(order), np.argsort(order).astype(np.int32)
+        return alphabet_of(self.names)
+
+
+def alphabet_of(names: pa.Array) -> tuple[pa.Array, Array]:
+    """The names in order, and each one's place there."""
+    order = np.asarray(pc.sort_indices(names))
+    return names.take(order), np.argsort(order).astype(np.int32)
 
 
 def _joined(segments: pa.Array, names: pa.Array) -> pa.Array:

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DecimalType, DoubleType, FloatType, FractionalType
 
 from basketlift.engine.connect import analysed, pinned
-from basketlift.engine.failures import SPARK_ERRORS
+from basketlift.engine.failures import SPARK_ERRORS, message_of
 from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import DataRefused, ProjectError, suggest
 
@@ -78,10 +78,9 @@ def users_sql(place: str) -> Iterator[None]:
     try:
         yield
     except AnalysisException as error:
-        # The query plan follows the SQLSTATE, and means nothing to the author of the file.
-        explanation = re.split("SQLSTATE|JVM stacktrace", str(error))[0].strip()
         raise ProjectError(
-            f"{place}: {explanation}", "Correct the SQL; column names are in lower snake case."
+            f"{place}: {message_of(error)}",
+            "Correct the SQL; column names are in lower snake case.",
         ) from None
 
 

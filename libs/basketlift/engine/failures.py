@@ -19,6 +19,10 @@ REFUSALS = (AnalysisException, UnsupportedOperationException)
 def causes_of(error: Exception) -> str:
     """The messages of a Java exception and of those that caused it."""
     trace = f"{error}\n{getattr(error, '_stackTrace', '')}"
-    message = re.split("SQLSTATE|JVM stacktrace", str(error))[0].strip()
     causes = re.findall(r"^(?:: |Caused by: )\S+: (.+)", trace, re.MULTILINE)
-    return " ".join(dict.fromkeys(causes)) or message
+    return " ".join(dict.fromkeys(causes)) or message_of(error)
+
+
+def message_of(error: Exception) -> str:
+    """Without the query plan or trace that follows, which means nothing to a user."""
+    return re.split("SQLSTATE|JVM stacktrace", str(error))[0].strip()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from basketlift.baskets.blocks import Blocks, summed
 from basketlift.baskets.kernel.rows import Array, Rows, offsets_of
 from basketlift.baskets.sequences.events import ITEM_COUNTS, Block
-from basketlift.baskets.vocabulary import MAX_ITEMS
+from basketlift.baskets.vocabulary import MAX_ITEMS, alphabet_of
 from basketlift.errors import DataRefused
 from basketlift.project.sequences import SequenceControls
 
@@ -41,8 +41,7 @@ class Items:
 
     @cached_property
     def _alphabet(self) -> tuple[pa.Array, Array]:
-        order = np.asarray(pc.sort_indices(self.names))
-        return self.names.take(order), np.argsort(order).astype(np.int32)
+        return alphabet_of(self.names)
 
 
 def count_items(blocks: Blocks, controls: SequenceControls) -> Items:
