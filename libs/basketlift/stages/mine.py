@@ -14,9 +14,10 @@ from basketlift.baskets.offers.recommending import tested_offers
 from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.results import Finding, Merging, MineResult
 from basketlift.baskets.rules import Rules
-from basketlift.engine.columns import named, require_columns
+from basketlift.engine.columns import require_columns
 from basketlift.engine.frames import arrow_rows
 from basketlift.errors import DataRefused
+from basketlift.features.clock import day_of
 from basketlift.project.baskets import Baskets, Merge
 from basketlift.reports.explorer.page import render_explorer
 from basketlift.reports.explorer.rule_sets import RuleSet, basket_rules, sequence_rules
@@ -135,7 +136,7 @@ def _strays_and_span(
     lines: DataFrame, basket: tuple[str, ...], time: str | None
 ) -> tuple[bool, Span | None]:
     """Whether any line lacks its basket, and the days that the lines span."""
-    day = F.unix_date((named(time) if time else F.lit(None)).cast("date")).alias("day")
+    day = F.unix_date(day_of(lines, time) if time else F.lit(None).cast("date")).alias("day")
     measures = F.count("*").alias("lines"), F.bool_or(~in_a_basket(basket)).alias("strays")
     counts = lines.groupBy(day).agg(*measures).toArrow()
     return any(counts["strays"].to_pylist()), Span.of(counts)
