@@ -1,6 +1,6 @@
 """A shuffle of narrow rows in Arrow batches.
 
-Spark would write, read and sort each row by itself, which takes several times as long.
+Spark would write, read and sort each row by itself, which is slower.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -24,7 +24,7 @@ def micros(moment: Column) -> Column:
 
 
 def day_of(rows: DataFrame, time: str) -> Column:
-    """A column's dates. In UTC they are a division away; Spark's cast takes ten times as long."""
+    """A column's dates. In UTC they are a division away; Spark's cast builds a calendar date."""
     is_instant = isinstance(rows.schema[time].dataType, TimestampType)
     if is_instant and rows.sparkSession.conf.get("spark.sql.session.timeZone") == "UTC":
         since_midnight = F.pmod(F.unix_micros(named(time)), F.lit(_DAY))
