@@ -158,6 +158,17 @@ def postgres(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(
+    scope="module", params=["duckdb", pytest.param("postgres", marks=pytest.mark.servers), "spark"]
+)
+def sql_engine(request):
+    """Each database that scoring queries are run in."""
+    from sql_engines import opened
+
+    with opened(request.param, request.getfixturevalue) as engine:
+        yield engine
+
+
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     """An S3 server with one bucket, for tests marked `servers`."""
