@@ -21,7 +21,13 @@ class Steps:
         PostgreSQL copies a step's expressions into each place that uses them, unless it is to be
         worked out `once`.
         """
-        name = self._names.new(wish)
+        return self.define(self.reserve(wish), query, once=once)
+
+    def reserve(self, wish: str) -> str:
+        """The name of a step that others are to read before it can be defined."""
+        return self._names.new(wish)
+
+    def define(self, name: str, query: exp.Query, *, once: bool = False) -> str:
         is_kept = once and self.dialect == POSTGRES
         alias = exp.TableAlias(this=identifier(name))
         self.added.append(exp.CTE(this=query, alias=alias, materialized=is_kept or None))

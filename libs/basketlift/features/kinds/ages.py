@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 _BIRTH = re.compile(r"birth|(^|_)(dob|born)(_|$)")
@@ -98,3 +100,14 @@ class AgesGroup(RowGroup):
                 days > 0, days / (_DAYS_IN_A_YEAR if _BIRTH.search(source) else 1)
             )
         return rows.withColumns(ages)
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        from basketlift.features.queries.templates import sql
+        from basketlift.features.queries.values import Value
+
+        source, is_own = self.sources[column], self.settings.is_of_own_row(examples.plan.target)
+        since = examples.own(source) if is_own else self.sql_source(column, examples)
+        days = sql("cutoff - since", cutoff=examples.cutoff_day, since=examples.clock.day(since))
+        unit = _DAYS_IN_A_YEAR if _BIRTH.search(source) else 1
+        age = sql("CASE WHEN x > 0 THEN CAST(x AS DOUBLE) / unit END", x=days, unit=unit)
+        return Value(age, "double")

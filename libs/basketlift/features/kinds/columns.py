@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 
@@ -65,3 +67,6 @@ class ColumnsGroup(Group):
         require_columns(examples, sources.values(), f"features.{self.name}")
         copies = {column: named(source) for column, source in sources.items() if column != source}
         return examples.withColumns(copies) if copies else examples
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        return examples.own(self.sources[column])

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 from pydantic import BaseModel
 
 from basketlift.models.inputs import Input
-from basketlift.project.features import GroupSettings
+from basketlift.project.features import KINDS, GroupSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 Tables = Callable[[str], "DataFrame"]
@@ -58,6 +60,8 @@ class Group(BaseModel):
     """The plan of one group. A kind narrows `settings`, and adds whatever else it must remember."""
 
     step: ClassVar[Step] = Step.COLUMNS
+    without_sql: ClassVar[str | None] = None
+    """What users can do instead, if the kind has no SQL."""
 
     name: str
     settings: GroupSettings
@@ -98,6 +102,20 @@ class Group(BaseModel):
         for group in groups:
             examples = group.build(examples, plan, tables)
         return examples
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        """What `build` gives for one number or category, in a query."""
+        raise self._no_sql()
+
+    def sql_cells(self, cells: Collection[int], examples: Examples) -> str:
+        """The name of a step with these cells of its sparse input, as `Supplied` describes it."""
+        raise self._no_sql()
+
+    def _no_sql(self) -> Exception:
+        from basketlift.sql.refusal import NoSql
+
+        kind = next((key for key in reversed(KINDS) if key in type(self.settings).model_fields), "")
+        return NoSql(f"Feature group {self.name} ({kind})", self.without_sql or "Remove the group.")
 
     @property
     def dated_events(self) -> str | None:

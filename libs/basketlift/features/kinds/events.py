@@ -21,9 +21,12 @@ from basketlift.project.target import ColumnTarget
 if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import Column, DataFrame
+    from sqlglot import exp
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.mart import MartTable
+    from basketlift.features.queries.values import Value
     from basketlift.features.windows import History
     from basketlift.project.model import Project
 
@@ -122,9 +125,23 @@ class EventGroup(Group):
         """Each input's values for the history's examples. This runs in Spark's tasks."""
 
     @property
-    def stream(self) -> object:
-        """Equal for groups that read the same rows."""
+    def scan(self) -> object:
+        """Equal for groups that have the same `events`."""
         return self.table, self.settings.entity, self.settings.via, self.settings.time
+
+    @property
+    def stream(self) -> object:
+        """Equal for groups that read the same rows, once those are `regrouped`."""
+        return self.scan
+
+    def sql_moment(self, rows: MartTable, plan: FeaturePlan) -> exp.Expr | None:
+        """When a row of the table happened, if the table itself says so."""
+        return rows.clock.moment(rows[self.time]) if self.time and plan.dated else None
+
+    def sql_values(self, rows: MartTable, plan: FeaturePlan) -> list[tuple[str, Value]]:
+        """Its `_value` cells in a query, each with a name."""
+        named = self.settings.columns_named()
+        return [(name, rows[name]) for name in (*named.get("values", ()), *named.get("shared", ()))]
 
     def regrouped(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
         """Other rows in place of the events, for a group with a `stream` of its own."""
@@ -168,8 +185,15 @@ class EventGroup(Group):
         times = [(self.table, self.time), *((hop.table, hop.time) for hop in self.hops)]
         return [(table, time) for table, time in [*times, (self.table, self.settings.time)] if time]
 
+    @property
+    def day_clocks(self) -> list[tuple[str, str]]:
+        """Those by which an event, if they hold dates, may be from late in its day."""
+        return self.clocks
+
     def is_by_day(self, tables: Tables) -> bool:
-        return any(dict(tables(table).dtypes).get(time) == "date" for table, time in self.clocks)
+        return any(
+            dict(tables(table).dtypes).get(time) == "date" for table, time in self.day_clocks
+        )
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         yield Read(self.entity_table or self.table, self.entity_column(plan), Use.MATCHED)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
 
 
 class Lookup(FromRow):
@@ -44,3 +46,6 @@ class LookupGroup(RowGroup):
 
     def build(self, examples: DataFrame, plan: FeaturePlan, tables: Tables) -> DataFrame:
         return self.with_sources(examples, plan, tables)
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        return self.sql_source(column, examples)

@@ -18,9 +18,12 @@ from basketlift.project.target import ColumnTarget, EventTarget
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
+    from sqlglot import exp
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.mart import MartTable
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 
@@ -77,8 +80,8 @@ class OutcomesGroup(StatisticsGroup):
         return None if self.of_examples else super().dated_events
 
     @property
-    def stream(self) -> object:
-        return self.name if self.of_examples else super().stream
+    def scan(self) -> object:
+        return self.name if self.of_examples else super().scan
 
     def reads(self, plan: FeaturePlan) -> Iterator[Read]:
         from basketlift.project.sql import columns_read
@@ -99,8 +102,9 @@ class OutcomesGroup(StatisticsGroup):
             return closed_examples_as_events(tables(self.table), plan)
         return super().events(tables, plan)
 
-    def is_by_day(self, tables: Tables) -> bool:
-        return not self.of_examples and super().is_by_day(tables)
+    @property
+    def day_clocks(self) -> list[tuple[str, str]]:
+        return [] if self.of_examples else super().day_clocks
 
     def cells(self, events: DataFrame, plan: FeaturePlan) -> dict[str, Column]:
         """The outcome follows the `values`."""
@@ -112,6 +116,23 @@ class OutcomesGroup(StatisticsGroup):
         outcome = F.expr(_sql(target)) if isinstance(target, EventTarget) else F.col("_label")
         as_number = F.coalesce(outcome.cast("double"), F.lit(0.0))
         return value_cells(values) | {f"_value{len(values)}": as_number}
+
+    def sql_moment(self, rows: MartTable, plan: FeaturePlan) -> exp.Expr | None:
+        from basketlift.features.queries.eligibility import known_at
+
+        return known_at(rows, plan) if self.of_examples else super().sql_moment(rows, plan)
+
+    def sql_values(self, rows: MartTable, plan: FeaturePlan) -> list[tuple[str, Value]]:
+        from basketlift.features.queries.eligibility import label_of
+        from basketlift.features.queries.values import or_zero
+
+        target = plan.target
+        if isinstance(target, EventTarget):
+            setting = "any" if target.any else "none" if target.none else "sum"
+            outcome = rows.expression(_sql(target), f"target.{setting}")
+        else:
+            outcome = label_of(rows, plan).value
+        return [*super().sql_values(rows, plan), ("outcome", or_zero(outcome))]
 
     def statistics(self, plan: FeaturePlan) -> Iterator[Statistic]:
         target, longest = plan.target, self.settings.longest_window()

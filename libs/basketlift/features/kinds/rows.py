@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 
@@ -113,6 +115,12 @@ class RowGroup(Group):
             on, links = tuple(onward), [*links, *onward]
         sources = {each.column: self.sources[each.column] for each in self.inputs}
         return self._joined(rows, way[-1], on, sources, plan, tables).drop(*links)
+
+    def sql_source(self, column: str, examples: Examples) -> Value:
+        """An input's source, in a query."""
+        from basketlift.features.queries.lookups import looked_up
+
+        return looked_up(self._way, self.sources[column], examples)
 
     @property
     def _way(self) -> list[Hop]:

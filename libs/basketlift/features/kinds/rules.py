@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
     from basketlift.features.windows import History
     from basketlift.project.model import Project
 
@@ -100,6 +101,18 @@ class RulesGroup(EventGroup):
 
     def compute(self, history: History, plan: FeaturePlan) -> dict[str, pa.Array]:
         return {self.inputs[0].column: history.transposed(self._measures(plan.dated))}
+
+    def sql_cells(self, cells: Collection[int], examples: Examples) -> str:
+        from basketlift.features.queries.cells import Cells
+        from basketlift.features.queries.templates import joined
+        from basketlift.features.queries.values import as_label
+
+        plan, rows = examples.plan, examples.table(self.table)
+        items = [as_label(rows[level], examples.dialect) for level in plan.item_levels]
+        if len(items) > 1:
+            items = [joined([f"{a}=", b]) for a, b in zip(plan.item_levels, items, strict=True)]
+        wanted = Cells(self, self._measures(plan.dated), cells, examples)
+        return wanted.of_itemsets(self.itemsets, items, plan.basket)
 
     def _levels(self) -> tuple[str, ...]:
         return tuple(" + ".join(items) for items in self.itemsets)

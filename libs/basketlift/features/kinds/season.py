@@ -18,9 +18,18 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 _PATTERNS = {"quarter": "QQQ", "month": "MMMM", "weekday": "EEEE"}
+_NAMES = {
+    "quarter": "Q1 Q2 Q3 Q4",
+    "month": "January February March April May June July August September October November "
+    "December",
+    "weekday": "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
+}
+"""What those patterns give, whatever the language of the machine."""
 
 
 class Season(GroupSettings):
@@ -61,3 +70,12 @@ class SeasonGroup(Group):
 
         patterns = {each.column: _PATTERNS[self.parts[each.column]] for each in self.inputs}
         return examples.withColumns({c: F.date_format("_cutoff", p) for c, p in patterns.items()})
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        from basketlift.features.queries.functions import FUNCTIONS
+        from basketlift.features.queries.templates import chosen
+        from basketlift.features.queries.values import Value
+
+        part = self.parts[column]
+        number = FUNCTIONS[part.replace("weekday", "dayofweek")](examples.clock, examples.cutoff)
+        return Value(chosen(number.expression, enumerate(_NAMES[part].split(), 1)), "text")

@@ -33,6 +33,7 @@ def _as_segmenter(stored: Any) -> Any:
 
 class SegmentsGroup(Group):
     step: ClassVar[Step] = Step.FEATURES
+    without_sql: ClassVar[str | None] = "Remove the group, or write the segments' rules with `sql`."
 
     settings: Segmented
     segmenter: Annotated[Any, BeforeValidator(_as_segmenter)] = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -63,6 +63,8 @@ class SequenceFlags(FromEvents, Reduction):
 
 
 class SequencesGroup(EventGroup):
+    without_sql: ClassVar[str | None] = "Use `rules` or `transpose` in its place."
+
     settings: SequenceFlags
     item: str = ""
     order: str | None = None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.values import Value
     from basketlift.project.model import Project
 
 
@@ -94,6 +96,15 @@ class SqlGroup(Group):
                 sql = with_clock_at(sql, "_cutoff")
             examples = with_lenient_sql(examples, each.column, sql, self._place(each.column))
         return examples
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        from basketlift.features.queries.translation import translated
+        from basketlift.project.sql import with_clock_at
+
+        sql = self.settings.sql[column]
+        if examples.plan.meanings > 1:
+            sql = with_clock_at(sql, "_cutoff")
+        return translated(sql, self._place(column), examples.value, examples.clock)
 
     def _place(self, column: str) -> str:
         return f"features.{self.name}.sql.{column}"

@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
+    from basketlift.features.queries.history import SqlHistory
+    from basketlift.features.queries.values import Value
     from basketlift.features.windows import History
 
 
 class Statistic(NamedTuple):
     name: str
     title: str
-    compute: Callable[[History], Any]
+    compute: Callable[[History | SqlHistory], Any]
     column: str | None = None
     kind: Literal["number", "category"] = "number"
 
@@ -86,6 +89,17 @@ class StatisticsGroup(EventGroup):
             column: pa.array(statistic.compute(history), from_pandas=True)
             for column, statistic in self._by_input(plan).items()
         }
+
+    def sql(self, column: str, examples: Examples) -> Value:
+        from basketlift.features.queries.history import SqlHistory
+        from basketlift.features.queries.values import Value
+        from basketlift.sql.literals import as_double
+
+        statistic = self._by_input(examples.plan)[column]
+        figure = statistic.compute(SqlHistory(self, examples))
+        if statistic.kind == "category":
+            return Value(figure, "text")
+        return Value(as_double(figure), "double")
 
     def _by_input(self, plan: FeaturePlan) -> dict[str, Statistic]:
         columns = [each.column for each in self.inputs]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from basketlift.features.plan import FeaturePlan
     from basketlift.features.planning import Planner
+    from basketlift.features.queries.examples import Examples
     from basketlift.features.windows import History
 
 MeasureName = Literal["count", "sum", "share", "recency"]
@@ -105,6 +106,18 @@ class TransposeGroup(EventGroup):
         variables = 1 if settings.cross else len(settings.by)
         wanted = list(measures(settings, plan.dated))
         return {self.inputs[0].column: history.transposed(wanted, len(settings.values), variables)}
+
+    def sql_cells(self, cells: Collection[int], examples: Examples) -> str:
+        from basketlift.features.queries.cells import Cells
+        from basketlift.features.queries.templates import joined, sql
+        from basketlift.features.queries.values import as_label
+
+        by, rows, names = self.settings.by, examples.table(self.table), []
+        for column in by:
+            value = sql("COALESCE(x, '(missing)')", x=as_label(rows[column], examples.dialect))
+            names.append(value if len(by) == 1 else joined([f"{column}=", value]))
+        wanted = Cells(self, list(measures(self.settings, examples.plan.dated)), cells, examples)
+        return wanted.of_levels([joined(names, " & ")] if self.settings.cross else names)
 
     def _choose_levels(self, events: DataFrame, held: Sequence[str] = ()) -> None:
         first, *others = self.settings.by
