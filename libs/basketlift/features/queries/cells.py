@@ -1,6 +1,7 @@
 """Sparse inputs as steps with a row for each example and filled cell, as `sweeps.transposed`."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -13,15 +14,26 @@ from basketlift.features.queries.templates import (
     all_of,
     among,
     chosen,
+    extreme,
     is_known,
     listed,
     only_if,
+    over,
     sql,
 )
-from basketlift.features.queries.values import single
+from basketlift.features.queries.values import same_id, single
 from basketlift.models.inputs import HALF_LIFE_DAYS
 from basketlift.sql.inputs import CELL, VALUE
 from basketlift.sql.names import aliased, column
+
+
+class _Lines(NamedTuple):
+    """A step with a row for each basket and item, and its columns."""
+
+    step: str
+    item: exp.Expr
+    time: exp.Expr
+    is_recent: exp.Expr | None
 
 
 class Cells:
@@ -69,29 +81,18 @@ class Cells:
         """The step of rule flags. A basket holds an itemset from when its last item came in."""
         stream, key = self._stream, self._examples.key
         stream.is_read_whole = True
-        holders = [stream.entity.expression]
-        holders += [stream.keep(name, stream.rows[name]).expression for name in basket]
-        holders = list({each.name: each for each in holders}.values())
-        member, size, item, time = map(self._column, ("member", "size", "item", "time"))
+        parts = [stream.entity, *(stream.keep(name, stream.rows[name]) for name in basket)]
+        baskets = list({each.expression.name: each.expression for each in parts}.values())
         members = [(at, name, len(itemsets[at])) for at in self._levels for name in itemsets[at]]
-        any_item, variables = self._each_of(items)
-        is_a_member = among(any_item, sorted({name for _, name, _ in members}))
-        counts = all_of(*map(is_known, holders), stream.wanted_by(self._group), is_a_member)
-        first = sql("MIN(x)", x=stream.time or 0)
-        lines = select(
-            [*holders, aliased(any_item, item.name), aliased(first, time.name)],
-            stream.events,
-            *variables,
-            where=all_of(counts, stream.is_old_enough(), stream.time and is_known(stream.time)),
-            by=[*holders, any_item],
-        )
+        member, size, completed = map(self._column, ("member", "size", "completed"))
+        lines = self._lines(baskets, items, sorted({name for _, name, _ in members}))
         constants = listed("itemsets", [self._level.name, member.name, size.name], members)
-        completed = self._column("completed")
         held = select(
-            [holders[0], self._level, aliased(sql("MAX(x)", x=time), completed.name)],
-            self._step("items", lines),
-            join(constants, sql("a = b", a=item, b=member)),
-            by=[*holders, self._level],
+            [baskets[0], self._level, aliased(sql("MAX(x)", x=lines.time), completed.name)],
+            lines.step,
+            join(constants, sql("a = b", a=lines.item, b=member)),
+            where=lines.is_recent,
+            by=[*baskets, self._level],
             having=sql("COUNT(*) = MAX(x)", x=size),
         )
         flags = Selected(self._examples.names)
@@ -100,6 +101,33 @@ class Cells:
         by = [*key, self._level]
         by_level = self._step("held", select([*by, *flags], self._examples.step, theirs, by=by))
         return self._unpivoted(figures, by_level)
+
+    def _lines(
+        self, baskets: Sequence[exp.Expr], items: Sequence[exp.Expr], needed: Sequence[str]
+    ) -> _Lines:
+        """Only of the examples' entities, since each line then meets all of its item's itemsets."""
+        stream, dialect = self._stream, self._examples.dialect
+        item, time, reach = map(self._column, ("item", "time", "reach"))
+        starts = [stream.start(self._windows[each.window]) for each in self._measures.values()]
+        firsts = [sql("MIN(x)", x=start) for start in starts if start]
+        earliest = extreme("LEAST", firsts) if len(firsts) == len(starts) else None
+        own = stream.own_entity.expression
+        reaches = [own, aliased(earliest, reach.name)] if earliest else [own]
+        entities = self._step("entities", select(reaches, self._examples.step, by=[own]))
+        any_item, variables = self._each_of(items)
+        first = sql("MIN(x)", x=stream.time or 0)
+        found = [*baskets, aliased(any_item, item.name), aliased(first, time.name)]
+        is_recent = None
+        if earliest:  # A basket may have begun before every window, and been completed in one.
+            is_recent = self._column("is_recent")
+            last = over(sql("MAX(x)", x=first), baskets)
+            found.append(aliased(sql("x >= MIN(reach)", x=last, reach=reach), is_recent.name))
+        filled = map(is_known, [*baskets, stream.time] if stream.time else baskets)
+        wanted = stream.wanted_by(self._group), stream.is_old_enough(), among(any_item, needed)
+        theirs = join(entities, same_id(stream.own_entity, stream.entity, dialect))
+        where, by = all_of(*filled, *wanted), [*baskets, any_item]
+        lines = select(found, stream.events, theirs, *variables, where=where, by=by)
+        return _Lines(self._step("items", lines), item, time, is_recent)
 
     def _flag(self, measure: Measure, completed: exp.Expr, flags: Selected) -> exp.Expr:
         window = self._windows[measure.window]

@@ -3,7 +3,7 @@
 As in Spark's tasks, a moment is a number of microseconds since 1970, and a day a number of days.
 """
 
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,6 +16,7 @@ from basketlift.sql import literals
 from basketlift.sql.dialects import Dialect
 
 DAY = 86_400_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CITIES = {"CET": "Brussels", "MET": "Brussels", "EET": "Athens", "WET": "Lisbon"}
 """PostgreSQL takes these zones' names for those of their winter time."""
 
@@ -37,10 +38,10 @@ class _Spelling(NamedTuple):
 _POSTGRES_MICROS = "CAST(EXTRACT(EPOCH FROM {}) * 1000000 AS BIGINT)"
 _SPELLINGS = {
     "duckdb": _Spelling(
-        "EPOCH_US(x)",
-        "MAKE_TIMESTAMPTZ(CAST(x AS BIGINT))",
-        "EPOCH_US(x AT TIME ZONE place)",
-        "EPOCH_US(MAKE_TIMESTAMP(CAST(x AS BIGINT)) AT TIME ZONE place)",
+        "epoch_us(x)",
+        "make_timestamptz(CAST(x AS BIGINT))",
+        "epoch_us(x AT TIME ZONE place)",
+        "epoch_us(make_timestamp(CAST(x AS BIGINT)) AT TIME ZONE place)",
     ),
     "postgres": _Spelling(
         _POSTGRES_MICROS.format("x"),
@@ -51,28 +52,28 @@ _SPELLINGS = {
         ),
     ),
     "spark": _Spelling(
-        "UNIX_MICROS(x)",
-        "TIMESTAMP_MICROS(x)",
-        "UNIX_MICROS(FROM_UTC_TIMESTAMP(x, place))",
-        "UNIX_MICROS(TO_UTC_TIMESTAMP(TIMESTAMP_MICROS(x), place))",
-        "UNIX_DATE(x)",
-        "DATE_FROM_UNIX_DATE(CAST(x AS INT))",
-        "ADD_MONTHS(x, n)",
+        "unix_micros(x)",
+        "timestamp_micros(x)",
+        "unix_micros(from_utc_timestamp(x, place))",
+        "unix_micros(to_utc_timestamp(timestamp_micros(x), place))",
+        "unix_date(x)",
+        "date_from_unix_date(CAST(x AS INT))",
+        "add_months(x, n)",
     ),
     "snowflake": _Spelling(
-        "DATE_PART(EPOCH_MICROSECOND, x)",
-        "TO_TIMESTAMP_TZ(x, 6)",
-        "DATE_PART(EPOCH_MICROSECOND, CAST(CONVERT_TIMEZONE(place, x) AS TIMESTAMP_NTZ))",
-        "DATE_PART(EPOCH_MICROSECOND, CONVERT_TIMEZONE(place, 'UTC', TO_TIMESTAMP_NTZ(x, 6)))",
+        "date_part('epoch_microsecond', x)",
+        "to_timestamp_tz(x, 6)",
+        "date_part('epoch_microsecond', CAST(convert_timezone(place, x) AS TIMESTAMP_NTZ))",
+        "date_part('epoch_microsecond', convert_timezone(place, 'UTC', to_timestamp_ntz(x, 6)))",
         months_later="DATEADD(MONTH, n, x)",
     ),
     "bigquery": _Spelling(
-        "UNIX_MICROS(x)",
-        "TIMESTAMP_MICROS(x)",
-        "UNIX_MICROS(TIMESTAMP(DATETIME(x, place)))",
-        "UNIX_MICROS(TIMESTAMP(DATETIME(TIMESTAMP_MICROS(x)), place))",
-        "UNIX_DATE(x)",
-        "DATE_FROM_UNIX_DATE(x)",
+        "unix_micros(x)",
+        "timestamp_micros(x)",
+        "unix_micros(timestamp(datetime(x, place)))",
+        "unix_micros(timestamp(datetime(timestamp_micros(x)), place))",
+        "unix_date(x)",
+        "date_from_unix_date(x)",
         "DATE_ADD(x, INTERVAL (n) MONTH)",
     ),
 }
@@ -156,12 +157,21 @@ class Clock:
             return literals.day(day)
         if like.kind != "instant":
             raise wrong_type(like, "a time")
-        return literals.instant(datetime.combine(day, time(), ZoneInfo(self.zone)))
+        return literals.instant(self._first_of(day))
 
     def moment_of(self, day: date) -> exp.Expr:
-        """Of its midnight, spelled so that a reader sees the date."""
-        midnight = literals.instant(datetime.combine(day, time(), ZoneInfo(self.zone)))
-        return self.moment(Value(midnight, "instant"))
+        """Of its midnight."""
+        return self.constant((self._first_of(day) - _EPOCH) // timedelta(microseconds=1))
+
+    def constant(self, moment: int) -> exp.Expr:
+        """With its date in a comment."""
+        number = literals.whole(moment)
+        shown = (_EPOCH + timedelta(microseconds=moment)).astimezone(ZoneInfo(self.zone))
+        number.add_comments([shown.date().isoformat()])
+        return number
+
+    def _first_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(), ZoneInfo(self.zone))
 
     def _off_the_wall(self, wall: exp.Expr) -> exp.Expr:
         return self._spelled(self._spelling.off_the_wall, wall)

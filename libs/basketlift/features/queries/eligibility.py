@@ -35,8 +35,9 @@ def eligible_entities(events: MartTable, plan: FeaturePlan, cutoff: date) -> exp
         meets = events.expression(condition, f"target.{setting}").expression
         return sql(f"COUNT(CASE WHEN meets THEN 1 END) {test}", meets=meets)
 
-    having = all_of(count(target.had, "had", "> 0"), count(target.had_not, "had_not", "= 0"))
-    where = all_of(is_known(entity), *limits, events.visible)
+    # From `= 0`, PostgreSQL would expect so few entities as to join them in nested loops.
+    having = all_of(count(target.had, "had", "> 0"), count(target.had_not, "had_not", "< 1"))
+    where = all_of(_is_filled(events, target.entity), *limits, events.visible)
     return select([entity], events.name, where=where, by=[entity], having=having)
 
 

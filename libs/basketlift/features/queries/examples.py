@@ -121,7 +121,7 @@ class Examples:
             is_open = open_rows(self._rows, self.plan, self._as_of)
             rows = select(self._own, self._rows.name, where=is_open)
         for layer in self.derived.in_layers():
-            rows = select([exp.Star(), *layer], self.steps.add("open", rows, once=True))
+            rows = select([exp.Star(), *layer], self.steps.add("open_examples", rows, once=True))
         self.steps.define(self.step, rows, once=True)
         for row in self.rows.values():
             row.write()

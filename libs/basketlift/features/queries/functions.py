@@ -7,8 +7,8 @@ from sqlglot import exp
 from basketlift.features.queries import coercion
 from basketlift.features.queries.clock import DAY, Clock, whole_spans
 from basketlift.features.queries.coercion import Untranslatable, alike, as_date, expect, number
-from basketlift.features.queries.templates import call, extreme, joined, sql
-from basketlift.features.queries.values import NUMBERS, Kind, Value, as_label
+from basketlift.features.queries.templates import call, extreme, is_known, joined, only_if, sql
+from basketlift.features.queries.values import NUMBERS, Kind, Value, as_label, log10
 
 Function = Callable[..., Value]
 """It takes the clock, and a value for each argument."""
@@ -92,6 +92,11 @@ def _whole(function: str) -> Function:
     return rounded
 
 
+def _log10(clock: Clock, value: Value) -> Value:
+    is_positive = sql("x > 0", x=number(value))
+    return Value(only_if(is_positive, log10(number(value), clock.dialect)), "double")
+
+
 def text_of(clock: Clock, value: Value) -> exp.Expr:
     expect(value, "text", "whole", "boolean", "date")
     return as_label(value, clock.dialect)
@@ -133,8 +138,11 @@ def _date_part(part: str) -> Function:
 
 
 _LN = _plain("CASE WHEN a > 0 THEN LN(a) END", "double", "double")
+_NAN, _INFINITY = "CAST('NaN' AS DOUBLE)", "CAST('Infinity' AS DOUBLE)"
+"""What Spark gives where other databases raise an error."""
 _POWER = _plain(
-    "CASE WHEN (a >= 0 OR b = FLOOR(b)) AND (a <> 0 OR b >= 0) THEN POWER(a, b) END",
+    f"CASE WHEN a < 0 AND b <> FLOOR(b) THEN {_NAN} WHEN a = 0 AND b < 0 THEN {_INFINITY} "
+    "ELSE POWER(a, b) END",
     "double",
     "double",
     "double",
@@ -148,7 +156,7 @@ FUNCTIONS: dict[str, Function] = {
     "ifnull": _COALESCE,
     "nullif": _nullif,
     "isnull": lambda clock, value: Value(sql("x IS NULL", x=value.expression), "boolean"),
-    "isnotnull": lambda clock, value: Value(sql("x IS NOT NULL", x=value.expression), "boolean"),
+    "isnotnull": lambda clock, value: Value(is_known(value.expression), "boolean"),
     "greatest": _one_of(lambda values: extreme("GREATEST", values), *NUMBERS, "date", "instant"),
     "least": _one_of(lambda values: extreme("LEAST", values), *NUMBERS, "date", "instant"),
     "abs": _one_of(lambda values: call("ABS", values), *NUMBERS),
@@ -160,14 +168,18 @@ FUNCTIONS: dict[str, Function] = {
     "try_divide": lambda clock, a, b: coercion.quotient(a, b),
     "ln": _LN,
     "log": _LN,
-    "log10": _plain("CASE WHEN a > 0 THEN LOG10(a) END", "double", "double"),
+    "log10": _log10,
     "log1p": _plain(
         "CASE WHEN 1 + a = 1 THEN a WHEN a > -1 THEN LN(1 + a) * a / (1 + a - 1) END",
         "double",
         "double",
     ),
-    "sqrt": _plain("CASE WHEN a >= 0 THEN SQRT(a) END", "double", "double"),
-    "exp": _plain("CASE WHEN a < -700 THEN 0 WHEN a < 709 THEN EXP(a) END", "double", "double"),
+    "sqrt": _plain(f"CASE WHEN a < 0 THEN {_NAN} ELSE SQRT(a) END", "double", "double"),
+    "exp": _plain(
+        f"CASE WHEN a < -745 THEN 0 WHEN a > 709.78 THEN {_INFINITY} ELSE EXP(a) END",
+        "double",
+        "double",
+    ),
     "pow": _POWER,
     "power": _POWER,
     "lower": _LOWER,

@@ -16,6 +16,7 @@ from basketlift.features.queries.templates import Part, all_of, is_known, only_i
 from basketlift.features.queries.values import Value, as_label, by_code_point
 from basketlift.features.wording import RATE_DAYS
 from basketlift.project.periods import Duration
+from basketlift.sql import literals
 
 _EARLIEST = -(2**62)
 _MOST_HALVINGS = 500
@@ -195,10 +196,10 @@ class SqlHistory:
         """Where the part of the window that the history covers begins."""
         start, trained = self.stream.start(window), self._group.history_start
         if trained is None:
-            return start or sql("x", x=_EARLIEST)
+            return start or literals.whole(_EARLIEST)
         is_endless = self._group.settings.longest_window().endless
         may_move = is_endless and self.examples.plan.meanings > 1
-        first = self.stream.history_at_hand if may_move else sql("x", x=trained)
+        first = self.stream.history_at_hand if may_move else self.examples.clock.constant(trained)
         if start is None:
             return first
         covered = sql("GREATEST(x, earliest)", x=start, earliest=first)

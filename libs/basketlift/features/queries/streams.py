@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _ORDERED_SUMS = {
     DUCKDB: "SUM(x ORDER BY place) FILTER (WHERE holds)",
     POSTGRES: "SUM(x ORDER BY place) FILTER (WHERE holds)",
-    SPARK: "AGGREGATE(SORT_ARRAY(COLLECT_LIST(IF(holds, NAMED_STRUCT('o', place, 'v', x), NULL))), "
+    SPARK: "aggregate(sort_array(collect_list(IF(holds, named_struct('o', place, 'v', x), NULL))), "
     "CAST(0 AS DOUBLE), (total, term) -> total + term.v)",
 }
 
@@ -50,7 +50,7 @@ class Stream:
         self._links: list[exp.Join] = []
         self._needed: list[exp.Expr] = []
         self.entity, self.time = self._locate()
-        self._own_entity = examples.own(str(examples.plan.target.entity))
+        self.own_entity = examples.own(str(examples.plan.target.entity))
         kinds = [examples.table(table)[time].kind for table, time in group.day_clocks]
         self._end = examples.end(by_day="date" in kinds) if examples.plan.dated else None
         self._windows: dict[Duration, exp.Expr | None] = {}
@@ -132,17 +132,17 @@ class Stream:
         start = self._group.history_start
         if self.time is None or start is None or self.examples.plan.meanings == 1:
             return None
-        return sql("x >= since", x=self.time, since=start)
+        return sql("x >= since", x=self.time, since=self.examples.clock.constant(start))
 
     def meets_examples(self, time: exp.Expr | None) -> exp.Expr | None:
-        is_theirs = same_id(self._own_entity, self.entity, self.examples.dialect)
+        is_theirs = same_id(self.own_entity, self.entity, self.examples.dialect)
         return all_of(is_theirs, time and sql("x < cutoff", x=time, cutoff=self.end))
 
     @cached_property
     def history_at_hand(self) -> exp.Expr:
         """Where the history starts, which is later than at training if old rows were dropped."""
         (table, time), clock = self._group.clocks[0], self.examples.clock
-        rows, trained = self.examples.table(table), self._group.history_start or 0
+        rows, trained = self.examples.table(table), clock.constant(self._group.history_start or 0)
         first = rows[time]._replace(expression=sql("MIN(x)", x=rows[time].expression))
         midnight = clock.midnight(clock.day(first))
         start = sql("GREATEST(COALESCE(x, trained), trained)", x=midnight, trained=trained)

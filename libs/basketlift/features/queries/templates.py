@@ -1,5 +1,6 @@
 """Expressions written as SQL with gaps, which are filled with expressions, never with text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
@@ -11,11 +12,15 @@ from basketlift.sql.names import column, identifier
 
 Part = exp.Expr | int | float | str
 """A Python value stands for its literal."""
+_AS_WRITTEN = "as_written_"
 _OPERATIONS = (exp.Binary, exp.Unary, exp.Predicate, exp.AtTimeZone, exp.Interval)
 
 
 def sql(template: str, dialect: str | None = None, /, **parts: Part) -> exp.Expr:
-    """Every column of the template is a gap, for the part of that name."""
+    """Every column of the template is a gap, for the part of that name.
+
+    sqlglot respells functions for each dialect, but not those that are named in lower case.
+    """
     holder = exp.Paren(this=_parsed(template, dialect).copy())
     for gap in list(holder.find_all(exp.Column)):
         part = _expression(parts[gap.name])
@@ -38,7 +43,9 @@ def only_if(condition: exp.Expr | None, value: Part) -> exp.Expr:
 
 
 def is_known(value: exp.Expr) -> exp.Expr:
-    return sql("x IS NOT NULL", x=value)
+    test = sql("x IS NULL", x=value)
+    test.set("expression", exp.Not(this=exp.Null()))  # sqlglot would write NOT x IS NULL.
+    return test
 
 
 def among(value: exp.Expr, choices: Iterable[Part]) -> exp.Expr:
@@ -100,7 +107,11 @@ def columns(names: Iterable[str]) -> list[exp.Expr]:
 
 @cache
 def _parsed(template: str, dialect: str | None) -> exp.Expr:
-    return sqlglot.parse_one(template, dialect=dialect)
+    marked = re.sub(r"\b[a-z][a-z0-9_]*\(", rf"{_AS_WRITTEN}\g<0>", template)
+    tree = sqlglot.parse_one(marked, dialect=dialect)
+    for function in tree.find_all(exp.Anonymous):
+        function.set("this", function.name.removeprefix(_AS_WRITTEN))
+    return tree
 
 
 def _expression(part: Part) -> exp.Expr:

@@ -92,11 +92,16 @@ def single(number: exp.Expr) -> exp.Expr:
     return sql(rounded, x=number, least=_LEAST_SINGLE)
 
 
+def log10(number: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """Exact for powers of ten, unlike a logarithm to any base."""
+    return sql("LOG(10, x)" if dialect == SNOWFLAKE else "log10(x)", x=number)
+
+
 def as_label(value: Value, dialect: Dialect) -> exp.Expr:
     if value.kind == "text":
         return value.expression.copy()
     if value.kind == "double":
-        return _label_of_double(value.expression)
+        return _label_of_double(value.expression, dialect)
     if value.kind == "date" and dialect == POSTGRES:  # A cast obeys the session's DateStyle.
         return sql("TO_CHAR(x, 'YYYY-MM-DD')", dialect.name, x=value.expression)
     if value.kind in ("instant", "other") or (value.kind == "decimal" and dialect == BIGQUERY):
@@ -104,7 +109,7 @@ def as_label(value: Value, dialect: Dialect) -> exp.Expr:
     return sql("CAST(x AS TEXT)", x=value.expression)
 
 
-def _label_of_double(number: exp.Expr) -> exp.Expr:
+def _label_of_double(number: exp.Expr, dialect: Dialect) -> exp.Expr:
     """Java writes 0.00012 as 1.2E-4."""
     mantissa = "SPLIT_PART(LOWER(CAST(ABS(x) AS TEXT)), 'e', 1)"
     digits = sql(f"TRIM(BOTH '0' FROM REPLACE({mantissa}, '.', ''))", x=number)
@@ -115,10 +120,11 @@ def _label_of_double(number: exp.Expr) -> exp.Expr:
         WHEN ABS(x) <= endless THEN CASE WHEN x < 0 THEN '-' ELSE '' END || CASE
             WHEN ABS(x) = endless THEN 'Infinity'
             ELSE SUBSTRING(digits, 1, 1) || '.' || COALESCE(NULLIF(SUBSTRING(digits, 2), ''), '0')
-                || 'E' || CAST(CAST(FLOOR(LOG10(ABS(x))) AS INT) AS TEXT) END
+                || 'E' || CAST(CAST(FLOOR(exponent) AS INT) AS TEXT) END
         END""",
         x=number,
         digits=digits,
+        exponent=log10(sql("ABS(x)", x=number), dialect),
         endless=math.inf,
     )
 
