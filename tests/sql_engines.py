@@ -118,7 +118,7 @@ class Spark(Engine):
 
     def load(self, name, rows):
         from basketlift.engine.columns import quoted
-        from basketlift.engine.connect import arrow_rows
+        from basketlift.engine.frames import arrow_rows
 
         arrow_rows(self.spark, rows).createOrReplaceTempView(quoted(name))
         self.views.add(name)

@@ -9,6 +9,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "run": "basketlift.api",
     "campaign": "basketlift.api",
+    "scoring_query": "basketlift.api",
     "frequent_itemsets": "basketlift.baskets.api",
     "association_rules": "basketlift.baskets.api",
     "frequent_sequences": "basketlift.baskets.sequences.api",

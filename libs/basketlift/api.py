@@ -93,6 +93,28 @@ def campaign(
     return Results(project, run_campaign(project, name, Path(file) if file else None))
 
 
+def scoring_query(
+    project: str | Path | Project,
+    dialect: str,
+    file: str | Path | None = None,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> str:
+    """One SELECT from the mart's tables to each example's key and `score`, also put in the `file`.
+
+    It scores as of the latest scores, unless `as_of` is given. Raises `DataRefused` unless it gives
+    the model's own scores on a sample of the mart.
+    """
+    from basketlift.stages.scoring_query import write_query
+
+    is_dated = bool(as_of or "as_of" in (overrides or {}))
+    if isinstance(project, Project) and as_of:
+        project = project.model_copy(update={"as_of": date.fromisoformat(str(as_of))})
+    project = _opened(project, as_of, overrides)
+    return write_query(project, dialect, Path(file) if file else None, is_dated=is_dated).sql
+
+
 def _opened(
     project: str | Path | Project, as_of: date | str | None, overrides: Mapping[str, Any] | None
 ) -> Project:

@@ -243,6 +243,31 @@ def export(
 
 
 @app.command()
+def sql(
+    project: ProjectFile,
+    dialect: Annotated[str, typer.Option(help="duckdb, postgres, spark, snowflake or bigquery.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write. Default: print it.")
+    ] = None,
+    model_version: Annotated[int | None, typer.Option(help="Default: the champion.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Default: that of the latest scores.")
+    ] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write the whole scorer, from the mart's tables to the score, as one checked SELECT."""
+    settings = overrides or []
+    is_dated = bool(as_of) or any(each.partition("=")[0].strip() == "as_of" for each in settings)
+    chosen = [f"score.model_version={model_version}"] if model_version is not None else []
+    with _exit_status():
+        from basketlift.stages.scoring_query import write_query
+
+        loaded = _load(project, [*settings, *chosen], as_of)
+        written = write_query(loaded, dialect, output, is_dated=is_dated)
+    print(f"Wrote {output}: {written.summary}" if output else written.sql.rstrip())
+
+
+@app.command()
 def promote(
     project: ProjectFile,
     version: Annotated[int | None, typer.Argument(help="Default: the previous champion.")] = None,

@@ -7,7 +7,7 @@ from scipy import special
 
 from basketlift.models.rows import Array
 
-_FLOOR = 1e-4
+FLOOR = 1e-4
 """Added to each side, so that a forest's unanimous vote has finite odds and keeps its rank."""
 
 
@@ -29,10 +29,10 @@ class Calibration:
 
     def apply(self, scores: Array) -> Array:
         if scores.ndim == 2:
-            return np.asarray(special.softmax(self.slope * np.log(scores + _FLOOR), axis=1))
+            return np.asarray(special.softmax(self.slope * np.log(scores + FLOOR), axis=1))
         return np.asarray(
             special.expit(
-                self.slope * np.log((scores + _FLOOR) / (1 - scores + _FLOOR)) + self.offset
+                self.slope * np.log((scores + FLOOR) / (1 - scores + FLOOR)) + self.offset
             )
         )
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from sqlglot import ErrorLevel, UnsupportedError, exp
 
 from basketlift.errors import ProjectError, suggest
+from basketlift.sql.layout import lay_out
 from basketlift.sql.refusal import NoSql
 
 # Spark and many clients put a variable in place of `${name}` or `{{ name }}`, even between
@@ -21,6 +22,8 @@ class Dialect:
     title: str
     is_run: bool
     """Whether the tests run its queries."""
+    has_singles: bool = True
+    """Whether it has 32-bit floats."""
     most_bytes: int | None = None
     """Of a statement."""
     most_columns: int | None = None
@@ -28,19 +31,26 @@ class Dialect:
 
     def write(self, query: exp.Expr, *, pretty: bool = True) -> str:
         """The query as text, in which users' names and values stay text."""
-        query = query.copy()
-        holder = exp.Paren(this=query)
-        for node in list(query.find_all(exp.Literal, exp.Identifier)):
+        holder = exp.Paren(this=query.copy())
+        for node in list(holder.find_all(exp.Literal, exp.Identifier)):
             if not _UNSAFE.search(str(node.this)):
                 continue
             if isinstance(node, exp.Identifier):
                 raise NoSql(f"The name {node.this!r}", "Rename it in the mart.")
             node.replace(self._escaped(node.this))
+        lay_out(holder, self._generated)
+        return self._generated(holder.this.pop(), pretty=pretty)
+
+    def too_long(self, how: str) -> NoSql:
+        return NoSql(
+            f"For {self.title}, whose statements hold {self.most_bytes:,} bytes, this scorer {how}",
+            "Train a smaller model: no forest, and fewer `trees` or `leaves`.",
+        )
+
+    def _generated(self, part: exp.Expr, *, pretty: bool = False) -> str:
         try:
-            return str(
-                holder.this.pop().sql(
-                    self.name, copy=False, pretty=pretty, unsupported_level=ErrorLevel.RAISE
-                )
+            return part.sql(
+                self.name, copy=False, pretty=pretty, unsupported_level=ErrorLevel.RAISE
             )
         except UnsupportedError as error:
             raise NoSql(f"For {self.title}, a part ({error})", "Choose another dialect.") from None
@@ -63,10 +73,17 @@ class Dialect:
 
 
 DUCKDB = Dialect("duckdb", "DuckDB", is_run=True)
-POSTGRES = Dialect("postgres", "PostgreSQL", is_run=True, most_columns=1600)
+POSTGRES = Dialect("postgres", "PostgreSQL", is_run=True, most_columns=1664)
 SPARK = Dialect("spark", "Spark SQL", is_run=True)
-SNOWFLAKE = Dialect("snowflake", "Snowflake", is_run=False, most_bytes=1_000_000)
-BIGQUERY = Dialect("bigquery", "BigQuery", is_run=False, most_bytes=1_000_000, most_columns=10_000)
+SNOWFLAKE = Dialect("snowflake", "Snowflake", is_run=False, has_singles=False, most_bytes=1_000_000)
+BIGQUERY = Dialect(
+    "bigquery",
+    "BigQuery",
+    is_run=False,
+    has_singles=False,
+    most_bytes=1_000_000,
+    most_columns=10_000,
+)
 DIALECTS = {each.name: each for each in (DUCKDB, POSTGRES, SPARK, SNOWFLAKE, BIGQUERY)}
 
 

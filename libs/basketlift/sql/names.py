@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 from sqlglot.dialects import BigQuery, DuckDB, Postgres, Redshift, Snowflake, Spark
 
-_PLAIN = re.compile(r"[a-z][a-z0-9_]*")
+_PLAIN = re.compile(r"_?[a-z][a-z0-9_]*")
 _LONGEST_STEM = 56
 """PostgreSQL cuts names at 63 bytes, and a number may have to follow."""
 _KEYWORDS = {

@@ -109,7 +109,10 @@ class Context(ExitStack):
         """A mart table without its timed rows from `as_of` on, or the record of campaigns."""
         if name == CAMPAIGNS:
             return self._campaigns()
-        rows = self.stored(name)
+        return self.before_as_of(name, self.stored(name))
+
+    def before_as_of(self, name: str, rows: DataFrame) -> DataFrame:
+        """`rows` are some or all of that mart table's."""
         time, as_of = self.project.tables[name].time, self.project.as_of
         if time is None or as_of is None:
             return rows

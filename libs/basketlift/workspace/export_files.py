@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -54,15 +55,22 @@ def writer_of(file: Path) -> Callable[[Path, Outgoing], None]:
 def write_file(file: Path, name: str, rows: Outgoing) -> None:
     """It appears whole or not at all."""
     write = writer_of(file)
-    unfinished = file.with_name(f".{file.name}.unfinished")
     if write is _write_xlsx and rows.total > SHEET_ROWS:
         raise DataRefused(
             f"{name} has {rows.total:,} rows, and a sheet holds {SHEET_ROWS:,}.",
             "Use --where, or export CSV.",
         )
+    with whole_or_not_at_all(file) as unfinished:
+        write(unfinished, rows)
+
+
+@contextmanager
+def whole_or_not_at_all(file: Path) -> Iterator[Path]:
+    """Where to write it. It takes the file's place once the block has ended well."""
+    unfinished = file.with_name(f".{file.name}.unfinished")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        write(unfinished, rows)
+        yield unfinished
         unfinished.replace(file)
     except OSError as error:
         raise ProjectError(

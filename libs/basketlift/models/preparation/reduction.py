@@ -24,8 +24,11 @@ class Reduced:
     step: Literal["reduced"] = "reduced"
 
     def transform(self, rows: InputRows) -> Matrix:
+        """Sums are in double precision, so that their order, here or in SQL, turns no split."""
         totals = rows[self.column] @ self._mapping
         totals.sort_indices()
+        if self.factors is None:
+            totals.data = totals.data.astype(np.float32)
         totals.data = self.scaled(totals.data)
         return totals if self.factors is None else totals @ self.factors
 
@@ -37,5 +40,5 @@ class Reduced:
     @cached_property
     def _mapping(self) -> Matrix:
         cells = np.flatnonzero(self.homes != DROPPED)
-        content = np.ones(len(cells), np.float32), (cells, self.homes[cells])
+        content = np.ones(len(cells)), (cells, self.homes[cells])
         return sparse.csr_matrix(content, shape=(len(self.homes), self.homes.max() + 1))
