@@ -1,136 +1,175 @@
 """Chooses a method by forecasting the past, and measures how that choice would have fared."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from basketlift.forecasting.calendar import Calendar, Numbers
-from basketlift.forecasting.methods import BASELINES, MODELS, NAIVE, Series
+from basketlift.forecasting.calendar import Calendar, Flags, Numbers
+from basketlift.forecasting.intervals import multiple
+from basketlift.forecasting.methods import METHODS, Series, seasonal_naive
+from basketlift.forecasting.occasions import occasions_of
+from basketlift.forecasting.zeros import closed_days, silence
 from basketlift.metrics.outcomes import mean_of
 
-ORIGINS = 8
-_FEWEST_PERIODS, _FEWEST_ERRORS, _QUIET_WEEKS = 8, 4, 8
-_COMBINED = "combination"
+ORIGINS = 12
+STOPPED = "stopped"
+_FEWEST_BACKTESTS, _FEW_PERIODS = 3, 8
+_YEARS_USED, _PERIODS_USED = 6, 240
+_CLEARLY_BETTER = 0.7
+
+
+class Prediction(NamedTuple):
+    method: str
+    forecast: Numbers
+    lower: Numbers
+    upper: Numbers
 
 
 @dataclass(frozen=True)
 class Outlook:
-    method: str
-    forecast: Numbers
-    margin: Numbers
+    prediction: Prediction
+    naive: Numbers
+    silence: int
+    """For how many periods the series has stopped, if it has."""
     error: float
     """Mean absolute, in backtests in which the method was chosen from earlier ones alone."""
     naive_error: float
     coverage: float
-    judged: int
-    """The number of backtested periods."""
+    backtested: int
+    """The number of periods behind those figures."""
 
 
 @dataclass(frozen=True)
-class _Backtest:
-    origin: int
-    level: float
-    errors: dict[str, Numbers]
+class _Attempt:
+    """Every method's forecast from one origin."""
 
-    def known_at(self, moment: int, method: str) -> Numbers:
-        return self.errors[method][: moment - self.origin]
+    origin: int
+    forecasts: dict[str, Numbers]
+    naive: Numbers
+    spread: Numbers
+    floor: float
+    zeros: float
+
+    def nearest(self, method: str) -> str:
+        """The method itself or, where it gave no forecast, the one that was preferred."""
+        return method if method in self.forecasts else next(iter(self.forecasts))
+
+    def errors(self, known: Numbers, method: str) -> Numbers:
+        """Of the periods that `known` has reached. NaN where the value is missing."""
+        actual = known[self.origin : self.origin + len(self.naive)]
+        return np.asarray(actual - self.forecasts[method][: len(actual)])
+
+    def scores(self, known: Numbers, method: str, least: float) -> Numbers:
+        """In standard errors of at least `least`, as any surprise is huge to a flawless past."""
+        errors = self.errors(known, method)
+        spread = self.spread[: len(errors)]
+        counts = (spread > 0) & ~np.isnan(errors)
+        return np.asarray(errors[counts] / np.maximum(spread[counts], least))
 
 
 def outlook(values: Numbers, predictors: Numbers, calendar: Calendar, coverage: float) -> Outlook:
-    """`values` end just before `calendar.now`; `predictors` have a row for them and those ahead."""
-    ahead, season, past = calendar.stop - calendar.now, calendar.season, len(values)
-    known, waves = (columns[-(past + ahead) :] for columns in calendar.columns())
+    """`values` end just before `calendar.now`, and are NaN where they are unknown.
 
-    def forecasts(origin: int) -> dict[str, Numbers]:
-        columns = np.hstack(
-            [known, predictors, *([waves] if calendar.covers_a_year(origin) else [])]
-        )
-        return _forecasts(Series(values[:origin], season, ahead, columns))
-
-    earliest = max(min(_FEWEST_PERIODS, past // 2), min(2 * season, past // 2), 1)
-    step = int(np.clip((past - earliest) // ORIGINS, 1, max(ahead, 2)))
-    tests: list[_Backtest] = []
-    errors, naive, covered = [], [], []
-    for origin in range(past - step, earliest - 1, -step)[:ORIGINS][::-1]:
-        actual = values[origin : origin + ahead]
-        test = _Backtest(
-            origin,
-            _level(values[:origin], season),
-            {m: np.abs(f[: len(actual)] - actual) for m, f in forecasts(origin).items()},
-        )
-        method = _choice(tests, origin)
-        errors += list(test.errors[method])
-        naive += list(test.errors[NAIVE])
-        margin = _margin(tests, origin, method, coverage, ahead)[: len(actual)] * test.level
-        covered += list((test.errors[method] <= margin)[~np.isnan(margin)])
-        tests.append(test)
-    method = _choice(tests, past)
-    margin = _margin(tests, past, method, coverage, ahead) * _level(values, season)
-    margin = np.where(_closed(values, season, ahead), 0, margin)
-    error, naive_error, held = (mean_of(each) for each in (errors, naive, covered))
-    return Outlook(method, forecasts(past)[method], margin, error, naive_error, held, len(errors))
-
-
-def _forecasts(series: Series) -> dict[str, Numbers]:
-    """A model that cannot be fitted, for want of history or variation, gives the recent mean."""
-    found = {name: method(series) for name, method in BASELINES.items()}
-    for name, method in MODELS.items():
-        found[name] = found["recent mean"]
-        if len(series.values) >= _FEWEST_PERIODS and np.ptp(series.values) > 0:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                suppress(ValueError, np.linalg.LinAlgError),
-            ):
-                found[name] = np.where(np.isfinite(ahead := method(series)), ahead, found[name])
-    found[_COMBINED] = np.mean([found[name] for name in MODELS], axis=0)
-    floor, closed = (
-        0 if series.values.min() >= 0 else -np.inf,
-        _closed(series.values, series.season, series.ahead),
-    )
-    return {name: np.where(closed, 0, np.maximum(values, floor)) for name, values in found.items()}
-
-
-def _closed(values: Numbers, season: int, ahead: int) -> Numbers:
-    """The days ahead that fall on a weekday on which nothing happens, though it does on others."""
-    if season != 7 or len(values) < 7 * _QUIET_WEEKS // 2:
-        return np.zeros(ahead)
-    weeks = values[-7 * min(_QUIET_WEEKS, len(values) // 7) :].reshape(-1, 7) != 0
-    return np.resize(~weeks.any(0) & (weeks.mean(0).max() > 0.7), ahead)
-
-
-def _level(values: Numbers, season: int) -> float:
-    return (
-        float(np.abs(values[-max(2 * season, 28 if season == 7 else 6) :]).mean())
-        or float(np.abs(values).mean())
-        or 1.0
+    `predictors` have a row for each of them, and for each period ahead.
+    """
+    earlier: list[_Attempt] = []
+    errors, naive_errors, held = [], [], []
+    for origin in _origins(len(values), calendar):
+        attempt = _attempt(values, predictors, calendar, origin)
+        _, forecast, lower, upper = _predict(attempt, earlier, values[:origin], coverage)
+        actual = values[origin : origin + calendar.ahead]
+        at = np.flatnonzero(~np.isnan(actual))
+        errors += list(np.abs(actual[at] - forecast[at]))
+        naive_errors += list(np.abs(actual[at] - attempt.naive[at]))
+        at = at[~np.isnan(upper[at])]
+        held += list(_are_within(actual[at], lower[at], upper[at]))
+        earlier.append(attempt)
+    attempt = _attempt(values, predictors, calendar, len(values))
+    return Outlook(
+        _predict(attempt, earlier, values, coverage),
+        attempt.naive,
+        silence(np.nan_to_num(values) != 0, calendar),
+        error=mean_of(errors),
+        naive_error=mean_of(naive_errors),
+        coverage=mean_of(held),
+        backtested=len(errors),
     )
 
 
-def _choice(tests: list[_Backtest], moment: int) -> str:
-    """The combination is hard to beat, so another method must do clearly better."""
-    if len(tests) < 2:
-        return _COMBINED
-    totals = {
-        method: sum(test.known_at(moment, method).sum() for test in tests)
-        for method in tests[0].errors
-    }
-    return min(totals, key=lambda method: totals[method] * (0.85 if method == _COMBINED else 1))
+def _filled(values: Numbers) -> Numbers:
+    """Unknown values lie on the line between their neighbours."""
+    known = np.flatnonzero(~np.isnan(values))
+    if not len(known):
+        return np.zeros(len(values))
+    return np.asarray(np.interp(np.arange(len(values)), known, values[known]))
 
 
-def _margin(
-    tests: list[_Backtest], moment: int, method: str, coverage: float, ahead: int
-) -> Numbers:
-    """A conformal quantile of earlier errors, relative to the level, which widens with distance."""
-    widening = np.arange(1, ahead + 1) ** 0.25
-    scores = [
-        e / test.level / w
-        for test in tests
-        for e, w in zip(test.known_at(moment, method), widening, strict=False)
-    ]
-    if len(scores) < _FEWEST_ERRORS:
-        return np.full(ahead, np.nan)
-    # Errors from one origin move together, so the allowance for few of them counts origins too.
-    share = min(1.0, coverage * (1 + 1 / np.sqrt(len(scores) * len(tests))))
-    return np.asarray(np.quantile(scores, share, method="higher") * widening)
+def _origins(past: int, calendar: Calendar) -> range:
+    earliest = max(min(max(_FEW_PERIODS, 2 * calendar.season), past // 2), 1)
+    step = int(np.clip((past - earliest) // ORIGINS, 1, max(calendar.ahead, 2)))
+    return range(past - step, earliest - 1, -step)[:ORIGINS][::-1]
+
+
+def _attempt(values: Numbers, predictors: Numbers, calendar: Calendar, origin: int) -> _Attempt:
+    start = max(0, origin - max(round(_YEARS_USED * calendar.year), _PERIODS_USED))
+    stop, late = origin + calendar.ahead, calendar.now - calendar.first - len(values)
+    known = _filled(values[:origin])
+    past = known[start:]
+    occasions = occasions_of(calendar).between(late + start, late + stop)
+    series = Series(past, predictors[start:stop], occasions, calendar)
+    naive, floor = seasonal_naive(series), 0 if past.min() >= 0 else -np.inf
+    if silence(known != 0, calendar):
+        nothing = np.zeros(calendar.ahead)
+        return _Attempt(origin, {STOPPED: nothing}, naive, nothing, floor, 1.0)
+    is_open = ~closed_days(past, calendar)
+    forecasts, spread = {}, np.full(calendar.ahead, past.std())
+    with np.errstate(all="ignore"):
+        for name, method in METHODS.items():
+            with suppress(np.linalg.LinAlgError):
+                if (found := method(series)) is not None and np.isfinite(found).all():
+                    forecasts[name] = np.where(is_open, np.maximum(found, floor), 0)
+        forecasts = forecasts or {"seasonal naive": naive}
+        with suppress(np.linalg.LinAlgError):
+            spread = np.where(np.isfinite(found := series.spread()), found, spread)
+    return _Attempt(origin, forecasts, naive, spread * is_open, floor, series.zeros)
+
+
+def _predict(
+    attempt: _Attempt, earlier: list[_Attempt], known: Numbers, coverage: float
+) -> Prediction:
+    method = _choice(attempt, earlier, known)
+    forecast = attempt.forecasts[method]
+    if not attempt.spread.any() and len(known) >= _FEW_PERIODS:
+        return Prediction(method, forecast, forecast, forecast)
+    least = 0.2 * attempt.spread.mean()
+    scores = [each.scores(known, each.nearest(method), least) for each in earlier]
+    # Where zeros are too common to be misses, the range starts there, and all misses lie above.
+    from_zero = attempt.floor == 0 and attempt.zeros > (1 - coverage) / 2
+    margin = multiple(scores, coverage, is_two_sided=not from_zero) * attempt.spread
+    lower = 0 * margin if from_zero else np.maximum(forecast - margin, attempt.floor)
+    return Prediction(method, forecast, lower, forecast + margin)
+
+
+def _choice(attempt: _Attempt, earlier: list[_Attempt], known: Numbers) -> str:
+    """The first method is hard to beat, so another must have done clearly better."""
+    preferred, *others = attempt.forecasts
+    ratios = {preferred: _CLEARLY_BETTER}
+    for other in others:
+        both = [each for each in earlier if {preferred, other} <= set(each.forecasts)]
+        if len(both) >= _FEWEST_BACKTESTS:
+            theirs, ours = (_sizes(both, known, method) for method in (other, preferred))
+            ratios[other] = float(np.max(theirs / ours)) if ours.all() else np.inf
+    return min(ratios, key=ratios.__getitem__)
+
+
+def _sizes(attempts: list[_Attempt], known: Numbers, method: str) -> Numbers:
+    """Absolute and squared error. The first alone would favour zero for occasional demand."""
+    errors = np.nan_to_num(np.concatenate([each.errors(known, method) for each in attempts]))
+    return np.array([np.abs(errors).sum(), np.linalg.norm(errors)])
+
+
+def _are_within(actual: Numbers, lower: Numbers, upper: Numbers) -> Flags:
+    rounding = 1e-9 * np.abs(actual)
+    return np.asarray((lower - rounding <= actual) & (actual <= upper + rounding))

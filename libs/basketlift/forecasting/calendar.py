@@ -1,18 +1,22 @@
-"""The periods that all series share, and what the calendar says about each."""
+"""The periods that all series share, and how long their cycles are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
+from statistics import median_low
 
-import holidays
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from basketlift.project.periods import Duration
 
 Numbers = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 MONDAY = date(1970, 1, 5)
-_YEAR, _WAVES = 365.25, 3
+DAY = Duration.parse("1d")
+_YEAR = 365.25
+_GRAINS = [Duration.parse(each) for each in ("12mo", "6mo", "3mo", "2mo", "1mo", "4w", "2w", "1w")]
 
 
 def period_start(number: int, every: Duration) -> date:
@@ -26,6 +30,19 @@ def period_of(day: date, every: Duration) -> int:
     return (day - MONDAY).days // every.days
 
 
+def grain_of(days: Sequence[date]) -> Duration:
+    """The period for which a table with these dates, in order, has one date each."""
+    gaps = [(later - day).days for day, later in pairwise(days)]
+    usual = median_low(gaps or [1])
+    if usual == 28 and all(gap % 28 == 0 for gap in gaps):
+        return Duration.parse("4w")
+    for grain in _GRAINS:
+        periods = {period_of(day, grain) for day in days}
+        if abs(usual / grain.length - 1) < 0.15 and len(periods) >= 0.9 * len(days):
+            return grain
+    return DAY
+
+
 @dataclass(frozen=True)
 class Calendar:
     first: int
@@ -36,34 +53,25 @@ class Calendar:
     place: str | None
 
     @property
+    def ahead(self) -> int:
+        return self.stop - self.now
+
+    @property
+    def is_daily(self) -> bool:
+        return self.every.days == 1
+
+    @property
+    def year(self) -> float:
+        """In periods."""
+        return _YEAR / self.every.length
+
+    @property
     def season(self) -> int:
         """The length of the shortest cycle: a week of days, or a year of anything longer."""
         if self.every.months:
             return 1 if 12 % self.every.months else 12 // self.every.months
-        return 7 if self.every.days == 1 else max(1, round(_YEAR / self.every.days))
+        return 7 if self.is_daily else max(1, round(self.year))
 
-    def columns(self) -> tuple[Numbers, Numbers]:
-        """For each period: its place in the short cycle, with its holidays; and yearly waves."""
-        numbers = np.arange(self.first, self.stop)
-        starts = pd.DatetimeIndex(
-            [period_start(int(n), self.every) for n in range(self.first, self.stop + 1)]
-        )
-        known = [
-            numbers % self.season == at for at in range(self.season if self.season <= 12 else 0)
-        ]
-        if self.place:
-            country, _, part = self.place.partition("-")
-            days = holidays.country_holidays(
-                country, part or None, range(starts[0].year, starts[-1].year + 1)
-            )
-            known.append(np.diff(pd.DatetimeIndex(sorted(days)).searchsorted(starts)))
-        angles = np.outer(
-            2 * np.pi * starts[:-1].dayofyear / _YEAR,
-            np.arange(1, 1 + _WAVES * (not self.every.months)),
-        )
-        return np.column_stack([np.zeros(len(numbers)), *known]), np.hstack(
-            [np.sin(angles), np.cos(angles)]
-        )
-
-    def covers_a_year(self, periods: int) -> bool:
-        return periods * self.every.days >= 1.25 * _YEAR
+    def starts(self) -> list[date]:
+        """The first day of each period, and the day after the last."""
+        return [period_start(number, self.every) for number in range(self.first, self.stop + 1)]

@@ -1,82 +1,108 @@
-"""The methods that compete. Each continues a series by `ahead` periods."""
+"""The methods that compete. Each continues a series, or gives None where it cannot."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from sklearn.linear_model import Ridge
-from statsmodels.tsa.forecasting.theta import ThetaModel
-from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-from basketlift.forecasting.calendar import Numbers
+from basketlift.forecasting.calendar import Calendar, Numbers
+from basketlift.forecasting.occasions import Occasions
+from basketlift.forecasting.patterns import Pattern, adjusted, pattern_of
+from basketlift.forecasting.smoothing import Smoothed, smooth
+from basketlift.forecasting.zeros import share_of_zeros
 
-NAIVE = "seasonal naive"
+_FEWEST_PERIODS, _LONGEST_CYCLE = 5, 12
+_OCCASIONAL = 0.3
+"""With this share of zeros, a large value is demand like any other, and no outlier."""
 
 
-class Series(NamedTuple):
+@dataclass(frozen=True)
+class Series:
+    """What is known at one origin."""
+
     values: Numbers
-    season: int
-    ahead: int
-    columns: Numbers
-    """Known for the past and the periods ahead: the calendar and any predictors."""
+    predictors: Numbers
+    """A row for each value and each period ahead, like `occasions`."""
+    occasions: Occasions
+    calendar: Calendar
+
+    @cached_property
+    def offset(self) -> float:
+        """Patterns are factors, so values below zero are lifted well above it."""
+        return max(0.0, -3 * self.values.min())
+
+    @cached_property
+    def zeros(self) -> float:
+        return share_of_zeros(self.values, self.calendar)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return pattern_of(self.values + self.offset, self.predictors, self.occasions, self.calendar)
+
+    @cached_property
+    def smoothed(self) -> Smoothed | None:
+        past, season = len(self.values), self.calendar.season
+        if past < _FEWEST_PERIODS or not np.ptp(self.values):
+            return None
+        cycle = season if season <= _LONGEST_CYCLE else 1
+        patience = 0 if self.zeros > _OCCASIONAL else 3 if self.calendar.is_daily else 1
+        lifted = self.values + self.offset
+        return smooth(lifted, self.pattern.whole[:past], cycle, self.calendar.ahead, patience)
 
     @property
-    def cycle(self) -> int:
-        """The season, if there is enough history to estimate it."""
-        return self.season if len(self.values) >= 2 * self.season else 1
+    def recent(self) -> int:
+        """How many periods show today's level."""
+        return 28 if self.calendar.is_daily else 8
+
+    def in_pattern(self, levels: Numbers | float) -> Numbers:
+        return np.asarray(levels * self.pattern.whole[len(self.values) :] - self.offset)
+
+    def spread(self) -> Numbers:
+        """A first guess at each forecast's standard error, which the backtests then correct."""
+        if self.smoothed is None:
+            return np.full(self.calendar.ahead, self.values.std())
+        factors = self.pattern.whole[len(self.values) :]
+        return self.smoothed.spread() * np.maximum(factors, factors**0.5)
 
 
 def seasonal_naive(series: Series) -> Numbers:
-    return np.resize(
-        series.values[-series.season if len(series.values) >= series.season else -1 :], series.ahead
-    )
+    season = series.calendar.season if len(series.values) >= series.calendar.season else 1
+    return np.resize(series.values[-season:], series.calendar.ahead)
 
 
 def recent_mean(series: Series) -> Numbers:
-    return np.full(series.ahead, series.values[-max(2 * series.season, 8) :].mean())
+    if series.smoothed is None:
+        return np.full(series.calendar.ahead, series.values[-series.recent :].mean())
+    levels = adjusted(series.values + series.offset, series.pattern.whole)
+    return series.in_pattern(levels[-series.recent :].mean())
 
 
-def smoothing(series: Series) -> Numbers:
-    """Holt-Winters with a damped trend."""
-    seasonal = {"seasonal": "add", "seasonal_periods": series.cycle} if series.cycle > 1 else {}
-    start = "heuristic" if len(series.values) >= 10 + series.cycle else "estimated"
-    model = ExponentialSmoothing(
-        series.values, trend="add", damped_trend=True, initialization_method=start, **seasonal
-    )
-    return np.asarray(model.fit(damping_trend=0.98, use_brute=False).forecast(series.ahead))
+def last_year_rescaled(series: Series) -> Numbers | None:
+    """The same periods a year before, times the growth since then, with this year's holidays."""
+    values, recent = series.values, series.recent
+    year = 364 if series.calendar.is_daily else series.calendar.season
+    if len(values) < year + recent or series.zeros > _OCCASIONAL or series.offset:
+        return None
+    irregular = series.pattern.irregular
+    values = adjusted(values, irregular)
+    now, then = values[-recent:].sum(), values[-year - recent : -year].sum()
+    if not 0 < then / 4 < now < 4 * then:
+        return None
+    repeated = np.resize(values[-year:], series.calendar.ahead)
+    return np.asarray(repeated * now / then * irregular[len(values) :])
 
 
-def theta(series: Series) -> Numbers:
-    model = ThetaModel(
-        series.values, period=series.cycle, deseasonalize=series.cycle > 1, method="additive"
-    )
-    return np.asarray(model.fit().forecast(series.ahead))
+def smoothing(series: Series) -> Numbers | None:
+    """The mean over all settings, each by its fit, in the pattern of the periods ahead."""
+    if series.smoothed is None:
+        return None
+    return series.in_pattern(series.smoothed.forecast())
 
 
-def regression(series: Series) -> Numbers:
-    """On a trend, the calendar and the predictors. The latest errors carry on, and fade."""
-    past = len(series.values)
-    x = np.column_stack([np.arange(past + series.ahead), series.columns[: past + series.ahead]])
-    x = (x - x[:past].mean(0)) / np.where(x[:past].std(0) > 0, x[:past].std(0), np.inf)
-    fitted = Ridge(1.0).fit(x[:past], series.values).predict(x)
-    recent = (series.values - fitted[:past])[-max(3, min(2 * series.season, 14) // 2) :].mean()
-    return np.asarray(fitted[past:] + recent * 0.95 ** np.arange(1, series.ahead + 1))
-
-
-def _in_proportion(method: Callable[[Series], Numbers]) -> Callable[[Series], Numbers]:
-    """Where all values are well above zero, swings are taken to grow with the level."""
-
-    def scaled(series: Series) -> Numbers:
-        if series.values.min() < 0.05 * np.median(series.values) or series.values.min() <= 0:
-            return method(series)
-        return np.exp(method(series._replace(values=np.log(series.values))))
-
-    return scaled
-
-
-MODELS = {
-    "exponential smoothing": _in_proportion(smoothing),
-    "theta": _in_proportion(theta),
-    "regression": _in_proportion(regression),
+METHODS: dict[str, Callable[[Series], Numbers | None]] = {
+    "exponential smoothing": smoothing,
+    "recent mean": recent_mean,
+    "last year, rescaled": last_year_rescaled,
 }
-BASELINES = {NAIVE: seasonal_naive, "recent mean": recent_mean}
+"""In order of preference."""

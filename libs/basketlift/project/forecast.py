@@ -8,6 +8,8 @@ from basketlift.errors import suggest
 from basketlift.project.fields import ColumnName, ColumnNames, Duration, Name, Section
 from basketlift.project.target import Span
 
+MOST_AHEAD = 1000
+
 
 def _count_or_auto(given: Any) -> Any:
     if given != "auto" and given not in range(2, 51):
@@ -32,7 +34,9 @@ class Forecast(Section):
     table: Name = Field(description="A table with a `time`.")
     value: ColumnName | None = Field(None, description="The number to total; default: rows.")
     by: ColumnNames = Field((), description="One series for each combination of these.")
-    every: Span = Field(Duration.parse("1d"), description="The period. Weeks start on Monday.")
+    every: Span | None = Field(
+        None, description="The period; default: that of the table's dates. Weeks start on Monday."
+    )
     horizon: PositiveInt | Span = Field(description="How far ahead: periods, or a duration.")
     gaps: Literal["zero", "interpolate"] = Field(
         "zero", description="What a period without rows means."
@@ -47,12 +51,10 @@ class Forecast(Section):
         0.8, ge=0.5, le=0.99, description="The share that intervals should hold."
     )
 
-    @property
-    def periods(self) -> int:
+    def periods(self, every: Duration) -> int:
         if isinstance(self.horizon, int):
             return self.horizon
-        span, period = (30.4375 * each.months + each.days for each in (self.horizon, self.every))
-        return max(1, round(span / period))
+        return max(1, round(self.horizon.length / every.length))
 
     @field_validator("holidays")
     @classmethod
@@ -71,6 +73,9 @@ class Forecast(Section):
 
     @model_validator(mode="after")
     def _within_reason(self) -> Self:
-        if self.periods > 1000:
-            raise ValueError("The horizon is more than 1000 periods. Choose a longer `every`.")
+        # Without `every`, the data decides, and its period is a year at most.
+        if self.periods(self.every or Duration.parse("12mo")) > MOST_AHEAD:
+            raise ValueError(
+                f"The horizon is more than {MOST_AHEAD} periods. Choose a longer `every`."
+            )
         return self

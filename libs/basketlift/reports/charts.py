@@ -1,26 +1,31 @@
 """Charts as SVG text, for the reports and for MLflow."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import Formatter, PercentFormatter, ScalarFormatter
 
+from basketlift.forecasting.results import SeriesForecast
 from basketlift.metrics.evidence import Evidence, RankingEvidence
 from basketlift.metrics.uplift_evidence import Effect, UpliftEvidence
 from basketlift.models.explanations import PruningStep, TreeExplanation
+from basketlift.project.periods import Duration
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.tasks.contract import Task
 from basketlift.training.results import Comparison
 
 ACCENT, MUTED = "#0b6e8a", "#8b98a5"
+_INK = "#4a5866"
+_MARKED = 31
+_YEARS = ["", "%Y", "%Y", "%Y", "%Y", "%Y"]
 _LOOK: Any = {
     "axes.prop_cycle": cycler(
         color=[ACCENT, "#d9822b", "#5c9e5c", "#8a5aa8", "#c0504d", "#5d6b7a"]
@@ -32,7 +37,6 @@ _LOOK: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e8edf2",
     "legend.frameon": False,
-    "axes.formatter.limits": (-5, 12),
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "svg.fonttype": "none",
@@ -41,19 +45,42 @@ _LOOK: Any = {
 }
 
 
+class _InFull(Formatter):
+    """Ticks with all their digits and no more, and with no power of ten or offset at the side."""
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        step = np.abs(np.diff(values)).min() if len(values) > 1 else 1.0
+        digits = 0
+        while digits < 20 and not np.allclose(np.round(values, digits), values, 0, step / 1000):
+            digits += 1
+        return [f"{value:z,.{digits}f}" for value in values]
+
+    def __call__(self, value: float, position: int | None = None) -> str:
+        return self.format_ticks([value])[0]
+
+
 class Charts(dict[str, str]):
     @contextmanager
     def draw(
-        self, name: str, across: str, up: str, percent: str = "", width: float = 5.2
+        self,
+        name: str,
+        across: str,
+        up: str,
+        percent: str = "",
+        width: float = 5.2,
+        height: float = 3.3,
     ) -> Iterator[Axes]:
         """Axes to draw on. `percent` names those that show shares, such as "xy"."""
         with mpl.rc_context(_LOOK):
-            figure = Figure((width, 3.3), layout="constrained")
+            figure = Figure((width, height), layout="constrained")
             axes = figure.add_subplot(xlabel=across, ylabel=up)
             yield axes
-            for axis in percent:
-                getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1))
-            if axes.get_legend_handles_labels()[0]:
+            for letter, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+                if letter in percent:
+                    axis.set_major_formatter(PercentFormatter(1))
+                elif isinstance(axis.get_major_formatter(), ScalarFormatter):
+                    axis.set_major_formatter(_InFull())
+            if axes.get_legend_handles_labels()[0] and not axes.get_legend():
                 axes.legend()
             text = io.StringIO()
             figure.savefig(
@@ -174,13 +201,29 @@ def _pruning(charts: Charts, steps: list[PruningStep]) -> None:
         )
 
 
-def add_forecast_chart(
-    charts: Charts, name: str, days: list[Any], history: list[float], ahead: list[Any]
-) -> None:
-    periods, *lines = zip(*ahead, strict=True)
-    middle, lower, upper = np.array(lines, float)
-    with charts.draw(name, "", "") as axes:
-        axes.plot(days, history, color=MUTED, label="actual")
-        axes.plot(periods, middle, label="forecast")
-        axes.fill_between(periods, lower, upper, alpha=0.2)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+def forecast_charts(shown: Sequence[SeriesForecast], every: Duration, unit: str) -> Charts:
+    charts = Charts()
+    for series in shown:
+        first = series.points[0].period
+        days = [every.after(first, step) for step in range(-len(series.history), 0)]
+        history = np.array(series.history, float)
+        periods = [point.period for point in series.points]
+        lines = np.array([(p.forecast, p.lower, p.upper) for p in series.points], float)
+        forecast, lower, upper = lines.T
+        marker = "o" if len(periods) <= _MARKED else ""
+        with charts.draw(series.name, "", unit, width=4.6, height=3.0) as axes:
+            at, ahead = date2num(days), date2num(periods)
+            step = every.length
+            axes.axvspan(ahead[0] - step / 2, ahead[-1] + step / 2, color="#f1f5f8", zorder=0)
+            axes.plot(at, history, color=_INK, linewidth=1.2, marker=marker, ms=2, label="actual")
+            axes.plot(ahead, forecast, linewidth=2.2, marker=marker, ms=4, label="forecast")
+            if series.has_range:
+                edges = np.concatenate([[ahead[0] - step / 2], ahead, [ahead[-1] + step / 2]])
+                lower, upper = (np.pad(line, 1, mode="edge") for line in (lower, upper))
+                axes.fill_between(edges, lower, upper, color=ACCENT, alpha=0.2, lw=0, label="range")
+            dates = AutoDateLocator(minticks=3, maxticks=7)
+            axes.xaxis.set_major_locator(dates)
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(dates, offset_formats=_YEARS))
+            axes.margins(x=0.01)
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+    return charts

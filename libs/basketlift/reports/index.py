@@ -11,6 +11,7 @@ from basketlift.features.results import FeaturesResult
 from basketlift.forecasting.results import ForecastResult
 from basketlift.mart.results import MartResult
 from basketlift.reports.campaigns import WORDS
+from basketlift.reports.forecasts import ForecastWords
 from basketlift.reports.pages import render
 from basketlift.reports.uplift import UpliftWords
 from basketlift.scoring.results import MonitorResult, ScoreResult
@@ -63,6 +64,7 @@ def render_index(
         actions=actions,
         TASKS=TASKS,
         say=WORDS,
+        ForecastWords=ForecastWords,
         UpliftWords=UpliftWords,
     )
 
