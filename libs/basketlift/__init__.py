@@ -9,6 +9,8 @@ __version__ = "0.2.0"
 _HOMES = {
     "run": "basketlift.api",
     "campaign": "basketlift.api",
+    "score": "basketlift.api",
+    "score_file": "basketlift.api",
     "scoring_query": "basketlift.api",
     "frequent_itemsets": "basketlift.baskets.api",
     "association_rules": "basketlift.baskets.api",

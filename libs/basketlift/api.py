@@ -4,18 +4,22 @@ import html
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from basketlift.errors import naming_a_full_disk
+from basketlift.errors import ProjectError, naming_a_full_disk
 from basketlift.pipeline import run_campaign, run_stages
 from basketlift.project.loading import load_project
 from basketlift.project.model import Project
+from basketlift.reports.terminal import Terminal
 from basketlift.stages.context import Context
 from basketlift.workspace.manifest import Entry
 from basketlift.workspace.ownership import opened
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame
+
+Rows = TypeVar("Rows", "DataFrame", "pd.DataFrame")
 
 
 class Page(str):
@@ -93,6 +97,53 @@ def campaign(
     return Results(project, run_campaign(project, name, Path(file) if file else None))
 
 
+def score(
+    project: str | Path | Project,
+    rows: Rows,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Rows:
+    """A pandas or Spark DataFrame's rows in their order, with the champion's scores beside them.
+
+    They are shaped like the target's table, or name its entities. The workspace is only read.
+    """
+    import pandas as pd
+    from pyspark.sql import DataFrame
+
+    from basketlift.stages import score_rows
+
+    if not isinstance(rows, DataFrame | pd.DataFrame):
+        raise ProjectError(
+            f"`rows` is a {type(rows).__name__}, not a DataFrame of pandas or Spark.",
+            "For a file, use `basketlift.score_file`.",
+        )
+    with Context(_opened(project, as_of, overrides, claim=False)) as context:
+        context.only_reads = True
+        scored, account = score_rows.score_frame(context, rows)
+    Terminal().summary([("score", account.summary, account.warnings)])
+    return scored
+
+
+def score_file(
+    project: str | Path | Project,
+    rows: str | Path,
+    output: str | Path,
+    *,
+    as_of: date | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> None:
+    """As `score`, from a file in any format of the mart to a .csv, .xlsx or .parquet file."""
+    from basketlift.stages import score_rows
+
+    terminal = Terminal()
+    with Context(_opened(project, as_of, overrides, claim=False), terminal.step) as context:
+        context.only_reads = True
+        with terminal.stage("score"):
+            account = score_rows.score_file(context, str(rows), Path(output))
+    terminal.summary([("score", *account), ("file", [str(output)], [])])
+
+
 def scoring_query(
     project: str | Path | Project,
     dialect: str,
@@ -109,18 +160,21 @@ def scoring_query(
     from basketlift.stages.scoring_query import write_query
 
     is_dated = bool(as_of or "as_of" in (overrides or {}))
-    if isinstance(project, Project) and as_of:
-        project = project.model_copy(update={"as_of": date.fromisoformat(str(as_of))})
     project = _opened(project, as_of, overrides)
     return write_query(project, dialect, Path(file) if file else None, is_dated=is_dated).sql
 
 
 def _opened(
-    project: str | Path | Project, as_of: date | str | None, overrides: Mapping[str, Any] | None
+    project: str | Path | Project,
+    as_of: date | str | None,
+    overrides: Mapping[str, Any] | None,
+    claim: bool = True,
 ) -> Project:
     if not isinstance(project, Project):
         project = load_project(
             project, {**(overrides or {}), **({"as_of": as_of} if as_of else {})}
         )
+    elif as_of:
+        project = project.model_copy(update={"as_of": date.fromisoformat(str(as_of))})
     with naming_a_full_disk(project.workspace):
-        return opened(project, claim=True)
+        return opened(project, claim=claim)

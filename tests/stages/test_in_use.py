@@ -8,6 +8,7 @@ import shop
 from deltalake import DeltaTable, write_deltalake
 from sklearn.metrics import roc_auc_score
 
+import basketlift
 from basketlift.cli import commands
 from basketlift.errors import Alarm, ProjectError
 from basketlift.project.loading import load_project
@@ -85,6 +86,16 @@ def test_a_model_in_use(tmp_path, write_project, run_project, read_table):
         commands.export(project, "results/scores", tmp_path / "list.csv", where)
         contacts = scores_of(date.fromisoformat(day)).query("contact")["customer"]
         assert sorted(pd.read_csv(tmp_path / "list.csv")["customer"]) == sorted(contacts)
+    listed = scores_of(date(2024, 5, 24))
+    lapsed = set(sales.query("`at` < '2024-05-24'")["customer"]) - set(listed["customer"])
+    ids = [*listed["customer"][:20], listed["customer"][0], min(lapsed), 9999, None]
+    asked = basketlift.score(tmp_path, pd.DataFrame({"Customer": ids}), as_of="2024-05-24")
+    assert list(asked["score"][:21]) == [*listed["score"][:20], listed["score"][0]]
+    assert list(asked["score"][21:].isna()) == [False, True, True]
+    assert not asked["contact"][21:].any()
+    notes = ["not eligible", "sales has no event of this customer", "customer is missing"]
+    assert all(map(str.__contains__, asked["score_note"][21:], notes))
+
     modelling_rows = (
         DeltaTable(tmp_path / "workspace/results/scoring_rows").to_pyarrow_dataset().to_table()
     )

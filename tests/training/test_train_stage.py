@@ -119,7 +119,7 @@ sys.stdout.flush()
     assert run_people(text, overrides={"validation.by": "a.b"})["train"] == entry
 
 
-def test_a_number_and_many_classes(run_people, read_table):
+def test_a_number_and_many_classes(people, tmp_path, run_people, read_table):
     found = run_people(project("spend", "[linear, tree]"), "features", "train")["train"].facts[
         "test"
     ]["metrics"]
@@ -132,6 +132,10 @@ def test_a_number_and_many_classes(run_people, read_table):
         == metrics.confusion_matrix(rows["label"], rows["predicted"]).tolist()
     )
     assert facts["promotion"] == "the earlier one predicts something else"
+    given = basketlift.score(tmp_path, people[:200].drop(columns="plan"))
+    assert list(given["predicted"]) == [max(each, key=each.get) for each in given["probabilities"]]
+    is_right = given["predicted"] == people["plan"][:200]
+    assert is_right.mean() == pytest.approx((rows["label"] == rows["predicted"]).mean(), abs=0.1)
 
 
 def test_partitions_change_nothing_and_a_worse_model_is_not_promoted(spark, run_people, read_table):

@@ -77,6 +77,14 @@ def test_the_list_has_those_whom_the_letter_wins_and_the_put_off_last(made):
     assert scores.query("contact")["reasons"].map(" ".join).str.contains("age").mean() > 0.8
 
 
+def test_rows_from_outside_get_the_lists_gains_without_an_arm(made):
+    scores = made.table("scores").sort_index()
+    found = basketlift.score(made.folder, made.people[["noise", "loyal", "age"]][:OPEN])
+    for column in ("score", "action", "contact", "rank"):
+        assert list(found[column]) == pytest.approx(list(scores[column]))
+    assert found["gains"][0] == pytest.approx(dict(scores["gains"][0]))
+
+
 def test_the_figures_are_those_of_the_predictions(made):
     tested, facts = made.table("predictions"), made.entries["train"].facts
     rates = tested.groupby("sent")["visit"].mean()

@@ -7,6 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from basketlift.engine.settings import project_settings
+from basketlift.errors import ProjectError
+from basketlift.workspace.export_order import Arrangement
 from basketlift.workspace.exporting import export
 from basketlift.workspace.local_delta import plain_files, write_plain
 from basketlift.workspace.small_exports import export_small
@@ -32,11 +34,11 @@ def table(spark, tmp_path_factory):
     return plain_files(location, 0)
 
 
-def both(spark, table, folder, ending, where=None):
+def both(spark, table, folder, ending, where=None, **arrangement):
     small, large = folder / f"small{ending}", folder / f"large{ending}"
-    assert export_small(table.to_arrow(), NAME, small, where, ZONE)
+    assert export_small(table, NAME, small, where, ZONE, Arrangement(**arrangement))
     with project_settings(spark, ZONE):
-        export(table.read(spark), NAME, large, where)
+        export(table.read(spark), NAME, large, where, Arrangement(**arrangement))
     return small, large
 
 
@@ -53,7 +55,13 @@ def test_every_type_is_written_alike(spark, table, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "where", ["NOT fine", "lift <= 0.1 OR (count > 5 AND lift = 2)", "NOT (item = 'tea' AND fine)"]
+    "where",
+    [
+        "NOT fine",
+        "lift <= 0.1 OR (count > 5 AND lift = 2)",
+        "NOT (item = 'tea' AND fine)",
+        "Odd > 1",
+    ],
 )
 def test_plain_conditions_choose_the_same_rows(spark, table, tmp_path, where):
     small, large = both(spark, table, tmp_path, ".csv", where)
@@ -63,15 +71,55 @@ def test_plain_conditions_choose_the_same_rows(spark, table, tmp_path, where):
 @pytest.mark.parametrize(
     "where",
     [
-        "odd > 0",
         "count > 2.5",
         "day = '2024-02-29'",
         "item LIKE 't%'",
-        "nope",
+        "user = 'me'",
         "lift",
         "(",
         "fine; fine",
     ],
 )
-def test_other_conditions_are_left_to_spark(table, tmp_path, where):
-    assert export_small(table.to_arrow(), NAME, tmp_path / "t.csv", where, ZONE) is None
+def test_other_conditions_are_left_to_spark_with_no_row_read(table, tmp_path, where):
+    unreadable = table._replace(files=[tmp_path / "absent.parquet"])
+    assert export_small(unreadable, NAME, tmp_path / "t.csv", where, ZONE) is None
+
+
+@pytest.mark.parametrize(
+    ("sort", "counts"),
+    [
+        ("item", [3, 5, 9]),
+        ("item DESC", [5, 3, 9]),
+        ("-odd", [5, 9, 3]),
+        ("Lift, count", [3, 5, 9]),
+    ],
+)
+def test_columns_are_chosen_and_missing_values_come_last(spark, table, tmp_path, sort, counts):
+    small, large = both(spark, table, tmp_path, ".csv", columns="count, Fine,count", sort=sort)
+    header, *lines = small.read_text().splitlines()
+    assert (header, [int(line[0]) for line in lines]) == ("count,fine", counts)
+    assert small.read_text() == large.read_text()
+
+
+@pytest.mark.parametrize(
+    ("where", "arrangement", "message"),
+    [
+        ("cuont > 1", {}, "--where: there is no column 'cuont'. Did you mean 'count'?"),
+        (None, {"columns": "lift,itme"}, "--columns: there is no column 'itme'. Did you mean"),
+        (None, {"columns": "_own"}, "--columns: there is no column '_own'"),
+        (None, {"columns": ""}, "--columns: there is no column ''"),
+        (None, {"sort": "lift downwards"}, "--sort: there is no column 'lift downwards'"),
+        (None, {"sort": "items"}, "--sort: items holds lists"),
+    ],
+)
+def test_a_wrong_column_is_named(table, tmp_path, where, arrangement, message):
+    with pytest.raises(ProjectError, match=message):
+        export_small(table, NAME, tmp_path / "t.csv", where, ZONE, Arrangement(**arrangement))
+
+
+@pytest.mark.parametrize("where", ["count = 'many'", "count >", "lift", "sum(count) > 1"])
+def test_a_wrong_condition_gets_a_plain_message(spark, table, tmp_path, where):
+    with project_settings(spark, ZONE), pytest.raises(ProjectError, match=r"^--where: ") as raised:
+        export(table.read(spark), NAME, tmp_path / "t.csv", where)
+    assert "org.apache" not in str(raised.value)
+    assert not list(tmp_path.iterdir())

@@ -1,14 +1,20 @@
 """What the commands that are no stages do. None of them publishes anything."""
 
-import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from basketlift.engine.storage import is_local
 from basketlift.errors import ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
+from basketlift.project.tables import driver_package
 from basketlift.stages.context import Context
+from basketlift.workspace.destinations import Destination
+from basketlift.workspace.export_order import AS_USUAL, Arrangement
 from basketlift.workspace.names import SCORES
 from basketlift.workspace.tracking import PREVIOUS, champion_version, tracking
+
+if TYPE_CHECKING:
+    from basketlift.workspace.exporting import Arranged
 
 STREAM_SCORES = "results/stream_scores"
 
@@ -17,11 +23,17 @@ def check_deep(project: Project) -> None:
     from basketlift.stages.dry_run import DryRun
 
     with Context(project) as context:
-        context.log = Path(tempfile.mkdtemp(prefix="basketlift-"), "spark.log")
+        context.only_reads = True
         DryRun(context).run()
 
 
-def export(project: Project, table: str, file: Path, where: str | None = None) -> str:
+def export(
+    project: Project,
+    table: str,
+    file: Path,
+    where: str | None = None,
+    arrangement: Arrangement = AS_USUAL,
+) -> str:
     """Returns what was written, in words."""
     from basketlift.workspace import export_files
     from basketlift.workspace.small_exports import export_small
@@ -29,17 +41,53 @@ def export(project: Project, table: str, file: Path, where: str | None = None) -
     export_files.require_no_source(project, file)
     export_files.writer_of(file)
     with Context(project) as context, naming_a_full_disk(str(file.parent)):
-        small = context.workspace.read_small(table)
-        if small is not None and (
-            done := export_small(small, table, file, where, project.timezone)
+        small = context.workspace.small_files(table)
+        if small and (
+            done := export_small(small, table, file, where, project.timezone, arrangement)
         ):
             return done
-        from basketlift.workspace import exporting
+        chosen, words = _arranged(context, table, where, arrangement)
+        export_files.write_file(file, table, chosen.outgoing())
+    return words
 
-        rows, which = context.workspace.read(table), ""
-        if table == SCORES:
-            rows, which = exporting.one_list(rows, where)
-        return f"{exporting.export(rows, table, file, where):,} rows{which}"
+
+def write_back(
+    project: Project,
+    table: str,
+    to: Destination,
+    where: str | None = None,
+    arrangement: Arrangement = AS_USUAL,
+) -> str:
+    """Returns what was written, in words."""
+    from pyspark.sql import SparkSession
+
+    from basketlift.workspace import export_catalog
+    from basketlift.workspace.export_jdbc import write_database
+
+    is_own_session = SparkSession.getActiveSession() is None
+    with Context(project) as context:
+        if to.database:
+            context.drivers.append(driver_package(to.database.url, to.database))
+        elif is_own_session:
+            export_catalog.require_lasting(context.spark, to)
+        chosen, words = _arranged(context, table, where, arrangement)
+        if to.database:
+            write_database(chosen, to, project.name)
+        else:
+            export_catalog.write_catalog(chosen.rows, to, project)
+    return words
+
+
+def _arranged(
+    context: Context, table: str, where: str | None, arrangement: Arrangement
+) -> tuple["Arranged", str]:
+    from basketlift.workspace import exporting
+
+    rows, which = context.workspace.read(table), ""
+    if table == SCORES:
+        rows, which = exporting.one_list(rows, where)
+    chosen = exporting.arranged(rows, table, where, arrangement)
+    return chosen, f"{chosen.total:,} rows{which}"
 
 
 def promote(project: Project, version: int | None) -> int:

@@ -168,9 +168,29 @@ def _score(
     as_of: AsOf = None,
     overrides: Overrides = None,
     if_due: IfDue = False,
+    rows: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Score this file instead, and publish nothing."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, .xlsx or .parquet file for those rows."),
+    ] = None,
 ) -> None:
+    from basketlift import api
+
     chosen = [f"score.model_version={model_version}"] if model_version is not None else []
-    _run(project, ["score"], [*(overrides or []), *chosen], as_of, if_due)
+    overrides = [*(overrides or []), *chosen]
+    if not (rows or output):
+        _run(project, ["score"], overrides, as_of, if_due)
+        return
+    with _exit_status():
+        if not (rows and output):
+            raise ProjectError(
+                "--rows and -o go together.",
+                "Give both. For the workspace's own list, use `basketlift export`.",
+            )
+        api.score_file(_load(project, overrides, as_of), rows, output)
 
 
 def _maintain(
@@ -228,18 +248,45 @@ def campaign(
 def export(
     project: ProjectFile,
     table: Annotated[str, typer.Argument(help="Such as results/scores or mart/orders.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .xlsx or .parquet file.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .xlsx or .parquet file.")
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[DATABASE:]SCHEMA.TABLE",
+            help="A table of Spark's catalog, or of one of the project's `databases`.",
+        ),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Even if this project did not make that table.")
+    ] = False,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Only these columns, in this order.")
+    ] = None,
+    sort: Annotated[
+        str | None, typer.Option(metavar="A,B", help='Such as "region, score desc".')
+    ] = None,
     where: Annotated[
         str | None, typer.Option(help="Only rows that meet this SQL condition.")
     ] = None,
     overrides: Overrides = None,
 ) -> None:
-    """Write a table to a file. Of results/scores, the latest date unless --where names as_of."""
+    """Write a table out. Of results/scores, the latest date unless --where names as_of."""
     from basketlift.cli import commands
+    from basketlift.workspace.destinations import Destination
+    from basketlift.workspace.export_order import Arrangement
 
     with _exit_status():
-        written = commands.export(_load(project, overrides), table, output, where)
-    print(f"Wrote {output}: {written}.")
+        loaded, arrangement = _load(project, overrides), Arrangement(columns, sort)
+        if output and not to:
+            written = commands.export(loaded, table, output, where, arrangement)
+        elif to and not output:
+            destination = Destination.of(loaded, to, replace)
+            written = commands.write_back(loaded, table, destination, where, arrangement)
+        else:
+            raise ProjectError("Say where the rows go.", "Give either -o FILE or --to TABLE.")
+    print(f"Wrote {output or to}: {written}.")
 
 
 @app.command()

@@ -1,6 +1,6 @@
-"""A connection of the driver's own, for what Spark's reader cannot ask of a database."""
+"""A connection of the driver's own, for what Spark's reader and writer cannot ask of a database."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,11 @@ from pyspark.sql.types import (
 )
 
 from basketlift.engine.connect import is_connect
+from basketlift.engine.failures import causes_of
+from basketlift.engine.jars import driver_class
+from basketlift.engine.outages import outage_in
+from basketlift.errors import passwords_in, redact
+from basketlift.project.tables import Database, Login, driver_package
 
 # In java.sql.Types: BIGINT, TINYINT, NUMERIC to DOUBLE, DATE, and both TIMESTAMPs.
 _MEASURED = {-5, -6, *range(2, 9), 91, 93, 2014}
@@ -34,13 +39,22 @@ class DatabaseColumn:
 
 
 class Connection:
-    """All its statements are one transaction, which is never committed."""
+    """All its statements are one transaction, which only `commit` commits."""
 
     def __init__(self, connection: Any, dialect: Any) -> None:
         self._connection, self._dialect = connection, dialect
 
     def quoted(self, name: str) -> str:
-        return str(self._dialect.quoteIdentifier(name))
+        """Spark's dialects know the mark, but not all of them double it within a name."""
+        mark = str(self._dialect.quoteIdentifier("a"))[0]
+        return mark + name.replace(mark, 2 * mark) + mark
+
+    def folded(self, name: str) -> str:
+        """A name without quotes, as the database stores it."""
+        habits = self._connection.getMetaData()
+        if habits.storesUpperCaseIdentifiers():
+            return name.upper()
+        return name.lower() if habits.storesLowerCaseIdentifiers() else name
 
     def columns(self, relation: str) -> list[DatabaseColumn]:
         query = self._connection.prepareStatement(self._dialect.getSchemaQuery(relation))
@@ -55,7 +69,7 @@ class Connection:
             for at in range(1, about.getColumnCount() + 1)
         ]
 
-    def begin(self, statement: str) -> None:
+    def execute(self, statement: str) -> None:
         self._connection.setAutoCommit(False)
         self._connection.createStatement().execute(statement)
 
@@ -67,6 +81,9 @@ class Connection:
 
     def roll_back(self) -> None:
         self._connection.rollback()
+
+    def commit(self) -> None:
+        self._connection.commit()
 
 
 class ThroughSpark:
@@ -90,6 +107,43 @@ def _described(field: StructField) -> DatabaseColumn:
     is_measured = isinstance(kind, NumericType | DateType | TimestampType | TimestampNTZType)
     is_time_of_day = name.lower() in ("time", "timetz")
     return DatabaseColumn(field.name, name, precision, is_measured and not is_time_of_day)
+
+
+def options_of(spark: SparkSession, url: str, access: Database | Login) -> dict[str, str]:
+    """What Spark's reader and writer need to log in."""
+    driver, package = access.driver_class, driver_package(url, access)
+    if not driver and package and not is_connect(spark):  # A server has its own.
+        driver = driver_class(package)
+    given = {"url": url, "user": access.user, "password": access.password, "driver": driver}
+    return {key: value for key, value in given.items() if value}
+
+
+def cause_of(error: Exception, url: str, password: str | None) -> str:
+    """What went wrong, without the address or the password, which drivers like to quote."""
+    cause = outage_in(error) or causes_of(error)
+    for secret in filter(None, [url, password, *passwords_in(url)]):
+        cause = cause.replace(secret, "***")
+    return redact(cause)[:500].rstrip(".")
+
+
+def transact(spark: SparkSession, options: Mapping[str, str], statements: Sequence[str]) -> None:
+    """Carries out all the statements or none. Through Connect, only in PostgreSQL."""
+    reading = {**options, "dbtable": "(SELECT 1 AS one) nothing"}
+    with connected(spark, reading) as database:
+        if isinstance(database, ThroughSpark):
+            # A task runs this as it connects. The client itself may have no way to the database.
+            script = "; ".join(["BEGIN", *statements, "COMMIT"])
+            reader = spark.read.format("jdbc").options(**reading, sessionInitStatement=script)
+            reader.load().collect()
+            return
+        try:
+            for statement in statements:
+                database.execute(statement)
+            database.commit()
+        except BaseException:
+            with suppress(Exception):  # Some drivers commit as they close.
+                database.roll_back()
+            raise
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_id, require_columns
@@ -148,6 +148,11 @@ def examples_of(
     return rows.withColumns(
         {
             "_label": F.when(closed, F.col("_label")),
-            "_at": F.least(F.col("_cutoff").cast("timestamp"), end),
+            "_at": seen_before(as_of),
         }
     )
+
+
+def seen_before(as_of: date | None) -> Column:
+    """An example's `_at`."""
+    return F.least(F.col("_cutoff").cast("timestamp"), F.lit(as_of).cast("timestamp"))

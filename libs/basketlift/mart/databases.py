@@ -6,14 +6,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from basketlift.engine import payloads
-from basketlift.engine.failures import SPARK_ERRORS, causes_of
+from basketlift.engine.failures import SPARK_ERRORS
 from basketlift.engine.frames import arrow_schema, spark_schema
 from basketlift.engine.holding import held
+from basketlift.engine.jdbc import cause_of
 from basketlift.engine.outages import outage_in
-from basketlift.errors import DataRefused, ServiceFailure, passwords_in, redact
+from basketlift.errors import DataRefused, ServiceFailure
 from basketlift.mart.files import Arrival
 from basketlift.mart.jdbc import read_jdbc
-from basketlift.mart.schema import decide_schema
+from basketlift.mart.schema import Schema, decide_schema
 from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.mart.values.typed import typed_cells
@@ -38,13 +39,9 @@ def read_database(
         rows = spark.table(table.catalog) if table.catalog else reader.load(table.source[0])
         return held(rows.limit(limit) if limit else rows, scratch)
     except SPARK_ERRORS as error:
-        outage = outage_in(error)
-        cause = outage or causes_of(error)
-        url = table.source[0] if table.is_jdbc else ""
-        for secret in filter(None, [url, table.jdbc.password, *passwords_in(url)]):
-            cause = cause.replace(secret, "***")
-        said = f"tables.{name}: the source cannot be read. {redact(cause)[:500].rstrip('.')}."
-        if outage:
+        cause = cause_of(error, table.source[0] if table.is_jdbc else "", table.jdbc.password)
+        said = f"tables.{name}: the source cannot be read. {cause}."
+        if outage_in(error):
             raise ServiceFailure(
                 said, "If its address is right, run again once it is back."
             ) from None
@@ -56,15 +53,7 @@ def typed_table(
 ) -> Arrival:
     """A DataFrame's rows, cleaned and typed as those of a file are."""
     require_width(f"Table {name}", sum(c not in ("_file", "_row") for c in rows.columns))
-
-    def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield payloads.wrap(
-            gather_stats(map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS)), table)
-        )
-
-    whole = SourceStats()
-    for found in payloads.collect(rows.mapInArrow(survey_task, payloads.SCHEMA)):
-        whole.add(found)
+    whole = stats_of(rows, table)
     if not whole.rows:
         if not (table.allow_empty or table.sql):
             raise DataRefused(
@@ -75,10 +64,24 @@ def typed_table(
         whole = gather_stats([typed_cells(no_rows)], table)
     stats = FileStats(name, whole.columns, stated=whole.stated_formats())
     schema = decide_schema(name, table, timezone, [(stats, whole)], earlier)
+    return Arrival(typed_as(rows, name, schema), schema, {name: whole.rows})
 
+
+def stats_of(rows: DataFrame, table: Table) -> SourceStats:
+    def survey_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield payloads.wrap(
+            gather_stats(map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS)), table)
+        )
+
+    whole = SourceStats()
+    for found in payloads.collect(rows.mapInArrow(survey_task, payloads.SCHEMA)):
+        whole.add(found)
+    return whole
+
+
+def typed_as(rows: DataFrame, name: str, schema: Schema) -> DataFrame:
     def typing_task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         cells = map(typed_cells, payloads.rebatched(batches, _BATCH_ROWS))
         return schema.rows(cells, 0, name, rows_before=None)
 
-    typed = rows.mapInArrow(typing_task, spark_schema(schema.arrow))
-    return Arrival(typed, schema, {name: whole.rows})
+    return rows.mapInArrow(typing_task, spark_schema(schema.arrow))

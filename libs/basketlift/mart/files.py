@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from basketlift.engine import payloads
+from basketlift.engine import driver, payloads
 from basketlift.engine.deployment import tasks_see
 from basketlift.engine.frames import parquet_rows, spark_schema
 from basketlift.errors import DataRefused, ProjectError
@@ -73,6 +73,13 @@ class FileReading:
                 titles |= part.layout.titles()
         return Arrival(rows, self.schema, self.read, titles, staged)
 
+    def unstaged(self, spark: SparkSession) -> DataFrame:
+        """Typed by the driver if they are few, or not too many and only on its disk."""
+        if _size(self.parts) > driver.DRIVER_BYTES or not _are_read_here(spark, self.parts):
+            return self.arrival(spark).rows
+        batches = chain.from_iterable(map(self.typed_rows, self.parts))
+        return driver.frame_of(spark, pa.Table.from_batches(batches, self.schema.arrow))
+
     def _staged(self, spark: SparkSession, folder: Path) -> Staged:
         def write(number: int, parts: list[Part]) -> Staged:
             batches = chain.from_iterable(map(self.typed_rows, parts))
@@ -102,6 +109,25 @@ def plan_reading(
     """With `adds`, the files join others of the table that are already loaded."""
     with ThreadPoolExecutor(_OPENED_AT_A_TIME) as threads:
         parts = list(chain.from_iterable(threads.map(parts_of, extracts, count(), repeat(table))))
+    placed, ends = first_pass(spark, parts, table)
+    has_rows = any(found.rows for _, found in ends)
+    if adds and not has_rows and all(_WRITTEN_BY_A_TASK.search(e.name) for e in extracts):
+        return FileReading([], Schema([{}], {}, [], [], False), {e.name: 0 for e in extracts})
+    _require_rows(name, table, ends)
+    for _, found in ends:
+        if has_rows and not found.rows:  # An empty part may have no header, or another.
+            found.columns.clear()
+    files = [(file_stats(last, found), found) for last, found in ends]
+    _require_one_table([file for file, _ in files])
+    schema = decide_schema(name, table, timezone, files, earlier)
+    schema.notes.extend(note for last, found in ends for note in file_notes(last, found))
+    return FileReading(placed, schema, {file.name: found.rows for file, found in files})
+
+
+def first_pass(
+    spark: SparkSession, parts: list[Part], table: Table
+) -> tuple[list[Part], list[tuple[Part, SourceStats]]]:
+    """The parts, which now know what precedes them; and each file's last part and statistics."""
     placed: list[Part] = []
     ends: list[tuple[Part, SourceStats]] = []
     for _, group in groupby(_with_stats(spark, parts, table), lambda pair: pair[0].split.file):
@@ -114,18 +140,7 @@ def plan_reading(
                 _require_sound_text(part, whole)
                 records += part.state.records
         ends.append((placed[-1], whole))
-    has_rows = any(found.rows for _, found in ends)
-    if adds and not has_rows and all(_WRITTEN_BY_A_TASK.search(e.name) for e in extracts):
-        return FileReading([], Schema([{}], {}, [], [], False), {e.name: 0 for e in extracts})
-    _require_rows(name, table, ends)
-    for _, found in ends:
-        if has_rows and not found.rows:  # An empty part may have no header, or another.
-            found.columns.clear()
-    files = [(file_stats(last, found), found) for last, found in ends]
-    _require_one_table([file for file, _ in files])
-    schema = decide_schema(name, table, timezone, files, earlier)
-    schema.notes.extend(note for last, found in ends for note in _file_notes(last, found))
-    return FileReading(placed, schema, {file.name: found.rows for file, found in files})
+    return placed, ends
 
 
 def _size(parts: list[Part]) -> int:
@@ -237,7 +252,7 @@ def _require_one_table(files: list[FileStats]) -> None:
             )
 
 
-def _file_notes(last: Part, found: SourceStats) -> list[str]:
+def file_notes(last: Part, found: SourceStats) -> list[str]:
     notes = list(last.notes)
     notes += [f"skipped the line '{line}', which is no data" for line in found.skipped]
     if more := found.skipped_lines - len(found.skipped):

@@ -6,11 +6,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from basketlift.engine.connect import is_connect
 from basketlift.engine.failures import SPARK_ERRORS
 from basketlift.engine.holding import held
-from basketlift.engine.jars import driver_class
-from basketlift.engine.jdbc import Connection, DatabaseColumn, connected
+from basketlift.engine.jdbc import Connection, DatabaseColumn, connected, options_of
 from basketlift.engine.outages import outage_in
 from basketlift.errors import ProjectError, suggest
 from basketlift.project.fields import snake_case
@@ -28,14 +26,10 @@ def read_jdbc(
     settings, url = table.jdbc, table.source[0]
     query = settings.query and settings.query.strip().rstrip(";")
     relation = f"({query}\n) source_rows" if query else settings.table or name
-    driver = settings.driver_class
-    if not driver and table.jdbc_driver and not is_connect(spark):  # A server has its own.
-        driver = driver_class(table.jdbc_driver)
-    given = {"user": settings.user, "password": settings.password, "driver": driver}
-    options = {key: value for key, value in given.items() if value}
+    options = options_of(spark, url, settings)
     options |= {"fetchsize": "10000", "preferTimestampNTZ": "true"}
     is_postgres = url.startswith("jdbc:postgresql:")
-    with connected(spark, options | {"url": url, "dbtable": relation}) as database:
+    with connected(spark, options | {"dbtable": relation}) as database:
         columns = database.columns(relation)
         values = {
             (quoted := database.quoted(column.name)): _readable(quoted, column)
@@ -98,7 +92,7 @@ def _split_column(name: str, table: Table, columns: list[DatabaseColumn]) -> str
 def _exported_snapshot(database: Connection) -> str | None:
     """None from a database that only speaks PostgreSQL's protocol."""
     try:
-        database.begin(_ONE_VIEW)
+        database.execute(_ONE_VIEW)
         return database.text("SELECT pg_export_snapshot()")
     except SPARK_ERRORS as error:
         if outage_in(error):

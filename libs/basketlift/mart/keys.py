@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_id, named
@@ -23,9 +23,12 @@ class Keys:
     def distinct(self) -> DataFrame:
         """One row per whole key, as text in `id`."""
         rows = self.rows.select(*map(named, self.columns)).dropna().distinct()
-        # A date is the same key as its midnight.
-        parts = [F.regexp_replace(as_id(rows, c), " 00:00:00$", "") for c in self.columns]
-        return rows.select(F.concat_ws(", ", *parts).alias("id"))
+        return rows.select(self.as_text().alias("id"))
+
+    def as_text(self) -> Column:
+        """A date is the same key as its midnight."""
+        parts = [F.regexp_replace(as_id(self.rows, c), " 00:00:00$", "") for c in self.columns]
+        return F.concat_ws(", ", *parts)
 
 
 def require_matches(pairs: Mapping[str, tuple[Keys, Keys]]) -> None:

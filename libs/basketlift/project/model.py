@@ -19,7 +19,7 @@ from basketlift.project.forecast import Forecast, Segments
 from basketlift.project.operations import Explore, Maintain, Monitor, Score
 from basketlift.project.schedule import Schedule
 from basketlift.project.sequences import Sequences
-from basketlift.project.tables import Table
+from basketlift.project.tables import Login, Table
 from basketlift.project.target import Target, Validation
 from basketlift.project.training import Effort, Preparation, Profit
 
@@ -50,6 +50,7 @@ class Project(Section):
         {}, repr=False, description="Spark settings, which outrank the automatic ones."
     )
     tables: dict[Name, Table] = Field(min_length=1, description="The tables of the mart.")
+    databases: dict[Name, Login] = Field({}, description="Those that `export --to` may write to.")
     baskets: Baskets | None = Field(None, description="The baskets to mine.")
     sequences: Sequences | None = Field(None, description="The sequences to mine.")
     target: Target | None = Field(None, description="What to predict.")

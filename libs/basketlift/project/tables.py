@@ -68,6 +68,34 @@ class Database(Section):
     )
 
 
+class Login(Section):
+    url: str = Field(repr=False, description="Such as jdbc:postgresql://HOST/DATABASE.")
+    user: str | None = Field(None, repr=False, description="Such as ${DW_USER}.")
+    password: Text | None = Field(
+        None, repr=False, exclude=True, description="Such as ${DW_PASSWORD}."
+    )
+    driver: str | None = Field(None, description="As for a table's `jdbc`.")
+    driver_class: str | None = Field(None, description="Likewise.")
+
+    @field_validator("url")
+    @classmethod
+    def _is_jdbc(cls, url: str) -> str:
+        if not url.startswith("jdbc:"):
+            raise ValueError("Write a JDBC address, such as jdbc:postgresql://HOST/DATABASE.")
+        return url
+
+
+def is_postgres(url: str) -> bool:
+    return url.startswith("jdbc:postgresql:")
+
+
+def driver_package(url: str, access: Database | Login) -> str | None:
+    """The JDBC driver to fetch."""
+    return access.driver or (
+        POSTGRES_DRIVER if is_postgres(url) and not access.driver_class else None
+    )
+
+
 def _type_alone(given: Any) -> Any:
     return {"type": given} if isinstance(given, str) else given
 
@@ -116,10 +144,7 @@ class Table(Section):
 
     @property
     def jdbc_driver(self) -> str | None:
-        is_postgres = any(source.startswith("jdbc:postgresql:") for source in self.source)
-        return self.jdbc.driver or (
-            POSTGRES_DRIVER if is_postgres and not self.jdbc.driver_class else None
-        )
+        return driver_package(next(iter(self.source), ""), self.jdbc)
 
     @field_validator("format", mode="before")
     @classmethod

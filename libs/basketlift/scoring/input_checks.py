@@ -42,8 +42,10 @@ def familiar_levels(rows: InputRows, inputs: Sequence[Input]) -> dict[str, Famil
     return found
 
 
-def input_warnings(examples: DataFrame, inputs: Sequence[Input], card: Card) -> list[str]:
-    """From one scan."""
+def input_warnings(
+    examples: DataFrame, inputs: Sequence[Input], card: Card, *, every_level: bool = False
+) -> list[str]:
+    """From one scan. With `every_level`, even one row's new level of a category is counted."""
     familiar = card.familiar
     histograms = {
         each.column: Histogram(**dict(card.histograms[each.column]))
@@ -63,15 +65,18 @@ def input_warnings(examples: DataFrame, inputs: Sequence[Input], card: Card) -> 
             yield payloads.wrap(_Tally(len(batch), novel, bins))
 
     parts: list[_Tally] = payloads.collect(examples.mapInArrow(count, payloads.SCHEMA))
-    rows, unseen, stuck = sum(part.rows for part in parts), [], []
+    rows, counted, unseen, stuck = sum(part.rows for part in parts), [], [], []
     for each in inputs:
         if each.column in familiar:
             novel = sum((part.novel[each.column] for part in parts), Counter[str]())
-            unseen += _unseen(each, novel, rows, familiar[each.column])
+            if every_level and each.kind == "category":
+                counted += _counted(each, novel, rows)
+            else:
+                unseen += _unseen(each, novel, rows, familiar[each.column])
         if each.column in histograms:
             counts = np.sum([part.bins[each.column] for part in parts], 0)
             stuck += _stuck(each, counts, histograms[each.column])
-    return _some(unseen, "have new levels") + _some(stuck, "no longer vary")
+    return counted + _some(unseen, "have new levels") + _some(stuck, "no longer vary")
 
 
 def _sizes(values: pd.Categorical) -> pd.Series:
@@ -103,6 +108,15 @@ def _unseen(source: Input, novel: Counter[str], rows: int, familiar: Familiar) -
         f"scored rows{': ' * bool(commonest)}{', '.join(commonest)}. If they are new spellings, "
         "`map` them to the old ones; if they are new, retrain once their outcomes are known"
     ]
+
+
+def _counted(source: Input, novel: Counter[str], rows: int) -> list[str]:
+    commonest = [f"'{level}' ({n:,})" for level, n in novel.most_common(_NAMED) if level]
+    line = (
+        f"{source.title} has a level never seen in training in {novel.total():,} of {rows:,} "
+        f"rows, such as {', '.join(commonest)}"
+    )
+    return [line] if novel.total() else []
 
 
 def _stuck(source: Input, counts: Array, known: Histogram) -> list[str]:

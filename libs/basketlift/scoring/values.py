@@ -1,5 +1,7 @@
 """What a response of each row is worth, where `profit` gives no single figure."""
 
+from collections.abc import Collection
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
@@ -36,6 +38,28 @@ def with_column_values(
         rows = with_attributes(rows, project, plan, name, origin, {column: "_value"}, _PLACE)
     value = named("_value" if name else column).cast("double")
     return rows.withColumn("_value", F.nanvl(value, F.lit(None))).drop("_matched")
+
+
+def own_column(profit: Profit | None, plan: FeaturePlan, columns: Collection[str]) -> str | None:
+    """The one of the `columns` of the target's table that holds the value, if any does."""
+    if not (profit and isinstance(plan.target, ColumnTarget)):
+        return None
+    table, _, column = str(profit.response_value).rpartition(".")
+    is_own = isinstance(profit.response_value, str) and table in ("", plan.table)
+    return column if is_own and column in columns else None
+
+
+def own_columns_needed(
+    profit: Profit | None, plan: FeaturePlan, columns: Collection[str]
+) -> list[str]:
+    """Those that hold a row's value, or by which another table finds it."""
+    source = profit and profit.response_value
+    if column := own_column(profit, plan, columns):
+        return [column]
+    if not isinstance(source, str) or source in [each.column for each in plan.inputs]:
+        return []
+    finding = [plan.target.entity] if plan.target.entity else plan.key
+    return [column for column in finding if column in columns]
 
 
 def _table_with(

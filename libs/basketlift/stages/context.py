@@ -52,6 +52,10 @@ class Context(ExitStack):
         """The name of the one that it draws."""
         self.lease: Lease | None = None
         """Held by a run that writes to a remote workspace."""
+        self.only_reads = False
+        """Whether even Spark's log is to stay out of the workspace."""
+        self.drivers = [table.jdbc_driver for table in project.tables.values()]
+        """The JDBC drivers with which Spark will start."""
         self._stores = Stores(project.spark, lambda: self.log, lambda: self.spark)
         require_lasting(project.workspace)
         self.enter_context(naming_a_full_disk(project.workspace))
@@ -78,7 +82,8 @@ class Context(ExitStack):
     @cached_property
     def log(self) -> Path:
         location = self.project.workspace
-        folder = location if is_local(location) else tempfile.mkdtemp(prefix="basketlift-")
+        is_inside = is_local(location) and not self.only_reads
+        folder = location if is_inside else tempfile.mkdtemp(prefix="basketlift-")
         return Path(folder, "logs", "spark.log")
 
     @cached_property
@@ -88,8 +93,7 @@ class Context(ExitStack):
         from basketlift.engine.settings import project_settings
 
         self.step("starting Spark")
-        drivers = [table.jdbc_driver for table in self.project.tables.values()]
-        packages = sorted({driver for driver in drivers if driver})
+        packages = sorted({driver for driver in self.drivers if driver})
         spark = session_for(self.project.name, self.log, self.project.spark, packages)
         require_same_environment(spark)
         require_shared(spark, self.project.workspace)

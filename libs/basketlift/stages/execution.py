@@ -13,7 +13,7 @@ def execute(context: Context, name: str) -> Outcome:
     """If the stage fails, what it wrote is undone."""
     stage = import_module(f"basketlift.stages.{name}")
     try:
-        with sql_on_data(), _sized_for_the_mart(context):
+        with sql_on_data(), sized_for_the_mart(context):
             outcome: Outcome = stage.run(context)
     except BaseException:
         # If Spark itself has died this fails too; the manifest still names the good versions.
@@ -23,7 +23,7 @@ def execute(context: Context, name: str) -> Outcome:
     return outcome
 
 
-def _sized_for_the_mart(context: Context) -> AbstractContextManager[None]:
+def sized_for_the_mart(context: Context) -> AbstractContextManager[None]:
     """Scales Spark's shuffles to the largest table, unless the project has its own setting."""
     mart = context.workspace.manifest.result(MartResult)
     if mart is None or PARTITIONS in context.project.spark:

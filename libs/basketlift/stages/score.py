@@ -9,28 +9,21 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.caching import cached
 from basketlift.engine.settings import project_settings
-from basketlift.errors import ProjectError
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import examples_of, resolve_as_of
 from basketlift.features.matching import require_matching_keys
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.questions import Question
-from basketlift.models.saved import SavedModel
 from basketlift.project.target import EventTarget
-from basketlift.project.training import Profit
 from basketlift.reports.pages import figure, money
-from basketlift.scoring import eligibility, values
 from basketlift.scoring.event_checks import event_warnings
 from basketlift.scoring.input_checks import input_warnings
+from basketlift.scoring.lists import ListMaker
 from basketlift.scoring.outlook import with_contacts
-from basketlift.scoring.ranking import with_ranks
 from basketlift.scoring.results import ScoreResult
 from basketlift.stages.context import Context, Outcome
-from basketlift.training.evaluation import with_scores
-from basketlift.training.results import TrainResult
 from basketlift.workspace import registry
 from basketlift.workspace.names import SCORED_ROWS, SCORES
-from basketlift.workspace.tracking import champion_version, tracking
 
 
 class _Open(NamedTuple):
@@ -40,20 +33,14 @@ class _Open(NamedTuple):
 
 
 def run(context: Context) -> Outcome:
-    project, trained = context.project, context.workspace.manifest.result(TrainResult)
-    context.workspace.keep(SCORES, SCORED_ROWS)
-    with tracking(project) as (client, _):
-        champion = champion_version(client, project.name)
-        version = project.score.model_version or champion
-        if version is None and trained and trained.doubt:
-            raise eligibility.no_champion(trained.version, trained.doubt)
-        if version is None and "train" in context.stages:
-            return Outcome(ScoreResult(), ["nothing scored: there is no champion yet"])
-        version, saved = registry.load(client, project.name, version)
-    plan = FeaturePlan.of(saved)
-    eligibility.require(version, plan, project, context.workspace.manifest)
-    threshold, question = _threshold(project.score.cutoff, saved, plan), str(plan.question)
-    by_profit = _ranks_by_profit(project.profit, saved, version)
+    project, workspace = context.project, context.workspace
+    workspace.keep(SCORES, SCORED_ROWS)
+    maker = ListMaker.of(project, workspace.manifest)
+    if maker is None and "train" in context.stages:
+        return Outcome(ScoreResult(), ["nothing scored: there is no champion yet"])
+    if maker is None:
+        raise registry.no_champion(project.name)
+    plan, question = maker.plan, str(maker.plan.question)
     warnings = _set_aside_other_scores(context, question)
     with project_settings(context.spark, plan.timezone):
         found = _write_open_examples(context, plan)
@@ -61,67 +48,28 @@ def run(context: Context) -> Outcome:
             nothing = ScoreResult(question=question)
             return Outcome(nothing, ["nothing scored: no example is open"], warnings)
         warnings += found.warnings
-        warnings += input_warnings(context.workspace.read(SCORED_ROWS), plan.inputs, saved.card)
+        warnings += input_warnings(workspace.read(SCORED_ROWS), plan.inputs, maker.saved.card)
         context.step(f"scoring {found.examples:,} examples")
         scoring = ScoreResult(
             question=question,
             scored=found.examples,
             as_of=found.as_of,
-            version=version,
-            threshold=project.score.cutoff if by_profit else threshold,
+            version=maker.version,
+            threshold=maker.threshold,
             entity=plan.target.entity,
             profit=project.profit,
-            by_profit=by_profit,
+            by_profit=maker.by_profit,
         )
-        # Whoever made a doubted model the champion has overruled the doubt.
-        is_trusted = not saved.card.doubt or version == champion
-        rows, remarks = _valued_rows(context, saved, plan, scoring)
-        scoring = _write_scores(context, rows, saved, plan, scoring, is_trusted)
-    warnings += remarks + _about_the_model(saved, scoring, is_trusted)
-    return Outcome(scoring, [_summary(scoring, is_trusted)], warnings)
+        rows, remarks = maker.valued(workspace.read(SCORED_ROWS), context.mart)
+        scoring = _write_scores(context, rows, maker, scoring, found.as_of)
+    warnings += remarks + maker.warnings(found.as_of)
+    return Outcome(scoring, [_summary(scoring, maker.is_trusted)], warnings)
 
 
-def _threshold(given: float | None, saved: SavedModel, plan: FeaturePlan) -> float | None:
-    if given is None:
-        return saved.card.test.threshold
-    if plan.task.strata and not plan.arms and not 0 <= given <= 1:
-        raise ProjectError("score.cutoff: this model's scores are probabilities.", "Give 0 to 1.")
-    return given
-
-
-def _ranks_by_profit(profit: Profit | None, saved: SavedModel, version: int) -> bool:
-    """Where values vary, or the task has no threshold, each row's own profit decides."""
-    if values.lacks_estimate(saved.card, profit):
-        raise ProjectError(
-            f"profit.response_value: model version {version} has not learned this estimate.",
-            "`basketlift run` trains one that has; it must become the champion.",
-        )
-    if profit is None or profit.costs or saved.classes:
-        return False
-    return profit.varies or saved.card.test.threshold is None
-
-
-def _valued_rows(
-    context: Context, saved: SavedModel, plan: FeaturePlan, scoring: ScoreResult
-) -> tuple[DataFrame, list[str]]:
-    """The open examples, with a `_value` if they are ranked by profit; and warnings."""
-    project, rows, known = context.project, context.workspace.read(SCORED_ROWS), saved.card.value
-    if not (scoring.by_profit and (profit := project.profit)):
-        return rows, []
-    if not profit.varies:
-        return rows.withColumn("_value", F.lit(profit.value)), []
-    warnings: list[str] = []
-    if isinstance(source := profit.response_value, str):
-        rows = values.with_column_values(rows, project, plan, context.mart, source)
-        rows, warnings = values.without_gaps(rows)
-    else:
-        assert known is not None
-        model = None
-        if known.r2 and scoring.version:
-            with tracking(project) as (client, _):
-                model = registry.load_value(client, project.name, scoring.version).model
-        rows = values.with_estimates(rows, plan, known, model)
-    return rows.withColumn("_value", F.col("_value") * (profit.margin or 1.0)), warnings
+def scoring_date(context: Context, plan: FeaturePlan) -> tuple[date | None, date]:
+    """The `as_of` if the project or its events give one; and that date, or else today."""
+    known = resolve_as_of(context.project, plan, plan.event_tables, context.stored)
+    return known, known or datetime.now(ZoneInfo(plan.timezone)).date()
 
 
 def _set_aside_other_scores(context: Context, question: str) -> list[str]:
@@ -138,8 +86,7 @@ def _set_aside_other_scores(context: Context, question: str) -> list[str]:
 
 def _write_open_examples(context: Context, plan: FeaturePlan) -> _Open:
     project = context.project
-    known = resolve_as_of(project, plan, plan.event_tables, context.stored)
-    as_of = known or datetime.now(ZoneInfo(plan.timezone)).date()
+    known, as_of = scoring_date(context, plan)
     cutoffs = [as_of] if isinstance(plan.target, EventTarget) else None
     examples = examples_of(plan, context.mart, known, project.seed, cutoffs)
     with cached(examples.where("_label IS NULL")) as rows:
@@ -155,54 +102,17 @@ def _write_open_examples(context: Context, plan: FeaturePlan) -> _Open:
 
 
 def _write_scores(
-    context: Context,
-    rows: DataFrame,
-    saved: SavedModel,
-    plan: FeaturePlan,
-    scoring: ScoreResult,
-    is_trusted: bool,
+    context: Context, rows: DataFrame, maker: ListMaker, scoring: ScoreResult, as_of: date
 ) -> ScoreResult:
     """Returns the result with its contacts counted."""
-    workspace, project = context.workspace, context.project
+    plan, profit = maker.plan, context.project.profit
     keep = list(dict.fromkeys([*plan.key, *plan.identifying, *filter(None, [scoring.entity])]))
-    columns = {"as_of": F.lit(scoring.as_of), "model_version": F.lit(scoring.version)}
-    contact = F.lit(False)
-    if scoring.threshold is not None:
-        contact = columns["contact"] = F.lit(is_trusted) & (F.col("score") >= scoring.threshold)
-    elif scoring.by_profit:
-        contact = columns["contact"] = F.lit(is_trusted) & (F.col("expected_profit") > 0)
-    if names := list(plan.task.outputs):
-        each = plan.task.judged_column
-        columns[each] = F.map_from_arrays(F.lit(names), each)
-    first = [*keep, "as_of", "score", "rank", "decile", *columns.keys() & {"contact"}]
-    valued = ["_value"] * scoring.by_profit
-    rows = with_scores(rows, saved.model, plan, [*keep, *valued], project.score.reasons)
-    if project.profit and scoring.by_profit:
-        expected = F.col("score") * F.col("_value") - project.profit.cost
-        rows = rows.withColumn("expected_profit", expected)
-        rows = rows.withColumnRenamed("_value", "response_value")
-    with cached(rows) as scored:
-        counted = with_contacts(
-            scoring, scored, contact, project.profit, plan.task.counts_responses
-        )
-        merit = "expected_profit" if scoring.by_profit else "score"
-        ranked = with_ranks(scored, scoring.scored, merit).withColumns(columns)
-        ordered = ranked.select(*first, *(c for c in ranked.columns if c not in first))
-        workspace.replace(SCORES, ordered, f"as_of = '{scoring.as_of}'")
+    contact = F.lit(False) if maker.contact is None else maker.contact
+    with cached(maker.scored(rows, keep)) as scored:
+        counted = with_contacts(scoring, scored, contact, profit, plan.task.counts_responses)
+        ranked = maker.ranked(scored, scoring.scored, keep, as_of)
+        context.workspace.replace(SCORES, ranked, f"as_of = '{as_of}'")
     return counted
-
-
-def _about_the_model(saved: SavedModel, scoring: ScoreResult, is_trusted: bool) -> list[str]:
-    found = []
-    if saved.card.doubt:
-        action = "Do not rely on this list" if is_trusted else "Nobody is marked for contact"
-        found.append(f"version {scoring.version} made the list: {saved.card.doubt}. {action}")
-    if scoring.as_of and saved.knows_later_than(scoring.as_of):
-        found.append(
-            f"version {scoring.version} was trained as of {saved.card.as_of}, so these scores draw "
-            "on later outcomes. Do not take them for a test of it"
-        )
-    return found
 
 
 def _summary(scoring: ScoreResult, is_trusted: bool) -> str:

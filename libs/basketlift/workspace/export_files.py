@@ -23,7 +23,10 @@ SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767
 _EXACT_DIGITS = 15
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # These start like formulas, but can call nothing: a number, a dash, and a phone number.
-_HARMLESS = re.compile(r"[+-]?[\d.,]+|-|\+[\d(][\d\s()./-]{5,}\d(?:\s?(?:x|ext\.?)\s?\d+)?")
+_HARMLESS = re.compile(
+    r" *[+-]?[$€£]?[\d.,]+(?:[eE][+-]?\d+| ?[%€])? *|-+"
+    r"|\+[\d(][\d\s()./-]{5,}\d(?:\s?(?:x|ext\.?)\s?\d+)?"
+)
 
 
 class Outgoing(NamedTuple):
@@ -52,14 +55,18 @@ def writer_of(file: Path) -> Callable[[Path, Outgoing], None]:
     return write
 
 
+def require_room(file: Path, name: str, rows: int) -> None:
+    if writer_of(file) is _write_xlsx and rows > SHEET_ROWS:
+        raise DataRefused(
+            f"{name} has {rows:,} rows, and a sheet holds {SHEET_ROWS:,}.",
+            "Write fewer rows, or CSV.",
+        )
+
+
 def write_file(file: Path, name: str, rows: Outgoing) -> None:
     """It appears whole or not at all."""
     write = writer_of(file)
-    if write is _write_xlsx and rows.total > SHEET_ROWS:
-        raise DataRefused(
-            f"{name} has {rows.total:,} rows, and a sheet holds {SHEET_ROWS:,}.",
-            "Use --where, or export CSV.",
-        )
+    require_room(file, name, rows.total)
     with whole_or_not_at_all(file) as unfinished:
         write(unfinished, rows)
 
@@ -93,7 +100,9 @@ def _for_people(column: pa.Array) -> list[Any]:
         show = _joined
     elif pa.types.is_nested(kind):
         show = _as_json
-    elif pa.types.is_binary(kind):
+    elif isinstance(kind, pa.BaseExtensionType):
+        show = str
+    elif "binary" in str(kind):
         show = _as_hex
     elif pa.types.is_timestamp(kind):
         # Older Arrows convert with pytz, which knows no summer time after 2037.
@@ -143,7 +152,7 @@ def _write_csv(file: Path, rows: Outgoing) -> None:
 
     with file.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text)
-        writer.writerow(rows.schema.names)
+        writer.writerow(map(safe, rows.schema.names))
         writer.writerows(map(safe, record) for record in _records(rows))
 
 
@@ -161,10 +170,11 @@ def _write_xlsx(file: Path, rows: Outgoing) -> None:
     }
     with xlsxwriter.Workbook(file, options) as book:
         sheet, clock = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        bold = book.add_format({"bold": True})
         for column, name in enumerate(names):
             sheet.set_column(column, column, 90 if name == "reasons" else 18)
+            sheet.write_string(0, column, name, bold)
         sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, names, book.add_format({"bold": True}))
         for row, record in enumerate(_records(rows), 1):
             for column, cell in enumerate(record):
                 if isinstance(cell, str) and len(cell) > CELL_CHARACTERS:

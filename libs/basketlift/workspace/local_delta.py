@@ -47,11 +47,14 @@ class PlainFiles(NamedTuple):
     def cells(self) -> int:
         return sum(pq.read_metadata(file).num_rows for file in self.files) * len(self.schema.fields)
 
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return pa.schema(field.remove_metadata() for field in pa.schema(self.schema.to_arrow()))
+
     def to_arrow(self) -> pa.Table:
-        schema = pa.schema(field.remove_metadata() for field in pa.schema(self.schema.to_arrow()))
         paths = list(map(str, self.files))
         return pq.read_table(
-            paths, schema=schema, partitioning=None, coerce_int96_timestamp_unit="us"
+            paths, schema=self.arrow_schema, partitioning=None, coerce_int96_timestamp_unit="us"
         )
 
 

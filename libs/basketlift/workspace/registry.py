@@ -50,11 +50,15 @@ def load(client: MlflowClient, name: str, number: int | None) -> tuple[int, Save
     """A version and its model; by default the champion."""
     number = number or champion_version(client, name)
     if number is None:
-        raise ProjectError(
-            f"Model {name} has no champion.",
-            "Use `basketlift train`, or `basketlift promote` with a version.",
-        )
+        raise no_champion(name)
     return number, _read(client, _run_of(client, name, number), _SAVED)
+
+
+def no_champion(name: str) -> ProjectError:
+    return ProjectError(
+        f"Model {name} has no champion.",
+        "Use `basketlift train`, or `basketlift promote` with a version.",
+    )
 
 
 def load_tested(client: MlflowClient, name: str, number: int) -> SavedModel:

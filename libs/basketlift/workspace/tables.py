@@ -17,7 +17,6 @@ from basketlift.workspace.lock import Lease
 from basketlift.workspace.manifest import Manifest, TableVersion
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
     from basketlift.workspace.local_delta import PlainFiles
@@ -67,12 +66,12 @@ class Workspace:
             at = self.versions_read[name] = self._published(name)
         return self._read_version(name, at.version)
 
-    def read_small(self, name: str) -> pa.Table | None:
-        """The published table without Spark, if it is local and fits in memory with ease."""
+    def small_files(self, name: str) -> PlainFiles | None:
+        """Those of the published table, if it is local and fits in memory with ease."""
         plain = self._plain_files(name, self._published(name).version)
         if plain is None or sum(file.stat().st_size for file in plain.files) > _SMALL_BYTES:
             return None
-        return plain.to_arrow() if plain.cells() <= _SMALL_CELLS else None
+        return plain if plain.cells() <= _SMALL_CELLS else None
 
     def read_snapshot(self, name: str, at: TableVersion) -> DataFrame | None:
         """An earlier version, if this workspace published it and still has it."""

@@ -25,6 +25,8 @@ class Cells:
     """For each column that has value labels, the label of each code."""
     unnamed: int = 0
     """How many columns have no heading. A spreadsheet may trail thousands of empty ones."""
+    source: pa.RecordBatch | None = None
+    """Typed rows with the names and types that their source gives them."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ def typed_cells(batch: pa.RecordBatch, in_utc: Collection[str] = ()) -> Cells:
         if not given.startswith("__index_level_") and given not in ("_file", "_row")
     }
     nothing = pa.nulls(len(batch), pa.string())
-    return Cells(columns, nothing, nothing, typed=frozenset(columns))
+    return Cells(columns, nothing, nothing, typed=frozenset(columns), source=batch)
 
 
 def are_whole(cells: pa.Array) -> bool:
