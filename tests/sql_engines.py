@@ -1,7 +1,7 @@
 """DuckDB, PostgreSQL and Spark behind one face, which the `sql_engine` fixture gives in turn.
 
 Each loads Arrow tables by name, and runs a query as text or as a sqlglot expression. The sessions
-of DuckDB and PostgreSQL are in an odd time zone, on which no query may depend.
+are in an odd time zone, on which no query may depend.
 """
 
 from contextlib import contextmanager
@@ -124,7 +124,10 @@ class Spark(Engine):
         self.views.add(name)
 
     def fetch(self, sql):
-        return self.spark.sql(sql).toArrow().to_pandas()
+        from basketlift.engine.settings import temporarily
+
+        with temporarily(self.spark, {"spark.sql.session.timeZone": ODD_ZONE}):
+            return self.spark.sql(sql).toArrow().to_pandas()
 
     def close(self):
         for name in self.views:

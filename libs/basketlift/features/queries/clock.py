@@ -13,7 +13,7 @@ from basketlift.features.queries.templates import Part, sql
 from basketlift.features.queries.values import Value, wrong_type
 from basketlift.project.periods import Duration
 from basketlift.sql import literals
-from basketlift.sql.dialects import Dialect
+from basketlift.sql.dialects import DUCKDB, POSTGRES, Dialect
 
 DAY = 86_400_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -117,10 +117,13 @@ class Clock:
         return self.day(Value(later, "date"))
 
     def midnight(self, day: exp.Expr) -> exp.Expr:
-        """Where the clocks show it twice, the first, which follows the day before at once."""
+        """Where the clocks show it twice, the first."""
         wall = sql("x * micros", x=day, micros=DAY)
         if self.zone == "UTC":
             return wall
+        if self.dialect not in (DUCKDB, POSTGRES):
+            return self._off_the_wall(wall)
+        # These take the second of two like times, so the day before is sure to have ended.
         last = self._off_the_wall(sql("x - 1", x=wall))
         return sql("LEAST(x, eve + 1)", x=self._off_the_wall(wall), eve=last)
 
