@@ -72,6 +72,9 @@ def mart():
                 number = any_of([f"{customer}-{visit}"] * 9 + [None])
                 what = item, any_of("ab"), any_of(_SIZES), any_of(_AMOUNTS), price, any_of([1, 2])
                 sales.append((customer, number, at, *what))
+    for customer in CUSTOMERS[:-1]:  # The newest before one of the cutoffs.
+        visit = customer, "last", local(2024, 2, 1, 15) - _TICK, "tea", "a", 1.0
+        sales += [(*visit, amount, Decimal(1), 1) for amount in (0.1, 0.2, -0.3)]
     text, whole, day, double = pa.string(), pa.int64(), pa.date32(), pa.float64()
     people = [c for c in CUSTOMERS for _ in range(8)]
     opened = [date(2024, 2, 1) + timedelta(int(random.integers(290))) for _ in people]

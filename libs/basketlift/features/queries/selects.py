@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlglot import exp
 
 from basketlift.features.queries.values import Value
+from basketlift.sql.layout import on_one_line
 from basketlift.sql.names import Names, aliased, column, identifier, table
+
+_LONGEST_LINE = 130
 
 
 class Selected:
@@ -60,10 +63,10 @@ def select(
     having: exp.Expr | None = None,
 ) -> exp.Select:
     return exp.Select(
-        expressions=[each.copy() for each in columns],
+        expressions=[_compact(each.copy()) for each in columns],
         from_=exp.From(this=_source(source)),
         joins=list(joins),
-        where=where and exp.Where(this=where.copy()),
+        where=where and exp.Where(this=_compact(where.copy())),
         group=exp.Group(expressions=[each.copy() for each in by]) if by else None,
         having=having and exp.Having(this=having),
     )
@@ -77,6 +80,14 @@ def join(source: str | exp.Expr, on: exp.Expr | None, *, left: bool = False) -> 
 
 def left_join_using(source: str, key: Sequence[exp.Expr]) -> exp.Join:
     return exp.Join(this=table(source), using=[identifier(c.name) for c in key], side="LEFT")
+
+
+def _compact(part: exp.Expr) -> exp.Expr:
+    """sqlglot gives every pair of brackets lines of its own."""
+    for each in part.flatten(unnest=False) if isinstance(part, exp.And) else [part.unalias()]:
+        if not isinstance(each, exp.Column | exp.Star) and len(each.sql()) <= _LONGEST_LINE:
+            on_one_line(each)
+    return part
 
 
 def _source(source: str | exp.Expr) -> exp.Expr:
