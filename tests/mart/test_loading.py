@@ -195,6 +195,12 @@ def test_lookups_chain_count_orphans_and_respect_time(tmp_path, deliver, run_pro
     assert found == [("x", "tea", "drinks", 1.1), ("y", "jam", None, 1.2), ("z", None, None, 1.2)]
     record = entry.facts["tables"]["lines"]
     assert (record["orphans"], record["nulls"]["aisle"]) == ({"products": 1, "rates": 0}, 2)
+    products = entry.facts["tables"]["products"]
+    assert (products["orphans"], products["empty_keys"]) == ({"groups": 0}, {"groups": 1})
+    assert entry.warnings == [
+        "lines: 1 row has no match in products",
+        "products: 1 row has an empty group_id, so nothing from groups",
+    ]
     assert read_table("mart/seen") == [{"n": 2}]
     deliver("products.csv", "product_id,name,group_id\n1,tea,10\n1,jam,10\n")
     with pytest.raises(DataRefused, match="duplicate keys"):

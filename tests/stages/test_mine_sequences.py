@@ -41,7 +41,7 @@ def test_a_project_without_baskets_finds_what_follows(tmp_path, run_project, rea
     figures = [rule[name] for name in ("antecedent", "confidence", "lift", "median_days")]
     assert figures == [[["printer"]], 1, 5, 7]
     assert f"after printer comes {INK}, a median 7 days later: for 100%" in entry.summary[-1]
-    assert entry.warnings == ["1 rows have no customer or day, and are in no sequence"]
+    assert entry.warnings == ["1 row has no customer or day, and so no sequence"]
     page = (tmp_path / "workspace/reports/index.html").read_text()
     assert html.escape(INK) in page
     assert "What follows what" in page

@@ -12,6 +12,7 @@ from basketlift.features.plan import FeaturePlan
 from basketlift.project.fields import ColumnNames
 from basketlift.project.model import Project
 from basketlift.scoring.attributes import matching_columns, with_attributes
+from basketlift.words import counted
 
 _OUR_NAMES = ("campaign", "arm", "action", "response_value", "expected_profit")
 
@@ -63,7 +64,7 @@ def gaps(contacts: DataFrame, tables: list[str], columns: list[str]) -> list[str
     everyone, *counts = contacts.agg(F.count("*"), *unmatched, *blank).collect()[0]
     for name in (name for name, count in zip(tables, counts, strict=False) if count == everyone):
         raise DataRefused(
-            f"campaign.carry: none of the {everyone:,} contacts has a row in {name}.",
+            f"campaign.carry: none of the {counted(everyone, 'contact')} has a row in {name}.",
             "Check that its `key` holds the same ids as the target's entity.",
         )
     lacking = [
@@ -72,7 +73,7 @@ def gaps(contacts: DataFrame, tables: list[str], columns: list[str]) -> list[str
         if count
     ]
     warning = (
-        f"of the {everyone:,} contacts, the file lacks {', '.join(lacking)}. To pass over those "
-        "who cannot be reached, draw another with `where: COLUMN IS NOT NULL`"
+        f"of the {counted(everyone, 'contact')}, the file lacks {', '.join(lacking)}. To pass "
+        "over those who cannot be reached, draw another with `where: COLUMN IS NOT NULL`"
     )
     return [warning] * bool(lacking)

@@ -18,6 +18,7 @@ from basketlift.metrics.profit import cost_and_value
 from basketlift.metrics.readouts import Band, Gain, Readout
 from basketlift.project.target import EventTarget
 from basketlift.project.training import Estimate, Profit
+from basketlift.words import counted
 
 _BANDS, _STRATA_A_BAND = 5, 4
 _CONTROLS_A_BAND = 5
@@ -76,9 +77,12 @@ def read_out(outcomes: DataFrame, drawn: Drawn, read_on: date) -> Readout | Wait
     unknown = drawn.chosen - contacted - controls
     if contacted < _KNOWN_ENOUGH * drawn.contacted or controls < _KNOWN_ENOUGH * drawn.controls:
         return Waiting(
-            f"outcomes are known for {contacted:,} of {drawn.contacted:,} contacts and "
-            f"{controls:,} of {drawn.controls:,} controls"
+            f"outcomes are known for {contacted:,} of {counted(drawn.contacted, 'contact')} and "
+            f"{controls:,} of {counted(drawn.controls, 'control')}"
         )
+    left_out = counted(
+        unknown, "of its members has no outcome, and is", "of its members have no outcome, and are"
+    )
     response = _increment(cells, "_response", drawn.is_rate)
     earned = _increment(cells, "_earned") if "_earned" in measures else None
     by_band = [[c for c in cells if c.stratum // _STRATA_A_BAND == at] for at in range(bands)]
@@ -93,7 +97,7 @@ def read_out(outcomes: DataFrame, drawn: Drawn, read_on: date) -> Readout | Wait
         spend=_increment(cells, "_spend") if "_spend" in measures else None,
         profit=drawn.profit and _gain(drawn, drawn.profit, response, earned),
         bands=[_band(each, drawn.is_rate) for each in by_band if each],
-        cautions=[f"{unknown:,} of its members have no outcome, and are left out"] * bool(unknown),
+        cautions=[f"{left_out} left out"] * bool(unknown),
     )
 
 

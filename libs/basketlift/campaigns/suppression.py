@@ -13,6 +13,7 @@ from basketlift.engine.columns import as_id, named
 from basketlift.errors import DataRefused, ProjectError
 from basketlift.project.references import lookup_key
 from basketlift.project.tables import Table
+from basketlift.words import counted
 
 _BY_ACCIDENT = 0.02
 
@@ -54,8 +55,9 @@ class SuppressionList(NamedTuple):
 
     def _blanks(self, theirs: Sequence[str]) -> list[str]:
         blank = self.rows.where(reduce(or_, [named(column).isNull() for column in theirs])).count()
+        rows = counted(blank, f"row of {self.name} has", f"rows of {self.name} have")
         warning = (
-            f"{blank:,} rows of {self.name} have no {', '.join(theirs)}. They suppress nobody, "
+            f"{rows} no {', '.join(theirs)}. Such rows suppress nobody, "
             "unless by an e-mail address that is in `carry`"
         )
         return [warning] * bool(blank)
@@ -111,8 +113,9 @@ class SuppressionList(NamedTuple):
             )
         if matched == listed:
             return []
+        among = f"of the {counted(listed, 'key')} in {column}"
         return [
-            f"{listed - matched:,} of the {listed:,} keys in {column} match no known {ours}. "
+            f"{counted(listed - matched, f'{among} matches', f'{among} match')} no known {ours}. "
             "Check that they are not written another way"
         ]
 

@@ -8,6 +8,7 @@ from basketlift.errors import ProjectError, naming_a_full_disk
 from basketlift.project.model import Project
 from basketlift.project.tables import driver_package
 from basketlift.stages.context import Context
+from basketlift.words import counted
 from basketlift.workspace.destinations import Destination
 from basketlift.workspace.export_order import AS_USUAL, Arrangement
 from basketlift.workspace.names import SCORES
@@ -87,7 +88,7 @@ def _arranged(
     if table == SCORES:
         rows, which = exporting.one_list(rows, where)
     chosen = exporting.arranged(rows, table, where, arrangement)
-    return chosen, f"{chosen.total:,} rows{which}"
+    return chosen, f"{counted(chosen.total, 'row')}{which}"
 
 
 def promote(project: Project, version: int | None) -> int:

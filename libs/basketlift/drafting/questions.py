@@ -15,6 +15,7 @@ from basketlift.drafting.outcomes import Question, dated_outcome, flagged_level
 from basketlift.drafting.quoting import Setting
 from basketlift.drafting.roles import Baskets, find_money, is_personal
 from basketlift.project.quoting import sql_name, sql_text
+from basketlift.words import counted
 
 
 class Horizon(NamedTuple):
@@ -56,7 +57,8 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
     main = histories[0]
     horizon = _horizon(main)
     if horizon is None:
-        short = f"{main.table.name} covers {main.span:,} days, too few to learn what comes next."
+        days = counted(main.span, "day")
+        short = f"{main.table.name} covers {days}, too few to learn what comes next."
         return Offer([], [short])
     asker = _Asker(entity.name, horizon, main)
     items = [baskets.item] if baskets else []
@@ -112,7 +114,7 @@ class _Asker:
         self.ahead = f"in the next {horizon.words}"
 
     def notes(self) -> Iterator[str]:
-        yield f"In {self.main.table.name}, {self.entity} has {self.count:,} values."
+        yield f"In {self.main.table.name}, {self.entity} has {counted(self.count, 'value')}."
         if self.main.cycle and self.trial.total:
             gap = f"{self.main.cycle:.0f} days" if self.main.cycle >= 1.5 else "day"
             yield f"Those who come back do so about every {gap}."

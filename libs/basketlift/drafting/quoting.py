@@ -19,7 +19,7 @@ def yaml_value(value: Setting) -> str:
     if isinstance(value, Mapping):
         pairs = (f"{yaml_value(key)}: {yaml_value(inner)}" for key, inner in value.items())
         return f"{{{', '.join(pairs)}}}"
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return f"[{', '.join(map(yaml_value, value))}]"
     if not isinstance(value, str):
         return str(value).lower()

@@ -12,6 +12,7 @@ from basketlift.features.plan import FeaturePlan
 from basketlift.features.results import SplitCount, Timeline
 from basketlift.features.timeline import Cohort, fold_starts
 from basketlift.project.target import Validation
+from basketlift.words import counted
 
 DEFAULT_SHARE = 0.2
 _MOST_OF_AN_EXPERIMENT = 0.4
@@ -116,6 +117,7 @@ def require_enough(counts: dict[str, SplitCount], test_rule: str) -> None:
         if positives is not None and min(positives, examples - positives) < least:
             raise DataRefused(
                 f"There are too few responses to tell: of the {examples:,} examples to {split} on, "
-                f"{positives:,} are positive, and each class needs at least {least}.",
+                f"{counted(positives, 'is', 'are')} positive, and each class needs at least "
+                f"{least}.",
                 _REMEDY,
             )

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from basketlift.project.periods import Duration
+from basketlift.words import plural_of
 
 RATE_DAYS = 30
 _LONGEST_SQL = 60
@@ -14,14 +15,14 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def thing(column: str) -> str:
+    """What one of a column's values is, as in `basket_id`: basket."""
+    return words(re.sub(r"(?<=.)_(id|key|number|no|nr|code|name)$", "", column))
+
+
 def plural(column: str) -> str:
-    """What a column's values are, as in `basket_id`: baskets."""
-    thing = words(re.sub(r"(?<=.)_(id|key|number|no|nr|code|name)$", "", column))
-    if _is_plural(thing):
-        return thing
-    if re.search(r"[^aeiou]y$", thing):
-        return f"{thing[:-1]}ies"
-    return f"{thing}es" if re.search(r"(s|x|ch|sh)$", thing) else f"{thing}s"
+    one = thing(column)
+    return one if _is_plural(one) else plural_of(one)
 
 
 def events_of(table: str) -> str:

@@ -10,11 +10,12 @@ from sklearn.metrics import silhouette_score
 
 from basketlift.errors import DataRefused
 from basketlift.models.inputs import Input
-from basketlift.models.rows import InputRows, signed_log
+from basketlift.models.rows import Array, InputRows, signed_log
 from basketlift.models.segmenter import Axis, Segmenter, points_of
+from basketlift.words import counted
 
 SAMPLE_ROWS = 50_000
-_LEVELS, _SKEWED = 30, 2
+_LEVELS, _SKEWED, _JUDGED_ROWS = 30, 2, 3000
 _AUTO_COUNTS = range(2, 9)
 
 
@@ -72,22 +73,27 @@ def fit_segmenter(
     ]
     if not counts:
         raise DataRefused(
-            f"{different} different rows are too few for segments.",
+            f"{counted(different, 'different row is', 'different rows are')} too few for segments.",
             "Add inputs, or lower the count.",
         )
     fits = {k: KMeans(k, n_init=4, random_state=seed).fit(points) for k in counts}
-    judged = {
-        k: np.union1d(
-            np.arange(min(len(points), 3000)), np.unique(fit.labels_, return_index=True)[1]
-        )
-        for k, fit in fits.items()
-    }
-    silhouettes = {
-        k: float(silhouette_score(points[judged[k]], fit.labels_[judged[k]]))
-        for k, fit in fits.items()
-    }
+    silhouettes = {k: silhouette_of(points, fit.labels_) for k, fit in fits.items()}
     best = fits[max(silhouettes, key=silhouettes.__getitem__)]
     by_size = np.argsort(-np.bincount(best.labels_), kind="stable")
     return Segmenter(
         axes=axes, centres=best.cluster_centers_[by_size].tolist(), silhouettes=silhouettes
     )
+
+
+def silhouette_of(points: Array, labels: Array) -> float:
+    """Of the first rows, and one of each segment."""
+    firsts = np.unique(labels, return_index=True)[1]
+    judged = np.union1d(np.arange(min(len(points), _JUDGED_ROWS)), firsts)
+    return float(silhouette_score(points[judged], labels[judged]))
+
+
+def settled(points: Array, groups: Array) -> tuple[Array, Array]:
+    """The centres and labels at which k-means comes to rest, from these groups of the points."""
+    start = np.array([points[groups == group].mean(0) for group in np.unique(groups)])
+    fit = KMeans(len(start), init=start, n_init=1, tol=0, max_iter=1000).fit(points)
+    return fit.cluster_centers_, fit.labels_

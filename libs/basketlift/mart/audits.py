@@ -45,7 +45,9 @@ class TableRecord(BaseModel, frozen=True):
     needs: list[str] = []
     reasons: dict[str, int] = {}
     orphans: dict[str, int] = {}
-    """For each lookup, the rows that found no match."""
+    """For each lookup, the rows whose key found no match."""
+    empty_keys: dict[str, int] = {}
+    """For each lookup, the rows without a whole key. Format 1 counted them among the orphans."""
     nulls: dict[str, int] = {}
     """For each looked-up column, the rows without a value."""
     notes: list[str] = []

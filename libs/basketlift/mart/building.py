@@ -80,7 +80,7 @@ class Build:
         is_cheap = delivery.staged and not self.table.key and is_repeatable(checked.rows)
         with nullcontext(checked.rows) if is_cheap else cached(checked.rows) as rows:
             if ready:
-                counts = Counts(ready.fates, sum(f["kept"] for f in ready.fates.values()), {}, {})
+                counts = Counts(ready.fates, sum(f["kept"] for f in ready.fates.values()))
             else:
                 counts = load.count(rows, checked.looked_up, by_file=delivery.read is not None)
             audits = self._audits(changes.due, delivery, counts)
@@ -199,6 +199,7 @@ class Build:
             and self.table.load == "append"
             and not self.table.key
             and (before.settings, before.lookups) == (now.settings, now.lookups)
+            and before.empty_keys.keys() == before.orphans.keys()  # Format 1 had them as one.
             and not outdated
             and set(arriving.dtypes[:-2]) == set(self._own_columns().dtypes)
             and self.workspace.is_as_published(f"mart/{self.name}")
@@ -233,8 +234,9 @@ class Build:
         earlier = self.before if extends else TableRecord()
         return {
             "rows": counts.rows + earlier.rows,
-            "orphans": {o: n + earlier.orphans.get(o, 0) for o, n in counts.orphans.items()},
-            "nulls": {c: n + earlier.nulls.get(c, 0) for c, n in counts.nulls.items()},
+            "orphans": _added(counts.orphans, earlier.orphans),
+            "empty_keys": _added(counts.empty_keys, earlier.empty_keys),
+            "nulls": _added(counts.nulls, earlier.nulls),
         }
 
     def _require_little_loss(self, record: TableRecord) -> None:
@@ -271,6 +273,10 @@ class Build:
             self.workspace.write(name, rejected.coalesce(1))
         else:
             self.workspace.keep(name)
+
+
+def _added(counts: Mapping[str, int], earlier: Mapping[str, int]) -> dict[str, int]:
+    return {name: count + earlier.get(name, 0) for name, count in counts.items()}
 
 
 def _with_bookkeeping(rows: DataFrame, name: str) -> DataFrame:

@@ -9,6 +9,7 @@ from basketlift.engine.columns import condition, named, quoted
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit
 from basketlift.project.tables import Table
+from basketlift.words import counted
 
 CONFLICT = "key: rows with the same key differ"
 _REPEAT = "key: repeats an earlier row"
@@ -101,7 +102,7 @@ def require_few_rejects(
     raise DataRefused(
         "\n".join(
             [
-                f"Table {name}: {rejected:,} of {read:,} rows would be rejected{where}.",
+                f"Table {name}: {rejected:,} of {counted(read, 'row')} would be rejected{where}.",
                 *lines,
                 *explanations,
             ]

@@ -16,6 +16,7 @@ from basketlift.engine.storage import is_local
 from basketlift.errors import DataRefused
 from basketlift.mart.audits import FileAudit, FileIdentity
 from basketlift.mart.extracts import Extract
+from basketlift.words import counted
 from basketlift.workspace.manifest import digest
 
 _BLOCK_BYTES = 1 << 20
@@ -227,7 +228,7 @@ def require_uncut(
         before = earlier.get(name, newest if always_closed else audit)
         if before.ends_with_newline and not audit.ends_with_newline and audit.read < before.read:
             raise DataRefused(
-                f"{name} looks cut: it has {audit.read:,} rows where the last load's file had "
-                f"{before.read:,}, and lacks the closing line break which that one had.",
+                f"{name} looks cut: it has {counted(audit.read, 'row')} where the last load's "
+                f"file had {before.read:,}, and lacks the closing line break which that one had.",
                 f"Fetch it again. If it is whole, pass --set tables.{table}.max_loss=1.",
             )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -31,13 +31,14 @@ class Joined:
 
 @dataclass(frozen=True)
 class Counts:
-    """`rows`, `orphans` and `nulls` count the rows that the table will hold."""
+    """All but `fates` count the rows that the table will hold."""
 
     fates: Mapping[str, Counter[str]]
     """For each file, how many of its arriving rows met each fate."""
     rows: int
-    orphans: dict[str, int]
-    nulls: dict[str, int]
+    orphans: dict[str, int] = field(default_factory=dict)
+    empty_keys: dict[str, int] = field(default_factory=dict)
+    nulls: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,11 @@ class Load:
 
     def count(self, rows: DataFrame, looked_up: Iterable[str], *, by_file: bool) -> Counts:
         """Counts fates and gaps in one job. A source that is no files counts as one."""
-        gaps = {f"_found_{o}": f"NOT {quoted(f'_found_{o}')}" for o in self.table.lookup}
+        gaps = {}
+        for other, on in self.table.lookup.items():
+            is_empty = " OR ".join(f"{quoted(column)} IS NULL" for column in on)
+            gaps[f"_empty_{other}"] = is_empty
+            gaps[f"_orphan_{other}"] = f"NOT ({quoted(f'_found_{other}')} OR {is_empty})"
         gaps |= {column: f"{quoted(column)} IS NULL" for column in looked_up}
         counts = [F.expr(f"count_if({gap}) AS {quoted(name)}") for name, gap in gaps.items()]
         file = F.col("_file") if by_file else F.lit(self.name)
@@ -121,7 +126,8 @@ class Load:
         return Counts(
             fates,
             rows=sum(group["_rows"] for group in staying),
-            orphans={o: sum(g[f"_found_{o}"] for g in staying) for o in self.table.lookup},
+            orphans={o: sum(g[f"_orphan_{o}"] for g in staying) for o in self.table.lookup},
+            empty_keys={o: sum(g[f"_empty_{o}"] for g in staying) for o in self.table.lookup},
             nulls={column: sum(g[column] for g in staying) for column in looked_up},
         )
 
@@ -129,7 +135,7 @@ class Load:
         """Looks at the keys themselves only where most of the table's rows found no match."""
         pairs = {}
         for other, on in self.table.lookup.items():
-            if 2 * record.orphans[other] > record.rows:
+            if 2 * (record.orphans[other] + record.empty_keys[other]) > record.rows:
                 theirs = Keys(other, lookup_key(self.project.tables[other]), self.mart(other))
                 pairs[f"tables.{self.name}.lookup.{other}"] = Keys(self.name, on, rows), theirs
         require_matches(pairs)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from basketlift.models.card import Bins
+from basketlift.words import figure
 
 _RANGES, _LEVELS = 10, 20
 
@@ -41,7 +42,7 @@ class Histogram(Bins):
             up_to = shares.cumsum(1).T
             moves = [("missing values", shares[:, -1])]
             for edge, share in zip(self.edges, up_to, strict=False):
-                moves.append((f"values above {_plain(edge)}", up_to[-2] - share))
+                moves.append((f"values above {figure(edge)}", up_to[-2] - share))
         what, (before, now) = max(moves, key=lambda move: round(abs(move[1][1] - move[1][0]), 9))
         return f"{what} went from {before:.0%} to {now:.0%} of rows"
 
@@ -69,10 +70,6 @@ def _edges(known: NDArray[np.float64]) -> list[float]:
     halfway = np.append(values[0] - gaps[0] / 2, values + gaps[1:] / 2)
     around = np.union1d(halfway[:-1][is_common], halfway[1:][is_common])
     return list(map(float, np.union1d(np.setdiff1d(deciles, values[is_common]), around)))
-
-
-def _plain(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def stability_index(expected: Any, actual: Any, among: int = 1) -> float:

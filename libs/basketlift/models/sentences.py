@@ -9,6 +9,7 @@ import numpy as np
 from basketlift.models.inputs import HALF_LIFE_DAYS, OTHER, Input, MeasureKind
 from basketlift.models.preparation.preparer import Typical
 from basketlift.models.rows import Array, Values
+from basketlift.words import figure
 
 _SPAN = re.compile(r" (?:in|per) (?:the last |\d).*$| ever$| so far$|$")
 """The end of a measure's title, which says when."""
@@ -65,7 +66,7 @@ def _measured(value: float, kind: MeasureKind) -> str:
         return "yes" if value else "no"
     if kind == "recency":
         return _figure(round(-HALF_LIFE_DAYS * math.log2(value), 1)) if value > 0 else "none"
-    return f"{100 * value:.3g}%" if kind == "share" else _figure(value)
+    return f"{figure(100 * value, 3)}%" if kind == "share" else _figure(value)
 
 
 @lru_cache(maxsize=4096)
@@ -73,7 +74,7 @@ def _figure(value: float) -> str:
     """Whole numbers as they are, which keeps a year a year; amounts to the cent."""
     size = abs(value)
     if size >= 1e15 or 0 < size < 1:
-        return f"{value:.3g}"
+        return figure(value, 3)
     if size >= 10_000:
         return f"{value:,.0f}"
     return f"{value + 0.0:.2f}".removesuffix(".00")

@@ -20,6 +20,7 @@ from basketlift.project.training import Estimate, Profit
 from basketlift.scoring.attributes import with_attributes
 from basketlift.training.evaluation import with_scores
 from basketlift.training.value_model import ValueModel, as_number, fit_value
+from basketlift.words import counted
 
 _PLACE = "profit.response_value"
 
@@ -173,5 +174,6 @@ def without_gaps(rows: DataFrame) -> tuple[DataFrame, list[str]]:
             "Check the table's key. If the value is known only after a response, write "
             "{estimate: COLUMN}.",
         )
-    warning = f"{missing:,} scored rows have no response value, and get the mean, {mean:,.2f}"
+    rows_without = counted(missing, "scored row has", "scored rows have")
+    warning = f"{rows_without} no response value, so the mean, {mean:,.2f}, stands in"
     return rows.fillna(mean, ["_value"]), [warning] * bool(missing)

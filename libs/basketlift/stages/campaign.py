@@ -24,6 +24,7 @@ from basketlift.reports.training import population_words, target_words
 from basketlift.stages.campaign_lists import suppressed
 from basketlift.stages.campaign_scores import Scores, current_scores
 from basketlift.stages.context import Context, Outcome
+from basketlift.words import counted
 from basketlift.workspace import exporting
 from basketlift.workspace.names import CAMPAIGNS, PREDICTIONS
 
@@ -192,8 +193,9 @@ def write_file(context: Context, file: Path, is_new: bool) -> tuple[list[str], l
         rows = rows.join(since.entities, "_entity", "anti").select(*rows.columns)
     context.workspace.require_lock()
     written = exporting.export(rows, CAMPAIGNS, file, None)
+    gone = counted(drawn.contacted - written, "of the contacts has", "of the contacts have")
     warning = (
-        f"{drawn.contacted - written:,} of the contacts have been suppressed since the draw, and "
-        "are left out of the file. The record and the readout keep them"
+        f"{gone} been suppressed since the draw, and "
+        "left out of the file. The record and the readout keep them"
     )
     return [f"{file}: {written:,} to contact"], [warning] * (written < drawn.contacted)

@@ -14,6 +14,7 @@ from basketlift.mart.derived import derive, tables_read
 from basketlift.mart.loading import Load
 from basketlift.mart.results import MartResult
 from basketlift.stages.context import Context
+from basketlift.words import counted
 
 
 def suppressed(
@@ -36,8 +37,8 @@ def _require_whole(context: Context, name: str) -> None:
         return
     if lost := lost_rows(context.workspace.read(f"rejects/{name}")).count():
         raise DataRefused(
-            f"campaign.suppress: {lost:,} rows of {name} were rejected, and may name people who "
-            "must not be contacted.",
+            f"campaign.suppress: {counted(lost, f'row of {name} was', f'rows of {name} were')} "
+            "rejected, and may name people who must not be contacted.",
             f"See rejects/{name}. Mend them, or loosen the table's `key`, `checks` or types.",
         )
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from basketlift.stages.context import Context, Outcome
+from basketlift.words import counted
 from basketlift.workspace import upkeep
 from basketlift.workspace.manifest import StageResult
 
@@ -28,8 +29,8 @@ def run(context: Context) -> Outcome:
     return Outcome(
         StageResult(),
         [
-            f"compacted {compacted} tables, forgot {forgotten} old runs of stages, and freed "
-            f"{freed / 1e6:,.1f} MB"
+            f"compacted {counted(compacted, 'table')}, forgot {counted(forgotten, 'old run')} of "
+            f"stages, and freed {freed / 1e6:,.1f} MB"
         ],
     )
 

@@ -14,6 +14,7 @@ from basketlift.project.references import origin_of
 from basketlift.stages.code import code_digest
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.freshness import extracts_of, table_inputs
+from basketlift.words import counted
 from basketlift.workspace.manifest import digest
 
 _LIMITS = {"max_rejects", "max_loss", "allow_empty"}
@@ -99,7 +100,7 @@ def _summary(name: str, record: TableRecord) -> str:
     others = [
         f"{record.total(fate):,} {fate}" for fate in ("filtered", "rejected") if record.total(fate)
     ]
-    return f"{name}: {record.rows:,} rows" + (f" ({', '.join(others)})" if others else "")
+    return f"{name}: {counted(record.rows, 'row')}" + (f" ({', '.join(others)})" if others else "")
 
 
 def _warnings(context: Context, name: str, record: TableRecord) -> list[str]:
@@ -108,10 +109,16 @@ def _warnings(context: Context, name: str, record: TableRecord) -> list[str]:
         f"{rows:,} rejected ({reason}); see rejects/{name}"
         for reason, rows in record.reasons.items()
     ]
-    found += [
-        f"{rows:,} rows have no match in {other}" for other, rows in record.orphans.items() if rows
-    ]
+    for other, on in context.project.tables[name].lookup.items():
+        if rows := record.orphans.get(other):
+            found.append(f"{_rows_have(rows)} no match in {other}")
+        if rows := record.empty_keys.get(other):
+            found.append(f"{_rows_have(rows)} an empty {' or '.join(on)}, so nothing from {other}")
     baskets = context.project.baskets
     if baskets and baskets.table == name and (rows := record.nulls.get(baskets.item)):
-        found.append(f"{rows:,} rows have no {baskets.item}, and are in no basket")
+        found.append(f"{_rows_have(rows)} no {baskets.item}, and so no basket")
     return found
+
+
+def _rows_have(rows: int) -> str:
+    return counted(rows, "row has", "rows have")

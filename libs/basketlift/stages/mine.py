@@ -24,6 +24,7 @@ from basketlift.reports.explorer.rule_sets import RuleSet, basket_rules, sequenc
 from basketlift.reports.offers import offer_summary, offer_warnings
 from basketlift.stages.context import Context, Outcome
 from basketlift.stages.mine_sequences import mine_sequences
+from basketlift.words import counted
 
 RULES_CONSIDERED = 20_000
 RULES_WITH_BUYERS = 200
@@ -69,7 +70,7 @@ def _mine_baskets(context: Context, settings: Baskets) -> tuple[Outcome, RuleSet
             "Check `baskets.basket`, `baskets.item`, the table's `where`, and `as_of`.",
         )
     offer_tables, offers = _offers(context, lines, found, settings, bool(span))
-    context.step(f"writing {found.itemset_count:,} itemsets and {len(found.rules):,} rules")
+    context.step(f"writing {counted(found.itemset_count, 'itemset')} and their rules")
     context.workspace.write_all(
         {"results/itemsets": found.itemset_table(), "results/rules": found.rule_table()}
         | offer_tables
@@ -179,13 +180,15 @@ def _holders(lines: DataFrame, settings: Baskets) -> dict[str, DataFrame]:
 
 def _summary(result: MineResult, settings: Baskets) -> list[str]:
     lines = [
-        f"{result.baskets:,} baskets, {result.itemsets:,} itemsets and {result.rules:,} rules, of "
-        f"which {result.sound:,} are significant and not redundant"
+        f"{counted(result.baskets, 'basket')}, {counted(result.itemsets, 'itemset')} and "
+        f"{counted(result.rules, 'rule')}, of which {counted(result.sound, 'is', 'are')} "
+        "significant and not redundant"
     ]
     if settings.wanted_itemsets:
-        lines.append(f"kept the commonest itemsets: those in {result.min_count:,} baskets or more")
+        least = counted(result.min_count, "basket")
+        lines.append(f"kept the commonest itemsets: those in {least} or more")
     if result.merge:
-        lines.append(f"merging saved {result.merge.saved:,} levels")
+        lines.append(f"merging saved {counted(result.merge.saved, 'level')}")
     for at, rule in enumerate(result.findings[:RULES_IN_SUMMARY]):
         where = f" in {settings.by} {rule.segment}" if result.segmented else ""
         lines.append(

@@ -12,6 +12,7 @@ from basketlift.baskets.sequences.results import SequencesResult
 from basketlift.errors import DataRefused
 from basketlift.project.sequences import Sequences
 from basketlift.stages.context import Context
+from basketlift.words import counted, figure
 
 RULES_IN_REPORT = 10
 
@@ -46,7 +47,7 @@ def mine_sequences(context: Context, settings: Sequences) -> Sequenced:
         is_top=found.floor > found.items.floor,
         findings=strongest(found, RULES_IN_REPORT),
     )
-    context.step(f"writing {result.sequences:,} sequences and {result.rules:,} rules")
+    context.step(f"writing {counted(result.sequences, 'sequence')} and their rules")
     context.workspace.write_all(
         {
             "results/sequences": found.sequence_table(context.spark),
@@ -54,7 +55,7 @@ def mine_sequences(context: Context, settings: Sequences) -> Sequenced:
         }
     )
     strays, needed = _strays(events), " or ".join([*settings.entity, column])
-    unmined = f"{strays:,} rows have no {needed}, and are in no sequence"
+    unmined = f"{counted(strays, 'row has', 'rows have')} no {needed}, and so no sequence"
     return Sequenced(found, result, _summary(result), [unmined] if strays else [])
 
 
@@ -64,17 +65,20 @@ def _strays(events: DataFrame) -> int:
 
 def _summary(result: SequencesResult) -> list[str]:
     lines = [
-        f"{result.entities:,} entities, {result.sequences:,} sequences and {result.rules:,} "
-        f"sequence rules, of which {result.sound:,} are significant and not redundant"
+        f"{counted(result.entities, 'entity')}, {counted(result.sequences, 'sequence')} and "
+        f"{counted(result.rules, 'sequence rule')}, of which {counted(result.sound, 'is', 'are')} "
+        "significant and not redundant"
     ]
     if result.is_top:
         lines.append(
-            f"kept the commonest sequences: those of {result.min_count:,} entities or more"
+            f"kept the commonest sequences: those of {counted(result.min_count, 'entity')} or more"
         )
     if result.is_of_staples:
         lines.append("telling ones are usually rarer: try a lower `min_count` with `max_length: 2`")
     for rule in result.findings[:1]:
-        delay = "" if rule.median_days is None else f", a median {rule.median_days:.3g} days later"
+        days = figure(rule.median_days, 3)
+        delay = f", a median {days} {'day' if days == '1' else 'days'} later"
+        delay = "" if rule.median_days is None else delay
         lines.append(
             f"after {rule.beginning} comes {rule.consequent}{delay}: for {rule.followed:.0%}, "
             f"against {rule.expected:.1%} of the equally busy"

@@ -22,6 +22,7 @@ from basketlift.scoring.lists import ListMaker
 from basketlift.scoring.outlook import with_contacts
 from basketlift.scoring.results import ScoreResult
 from basketlift.stages.context import Context, Outcome
+from basketlift.words import counted
 from basketlift.workspace import registry
 from basketlift.workspace.names import SCORED_ROWS, SCORES
 
@@ -49,7 +50,7 @@ def run(context: Context) -> Outcome:
             return Outcome(nothing, ["nothing scored: no example is open"], warnings)
         warnings += found.warnings
         warnings += input_warnings(workspace.read(SCORED_ROWS), plan.inputs, maker.saved.card)
-        context.step(f"scoring {found.examples:,} examples")
+        context.step(f"scoring {counted(found.examples, 'example')}")
         scoring = ScoreResult(
             question=question,
             scored=found.examples,

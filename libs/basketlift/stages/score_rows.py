@@ -31,6 +31,7 @@ from basketlift.scoring.outside.retyping import PLACE, Retyping, Typed
 from basketlift.stages.context import Context
 from basketlift.stages.execution import sized_for_the_mart
 from basketlift.stages.score import scoring_date
+from basketlift.words import counted
 from basketlift.workspace import export_files, exporting, registry
 from basketlift.workspace.export_order import Arrangement
 
@@ -108,7 +109,7 @@ class _Scoring:
             warnings = _about_the_rows(shape, typed, tally)
             if tally.through:
                 warnings += event_warnings(self.project, plan, context.stored, tally.through)
-            context.step(f"scoring {tally.scorable:,} rows")
+            context.step(f"scoring {counted(tally.scorable, 'row')}")
             inputs = held.enter_context(cached(self._inputs(examples.where("_fault IS NULL"))))
             warnings += input_warnings(inputs, plan.inputs, maker.saved.card, every_level=True)
             valued, remarks = maker.valued(inputs, self.mart)
@@ -156,7 +157,8 @@ class _Scoring:
     def _summary(
         self, shape: shapes.Shape, tally: findings.Tally, scores: DataFrame, as_of: date
     ) -> list[str]:
-        line = f"{tally.scorable:,} of {tally.rows:,} rows scored by version {self.maker.version}"
+        rows = counted(tally.rows, "row")
+        line = f"{tally.scorable:,} of {rows} scored by version {self.maker.version}"
         line += f" as of {as_of}" * self.plan.dated
         if "contact" in scores.columns:
             line += f"; {scores.where('contact').count():,} marked for contact"

@@ -8,6 +8,7 @@ from basketlift.errors import DataRefused
 from basketlift.learners.labelled import Labelled
 from basketlift.models.rows import Array, uniform_hash
 from basketlift.project.target import Validation
+from basketlift.words import counted
 
 
 class Fold(NamedTuple):
@@ -49,7 +50,7 @@ def entity_folds(data: Labelled, validation: Validation, seed: int) -> list[Fold
     units, unit = np.unique(data.units, return_inverse=True)
     if len(units) < validation.folds:
         raise DataRefused(
-            f"The training examples are of {len(units)} entities, too few for "
+            f"The training examples are of {counted(len(units), 'entity')}, too few for "
             f"{validation.folds} folds.",
             "Lower `validation.folds`, or check `target.entity`.",
         )

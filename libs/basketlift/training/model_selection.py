@@ -29,6 +29,7 @@ from basketlift.training.results import Compared, Comparison
 from basketlift.training.sample import Sample, collect_sample
 from basketlift.training.search import Candidate, Study, Trial
 from basketlift.training.single_inputs import single_inputs
+from basketlift.words import counted
 
 _METHOD_WORDS = {"holdout": "a validation partition", "bootstrap": "{} bootstrap samples"}
 
@@ -64,7 +65,7 @@ def choose_winner(
         data = uplift.with_expected_outcomes(data, project.seed)
     study = Study(task, data, folds, project.preparation, project.seed)
     with TaskPool(train.sparkSession, study) as pool:
-        step(f"cross-validating {len(candidates)} candidates on {validation}")
+        step(f"cross-validating {counted(len(candidates), 'candidate')} on {validation}")
         trials = compare(pool, candidates, models, project.search, metric)
         parts, ladder = trials[0].members or trials[:1], None
         if project.validation.ladder and not uplift.is_everyone(parts[0]):

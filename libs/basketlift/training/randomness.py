@@ -19,6 +19,7 @@ from basketlift.project.target import ColumnTarget
 from basketlift.project.training import Preparation
 from basketlift.training.results import Randomness
 from basketlift.training.sample import collect_sample
+from basketlift.words import counted
 
 _REFUSED = 0.001
 """So many truly random experiments are refused."""
@@ -81,7 +82,7 @@ def _require_comparable(data: Labelled, arms: tuple[str, ...]) -> None:
     for name, size in zip(arms, data.assignment.totals(np.ones(len(data))).sum(0), strict=True):
         if size < _FEWEST_IN_AN_ARM:
             raise DataRefused(
-                f"target.uplift: the arm '{name}' has {size:.0f} examples, and needs "
+                f"target.uplift: the arm '{name}' has {counted(size, 'example')}, and needs "
                 f"{_FEWEST_IN_AN_ARM}.",
                 "If it is a misspelling, `map` it; else leave it out with the table's `where`.",
             )

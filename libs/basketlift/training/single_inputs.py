@@ -23,7 +23,7 @@ def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]
     """The best first."""
     thin = uniform_hash(data.units, 6) < _MAX_ROWS / len(data)
     folds = [Fold(*(rows[thin[rows]] for rows in fold)) for fold in folds[:10]]
-    targets = [_targets(data, fold.train) for fold in folds]
+    targets = [targets_of(data, fold.train) for fold in folds]
     found = []
     for each in data.inputs:
         results = [_on_fold(each, data, *pair, task) for pair in zip(folds, targets, strict=True)]
@@ -41,27 +41,29 @@ def single_inputs(data: Labelled, folds: list[Fold], task: Task) -> list[Single]
     return sorted(found, key=lambda single: -(single.merit or 0))
 
 
-def _targets(data: Labelled, rows: Array) -> Array:
+def targets_of(data: Labelled, rows: Array) -> Array:
     """What the scores of these rows are to be the means of."""
     if data.assignment is None:
         return np.asarray(data.targets[rows])
     return data.assignment.take(rows).effects(data.labels[rows], data.weights[rows])
 
 
+def one_column(source: Input, data: Labelled, rows: Array) -> tuple[str, Any]:
+    """An input's title and values. Of a sparse one, the cell that tells most in these rows."""
+    values = data.rows[source.column]
+    if not sparse.issparse(values):
+        return source.title, values
+    labels_only = Labelled((), {}, data.labels[rows], data.units[rows], data.objective)
+    (best,) = select(values[rows], labels_only, Selection(keep=1))
+    level, measure = divmod(best, len(source.measures))
+    title = f"{source.level_title(level)}: {source.measures[measure]}"
+    return title, dense(values[:, best]).ravel()
+
+
 def _on_fold(
     source: Input, data: Labelled, fold: Fold, targets: Array, task: Task
 ) -> tuple[str, float]:
-    title, values = source.title, data.rows[source.column]
-    if sparse.issparse(values):
-        labels_only = Labelled(
-            (), {}, data.labels[fold.train], data.units[fold.train], data.objective
-        )
-        (best,) = select(values[fold.train], labels_only, Selection(keep=1))
-        level, measure = divmod(best, len(source.measures))
-        title, values = (
-            f"{source.level_title(level)}: {source.measures[measure]}",
-            dense(values[:, best]).ravel(),
-        )
+    title, values = one_column(source, data, fold.train)
     codes = _codes(values, fold.train)
     seen, size = codes[fold.train], codes.max() + 1
     counts = np.bincount(seen, minlength=size) + _PRIOR_EXAMPLES

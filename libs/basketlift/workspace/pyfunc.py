@@ -51,5 +51,6 @@ def _spare_code(folder: Path) -> Path:
     source = Path(basketlift.__file__).parent
     for room in ("models", "project"):
         shutil.copytree(source / room, folder / room, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copyfile(source / "errors.py", folder / "errors.py")
+    for module in ("errors.py", "words.py"):
+        shutil.copyfile(source / module, folder / module)
     return folder

@@ -15,6 +15,7 @@ from sqlglot.errors import SqlglotError
 from basketlift.errors import ProjectError, suggest
 from basketlift.project.quoting import sql_name
 from basketlift.project.sql import DIALECT
+from basketlift.words import counted
 from basketlift.workspace.export_files import Outgoing, write_file
 from basketlift.workspace.export_order import AS_USUAL, Arrangement
 from basketlift.workspace.local_delta import PlainFiles
@@ -65,7 +66,7 @@ def export_small(
         for field in rows.schema
     )
     write_file(file, name, Outgoing(rows.schema, rows.cast(local).to_batches(10_000), len(rows)))
-    return f"{len(rows):,} rows{which}"
+    return f"{counted(len(rows), 'row')}{which}"
 
 
 def _sorted(rows: pa.Table, order: list[tuple[str, str]]) -> pa.Table:

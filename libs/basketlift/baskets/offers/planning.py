@@ -17,6 +17,7 @@ from basketlift.baskets.offers.recommender import Recommender
 from basketlift.baskets.offers.results import OffersResult
 from basketlift.baskets.offers.shortlists import Shortlister
 from basketlift.project.baskets import Baskets
+from basketlift.words import counted
 
 _PERIODS = 2
 _LEAST_RECIPIENTS = 30
@@ -101,8 +102,8 @@ class _Past:
                 "Load more, or shorten `baskets.recommend.period`"
             )
         return (
-            f"{self.period} days earlier, fewer than {_LEAST_RECIPIENTS} recipients could have "
-            "had an offer"
+            f"{counted(self.period, 'day')} earlier, fewer than {_LEAST_RECIPIENTS} recipients "
+            "could have had an offer"
         )
 
     def _days_before(self, day: int) -> int:

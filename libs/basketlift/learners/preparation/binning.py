@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from basketlift.models.inputs import Objective
 from basketlift.models.rows import Array
+from basketlift.words import figure
 
 MAX_BINS = 200
 _LEAST_SHARE = 0.02
@@ -53,5 +54,6 @@ def bin_of(values: Array, edges: Array) -> Array:
 def range_names(edges: Array) -> list[str]:
     if not len(edges):
         return ["any value"]
-    between = [f"{low:.6g} to under {high:.6g}" for low, high in pairwise(edges)]
-    return [f"under {edges[0]:.6g}", *between, f"{edges[-1]:.6g} or more"]
+    shown = [figure(edge, 6, grouped=False) for edge in edges]
+    between = [f"{low} to under {high}" for low, high in pairwise(shown)]
+    return [f"under {shown[0]}", *between, f"{shown[-1]} or more"]

@@ -15,6 +15,7 @@ from basketlift.mart.text.scanning import without_blanks
 from basketlift.mart.text.sniffing import sniff_separator
 from basketlift.mart.values.cleaning import matches
 from basketlift.project.tables import Table
+from basketlift.words import counted
 
 _FOOTNOTE = re.compile(
     r"\(?\d[\d,]* (rows?|records?)\b.*"
@@ -87,7 +88,7 @@ class Delimited(Layout):
         faults = [
             None
             if len(fields) >= needed and not any(fields[len(names) :])
-            else f"has {len(fields)} fields where the table has {len(names)}"
+            else f"has {counted(len(fields), 'field')} where the table has {len(names)}"
             for fields in uneven.values()
         ]
 

@@ -18,6 +18,7 @@ from basketlift.mart.values.column_stats import TRUE_OR_FALSE, ColumnStats, most
 from basketlift.mart.values.conversion import TEXT_TYPES, Reading
 from basketlift.mart.values.numbers import NUMBER_FORMATS
 from basketlift.project.tables import COMMA, POINT, Table
+from basketlift.words import counted
 
 # A column keeps its type through this share of unreadable values, whose rows are then rejected.
 STRAY_SHARE = 0.01
@@ -186,9 +187,10 @@ class TypeInference:
     def _note_mixture(self, column: str, stats: ColumnStats) -> None:
         for spelling, fits in stats.fits.most_common(1):
             if 2 * fits >= stats.values and spelling in stats.misfits:
+                which = f"of its {stats.values:,} values, such as '{stats.misfits[spelling]}',"
+                misfits = counted(stats.values - fits, f"{which} is", f"{which} are")
                 self.notes.append(
-                    f"{column} stays text, since {stats.values - fits:,} of its "
-                    f"{stats.values:,} values, such as '{stats.misfits[spelling]}', are "
+                    f"{column} stays text, since {misfits} "
                     "unlike the rest. To type it, set `type` and `missing` in "
                     f"{self._place(column)}."
                 )

@@ -8,6 +8,7 @@ from basketlift.models.explanations import Node, PruningStep, TreeExplanation
 from basketlift.models.forms.descent import LEAF
 from basketlift.models.forms.trees import Ensemble
 from basketlift.models.preparation.feature import Feature
+from basketlift.words import figure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,5 +34,5 @@ class Cart(Ensemble):
 def _sides(feature: Feature, threshold: float) -> tuple[str, str]:
     if feature.kind == "flag":
         return feature.levels[0], feature.levels[1]
-    own = feature.centre + feature.spread * threshold
-    return f"{feature.title} ≤ {own:.7g}", f"{feature.title} > {own:.7g}"
+    own = figure(feature.centre + feature.spread * threshold, 7, grouped=False)
+    return f"{feature.title} ≤ {own}", f"{feature.title} > {own}"

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from basketlift.engine.columns import named
 from basketlift.scoring.outside.replay import FINDINGS
 from basketlift.scoring.outside.retyping import PLACE
+from basketlift.words import counted
 
 NOTE = "score_note"
 _MOST_KINDS, _SHOWN = 1000, 5
@@ -53,14 +54,14 @@ def _lines(examples: DataFrame) -> list[str]:
     kind = F.regexp_replace(text, "(?s)'.*' is not |(?<=^the row ).*", "")
     first = F.min_by(F.substring(text, 1, 200), PLACE)
     groups = examples.where(text.isNotNull()).groupBy(effect.alias("effect"), kind.alias("kind"))
-    counted = groups.agg(F.count("*").alias("rows"), first.alias("first"))
-    found = counted.orderBy("effect", F.desc("rows"), "kind").limit(_MOST_KINDS).collect()
+    tallied = groups.agg(F.count("*").alias("rows"), first.alias("first"))
+    found = tallied.orderBy("effect", F.desc("rows"), "kind").limit(_MOST_KINDS).collect()
     lines = []
     for name, words in _EFFECTS.items():
         own = [group for group in found if group["effect"] == name]
         for group in own[:_SHOWN]:
-            have = "1 row has" if group["rows"] == 1 else f"{group['rows']:,} rows have"
+            have = counted(group["rows"], "row has", "rows have")
             lines.append(f"{have} {words}: {group['first']}")
         if more := sum(group["rows"] for group in own[_SHOWN:]):
-            lines.append(f"{more:,} more have {words}; see {NOTE}")
+            lines.append(f"{counted(more, 'more has', 'more have')} {words}; see {NOTE}")
     return lines
