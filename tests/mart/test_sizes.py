@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from basketlift.engine import sizes
 from basketlift.exploring import profiles
+from basketlift.exploring.oddities import Roles
 from basketlift.workspace import exporting
 
 
@@ -51,7 +52,7 @@ def test_samples_stop_at_their_bytes(spark, monkeypatch):
     rows = spark.range(2000).selectExpr("id", "repeat('x', 5000) || id AS note", "-id AS _order")
     first = sizes.first_rows(rows, "_order", [F.col("id"), F.col("note")], 1000)
     assert first["id"].to_pylist() == list(range(1999, 1980, -1))
-    profile = profiles.profile(rows, 2000, None, 0)
+    profile, _ = profiles.profile(rows, 2000, None, 0, Roles())
     note = profile.columns[1]
     assert 300 < profile.sampled < 600
     assert (len(note.greatest) < 250, note.distinct > 1800) == (True, True)

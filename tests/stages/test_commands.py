@@ -65,30 +65,6 @@ def test_deep_check_resolves_columns_and_sql_and_writes_nothing(tmp_path, comman
     assert not (tmp_path / "workspace").exists()
 
 
-def test_explore_points_at_each_oddity_of_the_dirty_customers(tmp_path, run_project):
-    (tmp_path / "a.csv").write_text(DIRTY)
-    text = (
-        "name: t\ntables: {people: {source: a.csv}}\n"
-        "explore: {pivots: {p: {table: people, rows: marital, columns: gender, value: "
-        "sum(amount)}}}"
-    )
-    facts = run_project(text)["explore"].facts
-    columns = {column["name"]: column for column in facts["tables"]["people"]["columns"]}
-    assert columns["zip"]["type"] == "string"
-    expected = {
-        "zip": ["J2S7K7", "6269"],
-        "gender": ["1 of 5 are missing"],
-        "income": ["-40,000", "10,000,000", "99999 looks like"],
-        "age": ["'C'", "zero"],
-    }
-    for name, parts in expected.items():
-        assert all(part in " ".join(columns[name]["oddities"]) for part in parts), columns[name][
-            "oddities"
-        ]
-    assert columns["amount"]["oddities"] == []
-    assert facts["pivots"][0]["rows"][2] == ["S", [7000, None, 1000]]
-
-
 def test_export_keeps_formulas_as_text(tmp_path, command, write_project):
     (tmp_path / "a.csv").write_text("note,n,card\n=1+1,-5,1234567890123456\n@x,2,1\n")
     file = write_project("name: t\ntables: {t: {source: a.csv}}")

@@ -1,1 +1,1 @@
-"""A first look at tables: profiles and oddities."""
+"""A first look at tables: profiles and their problems, pivots, and segments in words."""

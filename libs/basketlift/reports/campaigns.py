@@ -4,6 +4,7 @@ from basketlift.campaigns.results import Audience, Drawn
 from basketlift.metrics.increments import Increment
 from basketlift.metrics.readouts import Readout
 from basketlift.reports.pages import figure, money, number, percent, render
+from basketlift.words import counted
 
 _PASSED_OVER = {
     "suppressed": "suppressed",
@@ -99,13 +100,13 @@ def drawing_warnings(drawn: Drawn, wanted: int | None, unmarked: int, keyless: b
     found = []
     if wanted and drawn.contacted < wanted:
         found.append(
-            f"the eligible are too few for {wanted:,} contacts and a control group, so it has "
-            f"{drawn.contacted:,}"
+            f"the eligible are too few for {counted(wanted, 'contact')} and a control group, so "
+            f"it has {drawn.contacted:,}"
         )
     if unmarked and drawn.profit:
         found.append(
-            f"{unmarked:,} of the contacts are not expected to pay off. Without a size, a campaign "
-            "takes only those who are"
+            f"{counted(unmarked, 'of the contacts is', 'of the contacts are')} not expected to pay "
+            "off. Without a size, a campaign takes only those who are"
         )
     if not (drawn.profit or drawn.settings.has_size):
         found.append("without `profit` or a size, it takes those who reach the model's threshold")

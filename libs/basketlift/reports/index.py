@@ -13,6 +13,7 @@ from basketlift.mart.results import MartResult
 from basketlift.reports.campaigns import WORDS
 from basketlift.reports.forecasts import ForecastWords
 from basketlift.reports.pages import render
+from basketlift.reports.segments import SegmentWords
 from basketlift.reports.uplift import UpliftWords
 from basketlift.scoring.results import MonitorResult, ScoreResult
 from basketlift.tasks import TASKS
@@ -66,6 +67,7 @@ def render_index(
         say=WORDS,
         ForecastWords=ForecastWords,
         UpliftWords=UpliftWords,
+        SegmentWords=SegmentWords,
     )
 
 

@@ -4,6 +4,7 @@ from datetime import date
 
 from basketlift.baskets.offers.results import OffersResult
 from basketlift.reports.pages import percent
+from basketlift.words import counted
 
 _UNDATED = (
     "the recommendations are not tested, since no line has both a `time` and a recipient. A "
@@ -19,7 +20,8 @@ def offer_summary(offers: OffersResult | None) -> list[str]:
     doubt = "" if used.gain[0] > 0 else ", which is no clear gain"
     return [
         f"offers: in a backtest {percent(used.take_up, 1)} were bought within "
-        f"{offers.period_days} days, against {percent(plain.take_up, 1)} of best-sellers{doubt}"
+        f"{counted(offers.period_days, 'day')}, against {percent(plain.take_up, 1)} of "
+        f"best-sellers{doubt}"
     ]
 
 
@@ -32,8 +34,9 @@ def offer_warnings(offers: OffersResult | None, as_of: date | None) -> list[str]
         warnings.append(f"the offers are not tested and have no `take_up`, since {offers.untested}")
     elif (swing := offers.seasonal_swing) is not None and not 1 / _SWING < swing < _SWING:
         warnings.append(
-            f"a year ago, the coming {offers.period_days} days had {swing:.1f} times the purchases "
-            f"of those before. If that recurs, `take_up` is too {'low' if swing > 1 else 'high'}"
+            f"a year ago, the coming {counted(offers.period_days, 'day')} had {swing:.1f} times "
+            "the purchases of those before. If that recurs, `take_up` is too "
+            + ("low" if swing > 1 else "high")
         )
     if as_of and (gap := (as_of - offers.start).days) > max(offers.period_days / 4, 3):
         warnings.append(

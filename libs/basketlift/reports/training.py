@@ -6,11 +6,12 @@ from basketlift.features.wording import length, span
 from basketlift.metrics.uplift_evidence import UpliftEvidence
 from basketlift.models.card import ResponseValue
 from basketlift.project.target import ColumnTarget, EventTarget
-from basketlift.reports.pages import METRIC_TITLES, figure
+from basketlift.reports.pages import METRIC_TITLES
 from basketlift.reports.uplift import UpliftWords
 from basketlift.tasks import TASKS
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.training.results import TrainResult
+from basketlift.words import counted, figure
 
 _FEW_OF_A_CLASS = 5
 
@@ -105,7 +106,8 @@ def warnings(result: TrainResult) -> list[str]:
         if single.suspect
     ]
     found += [
-        f"class '{name}' has only {size} training examples. If it is a misspelling, `map` it"
+        f"class '{name}' has only {counted(size, 'training example')}. If it is a misspelling, "
+        "`map` it"
         for name, size in result.class_sizes.items()
         if size < _FEW_OF_A_CLASS
     ]

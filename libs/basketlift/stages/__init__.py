@@ -16,7 +16,7 @@ _TABLES, _TARGET, _PATTERNS = ("tables",), ("target",), ("baskets", "sequences")
 # In the order in which they run.
 STAGES = {
     "mart": Listing("Load the extracts into checked Delta tables.", _TABLES, _TABLES),
-    "explore": Listing("Profile the tables and point out oddities.", _TABLES, ("explore",)),
+    "explore": Listing("Profile the tables and rank their problems.", _TABLES, ("explore",)),
     "mine": Listing("Find frequent itemsets, sequences and their rules.", _PATTERNS, _PATTERNS),
     "features": Listing("Build examples and their point-in-time features.", _TARGET, _TARGET),
     "train": Listing("Compare models, test the winner and register it.", _TARGET, _TARGET),

@@ -1,4 +1,4 @@
-"""Writes the data dictionary and the profile of every table."""
+"""Profiles every table, ranks its problems and the target's fields, and makes the pivots."""
 
 from contextlib import ExitStack
 
@@ -7,7 +7,10 @@ from pyspark.sql import DataFrame
 from basketlift.engine.caching import cached
 from basketlift.engine.columns import named
 from basketlift.engine.sizes import first_rows
-from basketlift.exploring.profiles import pivot, profile
+from basketlift.exploring.fields import ranked_fields
+from basketlift.exploring.pivots import pivot
+from basketlift.exploring.problems import ranked_problems, roles_of
+from basketlift.exploring.profiles import profile
 from basketlift.exploring.results import ExploreResult, RankedField
 from basketlift.features import examples, splits
 from basketlift.features.finishing import finished_examples
@@ -16,44 +19,40 @@ from basketlift.features.planning import Planner
 from basketlift.mart.results import MartResult
 from basketlift.project.target import Validation
 from basketlift.reports.features import left_out_lines
-from basketlift.reports.pages import METRIC_TITLES, render
+from basketlift.reports.pages import METRIC_TITLES
+from basketlift.reports.profile import page, summary
+from basketlift.reports.training import target_words
 from basketlift.stages.context import Context, Outcome
 from basketlift.training.folds import entity_folds
 from basketlift.training.sample import labelled
 from basketlift.training.single_inputs import single_inputs
 
-_RANKED_ROWS, _ODDITIES_SHOWN = 50_000, 8
+_RANKED_ROWS = 50_000
 
 
 def run(context: Context) -> Outcome:
     project, records = context.project, context.result(MartResult).tables
-    tables = {}
+    tables, oddities = {}, {}
     for name, table in project.tables.items():
         context.step(f"profiling {name}")
-        rows = context.mart(name)
-        tables[name] = profile(rows, rows.count(), table.time, project.seed)
+        rows, roles = context.mart(name), roles_of(project, name, records[name])
+        tables[name], oddities[name] = profile(rows, rows.count(), table.time, project.seed, roles)
+    sizes = {name: found.rows for name, found in tables.items()}
     wanted = project.explore.pivots if project.explore else {}
     pivots = [pivot(context.mart(each.table), name, each) for name, each in wanted.items()]
     plan, ranking = _ranking(context) if project.target else (None, [])
-    left_out = plan.left_out if plan else {}
-    result = ExploreResult(tables=tables, pivots=pivots, ranking=ranking, left_out=left_out)
-    page = render(
-        "explore.html", project=project.name, facts=result, records=records, settings=project.tables
+    result = ExploreResult(
+        tables=tables,
+        problems=ranked_problems(project, records, sizes, oddities),
+        pivots=pivots,
+        target=target_words(plan.target, plan.positive) if plan else "",
+        ranking=ranking,
+        left_out=plan.left_out if plan else {},
     )
-    location = context.workspace.write_report("explore.html", page)
+    html = page(project, result, records, plan.task if plan else None)
+    location = context.workspace.write_report("explore.html", html)
     barred = left_out_lines(plan.barred) if plan else []
-    return Outcome(result, [*_oddities(result), *barred, location])
-
-
-def _oddities(result: ExploreResult) -> list[str]:
-    odd = [
-        f"{name}.{column.name}: {'; '.join(column.oddities)}"
-        for name, table in result.tables.items()
-        for column in table.columns
-        if column.oddities
-    ]
-    shown, more = odd[:_ODDITIES_SHOWN], odd[_ODDITIES_SHOWN:]
-    return [*shown, f"and {len(more)} more columns with oddities"] if more else shown
+    return Outcome(result, [*summary(result), *barred, location])
 
 
 def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
@@ -78,5 +77,4 @@ def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
         table = first_rows(built.where("split = 'train'"), "_order", columns, _RANKED_ROWS)
     data = labelled(table, plan)
     singles = single_inputs(data, entity_folds(data, Validation(), project.seed), plan.task)
-    metric = METRIC_TITLES[plan.task.merit]
-    return plan, [RankedField(**dict(each), metric=metric) for each in singles]
+    return plan, ranked_fields(data, singles, plan.task, METRIC_TITLES[plan.task.merit])

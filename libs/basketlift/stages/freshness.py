@@ -91,7 +91,8 @@ def _mart(context: Context) -> object:
 
 def _explore(context: Context) -> object:
     project = context.project
-    return project.explore, project.target, project.validation, project.seed, list(project.tables)
+    ranking = project.target, project.features, project.validation, project.seed
+    return project.explore, ranking, project.baskets, project.sequences, list(project.tables)
 
 
 def _mine(context: Context) -> object:
@@ -139,7 +140,7 @@ def _monitor(context: Context) -> object:
 
 def _segment(context: Context) -> object:
     project, features = context.project, context.workspace.manifest.latest.get("features")
-    return project.segments, project.seed, features and features.finished
+    return project.segments, project.target, project.seed, features and features.finished
 
 
 _INPUTS: dict[str, Callable[[Context], object]] = {
