@@ -83,15 +83,16 @@ def test_a_file_of_prospects(made, tmp_path):
     rows = pd.concat([made.rows, pd.DataFrame([best | change for change, _, _ in odd])])
     rows = rows.assign(Score="old").iloc[:, ::-1].reset_index(drop=True)
     given, output = tmp_path / "prospects.csv", tmp_path / "scored.csv"
-    rows.to_csv(given, sep=";", index=False)
+    given.write_text(rows.to_csv(sep=";", index=False) + "cut;short\n")
     before = contents(made.folder)
     said = basketlift_command("score", made.folder, "--rows", given, "-o", output)
     assert contents(made.folder) == before
     cells = pd.read_csv(output, dtype=str, keep_default_na=False)
-    pd.testing.assert_frame_equal(cells[rows.columns], rows)
+    pd.testing.assert_frame_equal(cells[rows.columns][:-1], rows)
+    assert cells["score_note"].iloc[-1] == "the row has 2 fields where the table has 9: cut;short"
 
     found = pd.read_csv(output, float_precision="round_trip")
-    usual, others = found[:OPEN], found[OPEN:]
+    usual, others = found[:OPEN], found[OPEN:-1]
     assert list(usual["score_2"]) == pytest.approx(list(made.scores["score"]), abs=1e-12)
     assert list(usual["expected_profit"]) == pytest.approx(list(made.scores["expected_profit"]))
     assert list(usual["contact"]) == list(made.scores["contact"])
@@ -101,13 +102,14 @@ def test_a_file_of_prospects(made, tmp_path):
     assert list(others["score_2"].notna()) == [is_scored for _, is_scored, _ in odd]
     assert list(others["score_note"].fillna("")) == [note for _, _, note in odd]
     assert list(others["contact"]) == [False] * 4 + [True] * 2
-    assert "44 of 46 rows scored" in said
+    assert "44 of 47 rows scored" in said
     assert "in 1 of 44 rows, such as '99999' (1)" in said
     assert "the new score is score_2" in said
 
 
 def test_a_spark_frame_with_types_of_its_own(made, spark):
     rows = made.rows.astype({"Sex": float, "Debt": "int32", "Income": float, "Worth": int})[::-1]
+    rows["Region"] = rows.pop("Shop").map({"1": "n", "2": "south"})
     found = basketlift.score(made.folder, spark.createDataFrame(rows)).toPandas()
     pd.testing.assert_frame_equal(found[rows.columns], rows.reset_index(drop=True))
     assert list(found["score"]) == pytest.approx(list(made.scores["score"][::-1]), abs=1e-12)

@@ -78,18 +78,20 @@ def _with_lookups(rows: DataFrame, shape: Shape, name: str, mart: Tables) -> Dat
     """The rows with all the table's columns. Those that nothing needs are null."""
     looked_up, present = shape.records[name].looked_up, {*rows.columns}
     given = {column: f"_given_{column}" for column in looked_up if column in present}
-    absent = {
-        field.name: F.lit(None).cast(field.dataType)
-        for field in mart(name).schema
-        if field.name not in present and field.name not in looked_up
-    }
-    rows = rows.withColumnsRenamed(given).withColumns(absent)
+    own = [f"{quoted(column)} AS {quoted(given.get(column, column))}" for column in rows.columns]
+    absent = [
+        f"CAST(NULL AS {kind}) AS {quoted(column)}"
+        for column, kind in mart(name).dtypes
+        if column not in present and column not in looked_up
+    ]
+    rows = rows.selectExpr(*own, *absent)
     rows = Load(shape.project, name, mart).with_lookups(rows).rows
     for other, on in shape.project.tables[name].lookup.items():
         is_named = F.least(F.lit(True), *(named(column).isNotNull() for column in on))
         unmatched = is_named & ~F.col(f"_found_{other}")
         rows = noting(rows, "_remark", unmatched, f"{' and '.join(on)} has no match in {other}")
-    return rows.withColumns({column: named(aside) for column, aside in given.items()})
+    restored = {column: named(aside) for column, aside in given.items()}
+    return rows.withColumns(restored) if restored else rows
 
 
 def _derived(
