@@ -198,6 +198,13 @@ def test_unknown_values_are_neither_judged_nor_taken_for_a_stop_at_zero():
     assert found.prediction.forecast == pytest.approx(100, abs=4)
 
 
+def test_a_range_after_unknown_values_is_as_wide_as_one_that_far_ahead():
+    walk = 500 + np.cumsum(np.random.default_rng(0).normal(0, 10, 100))
+    far = continued(walk, 4, "1w").prediction
+    late = continued(np.append(walk, [np.nan] * 3), 1, "1w").prediction
+    assert late.upper - late.lower == pytest.approx((far.upper - far.lower)[-1], rel=0.3)
+
+
 def test_the_naive_error_is_that_of_repeating_the_last_week():
     found = continued(np.arange(200), 7)
     assert found.naive_error == pytest.approx(7)

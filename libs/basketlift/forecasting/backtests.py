@@ -133,6 +133,9 @@ def _attempt(values: Numbers, predictors: Numbers, calendar: Calendar, origin: i
         forecasts = forecasts or {"seasonal naive": naive}
         with suppress(np.linalg.LinAlgError):
             spread = np.where(np.isfinite(found := series.spread()), found, spread)
+    # The last known value may lie further back than the origin.
+    unknown = np.argmax(~np.isnan(values[:origin][::-1]))
+    spread = spread * np.sqrt(1 + unknown / np.arange(1, calendar.ahead + 1))
     return _Attempt(origin, forecasts, naive, spread * is_open, floor, series.zeros)
 
 
