@@ -7,6 +7,7 @@ from statistics import fmean
 from basketlift.forecasting.calendar import period_of
 from basketlift.forecasting.results import ForecastResult, SeriesForecast, Standing
 from basketlift.reports.pages import number, percent
+from basketlift.words import counted, listed
 
 _NOUNS = {(1, 0): "day", (7, 0): "week", (0, 1): "month", (0, 3): "quarter", (0, 12): "year"}
 _VERDICTS = {"stopped": "Stopped", "worse": "Worse than naive", "untested": "Too short to test"}
@@ -23,7 +24,7 @@ class ForecastWords:
         self.ahead = len(result.shown[0].points) if result.shown else 0
 
     def periods(self, count: int) -> str:
-        return f"{count:,} {self.noun}{'s' * (count != 1)}"
+        return counted(count, self.noun)
 
     def period(self, start: date) -> str:
         """Short, for a table."""
@@ -94,8 +95,8 @@ class ForecastWords:
         if not self._result.standings.get("sound"):
             return None
         if self._result.standings["sound"] == self._result.series:
-            return "Plan on these forecasts, and allow for their ranges."
-        return f"Plan on the forecast for {self._names('sound')}, and allow for the range."
+            return "Plan on these forecasts, and allow for their ranges"
+        return f"Plan on the forecast for {self._names('sound')}, and allow for the range"
 
     def _stopped(self) -> list[str]:
         stopped = self._with("stopped")
@@ -155,7 +156,7 @@ def _name(series: SeriesForecast) -> str:
 def _listed(names: list[str], count: int) -> str:
     if count > len(names):
         names = [*names, f"{count - len(names):,} {'more ' * bool(names)}series"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return listed(names)
 
 
 def _day(day: date) -> str:
