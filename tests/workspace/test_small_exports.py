@@ -2,9 +2,11 @@
 
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from logging.handlers import BufferingHandler
 
 import pyarrow.parquet as pq
 import pytest
+from pyspark.logger import PySparkLogger
 
 from basketlift.engine.settings import project_settings
 from basketlift.errors import ProjectError
@@ -118,8 +120,11 @@ def test_a_wrong_column_is_named(table, tmp_path, where, arrangement, message):
 
 
 @pytest.mark.parametrize("where", ["count = 'many'", "count >", "lift", "sum(count) > 1"])
-def test_a_wrong_condition_gets_a_plain_message(spark, table, tmp_path, where):
+def test_a_wrong_condition_gets_a_plain_message(spark, table, tmp_path, monkeypatch, where):
+    logged = BufferingHandler(10)
+    monkeypatch.setattr(PySparkLogger.getLogger("SQLQueryContextLogger"), "handlers", [logged])
     with project_settings(spark, ZONE), pytest.raises(ProjectError, match=r"^--where: ") as raised:
         export(table.read(spark), NAME, tmp_path / "t.csv", where)
     assert "org.apache" not in str(raised.value)
+    assert not logged.buffer
     assert not list(tmp_path.iterdir())

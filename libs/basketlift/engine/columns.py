@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DecimalType, DoubleType, FloatType, FractionalType
 
 from basketlift.engine.connect import analysed, pinned
-from basketlift.engine.failures import SPARK_ERRORS, message_of
+from basketlift.engine.failures import SPARK_ERRORS, message_of, unlogged
 from basketlift.engine.settings import STRICT_SQL, temporarily
 from basketlift.errors import DataRefused, ProjectError, suggest
 
@@ -76,7 +76,8 @@ def users_sql(place: str) -> Iterator[None]:
     The block must have its query `analysed`, which Connect does not do by itself.
     """
     try:
-        yield
+        with unlogged():
+            yield
     except AnalysisException as error:
         raise ProjectError(
             f"{place}: {message_of(error)}",
@@ -114,7 +115,8 @@ def is_row_wise(rows: DataFrame, sql: str, place: str) -> bool:
 def sql_on_data() -> Iterator[None]:
     """Reports a value that a user's SQL cannot handle, which Spark finds only as it runs."""
     try:
-        yield
+        with unlogged():
+            yield
     except SPARK_ERRORS as error:
         # SQL's class 22 is "data exception": division by zero, a bad cast, an overflow.
         found = re.search(

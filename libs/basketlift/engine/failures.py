@@ -1,8 +1,12 @@
 """What Spark's errors say, without their traces."""
 
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from pyspark.errors import AnalysisException, PySparkException, UnsupportedOperationException
+from pyspark.logger import PySparkLogger
 
 SPARK_ERRORS: tuple[type[Exception], ...]
 try:
@@ -14,6 +18,21 @@ except ModuleNotFoundError:  # Connect's own client has no JVM to talk to.
 
 REFUSALS = (AnalysisException, UnsupportedOperationException)
 """How a platform says that it does not offer something."""
+
+
+@contextmanager
+def unlogged() -> Iterator[None]:
+    """PySpark prints an error in SQL with its Java trace as it raises it, even if it is caught."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return False
+
+    with ExitStack() as undoing:
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            logger = PySparkLogger.getLogger(name)
+            logger.addFilter(keep)
+            undoing.callback(logger.removeFilter, keep)
+        yield
 
 
 def causes_of(error: Exception) -> str:
