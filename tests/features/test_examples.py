@@ -170,7 +170,7 @@ def test_columns_lookups_and_the_leak_guard(tmp_path, run_project, read_table):
     assert not entry.warnings
     assert "left out spent, refund: used to work out the target" in entry.summary
     report = (tmp_path / "workspace/reports/index.html").read_text()
-    assert "<code>lifetime_orders</code></td><td>follows the whole history" in report
+    assert '<code>lifetime_orders</code></td><td data-title="Why">follows the whole' in report
     assert list(entry.facts["groups"]) == ["columns", "tiers", "tiers_ages", "past"]
     planned = read_table("results/examples")
     pasted = textwrap.dedent(text) + (tmp_path / "workspace/reports/features.yaml").read_text()

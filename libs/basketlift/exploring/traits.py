@@ -136,8 +136,10 @@ def _trait(axis: Axis, source: Input, rows: InputRows, members: Array, offset: f
         subject = _RATE.sub(" so far", subject)
         mostly = "" if (values[members] == 0).all() else "mostly "
         return as_share(f"{mostly}no {subject}", values == 0, "share with none")
-    # A median is what a typical member has, but that of a count often equals everyone's.
-    is_median = (np.median(own) - np.median(known)) * offset > 0
+    # A median is what a typical member has, but of counts or of two humps it may hide the gap.
+    scaled, is_known = axis.scaled(rows), ~np.isnan(values)
+    gap = np.median(scaled[members & is_known]) - np.median(scaled[is_known])
+    is_median = gap / offset > 1 / 3
     middle = np.median if is_median else np.mean
     words, unit = _contrast(title, is_high=offset > 0)
     return Trait(
