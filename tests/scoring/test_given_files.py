@@ -72,6 +72,13 @@ def test_whole_numbers_may_gain_fractions_where_that_is_clear(text, content, inc
     assert opened(text(content))[1]["income"] == incomes
 
 
+def test_a_stray_word_is_not_said_to_make_a_number_text(text):
+    file, typed = opened(text("income,a\n500,x\nlots,y\n700,z\n"))
+    retyping = Retyping("t", Table(source="e.csv"), "UTC", {"income": SETTLED["income"]}, False)
+    assert typed["income"] == [500, None, 700]
+    assert file.reading(None, retyping).schema.notes == []
+
+
 def test_a_format_gives_way_to_plain_values_but_not_to_a_slip(text):
     columns = {"joined": {"format": "dd/MM/yyyy"}}
     plain = opened(text("joined,a\n2024-02-01,x\n"), columns=columns)[1]

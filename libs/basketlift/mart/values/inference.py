@@ -123,7 +123,7 @@ class TypeInference:
             return self._kind_of_number(column, stats)
         if stats.fits[TRUE_OR_FALSE] >= enough:
             return "boolean"
-        if strays:
+        if strays and column not in self.settled:
             self._note_mixture(column, stats)
         return "string"
 
