@@ -34,8 +34,15 @@ DIALECTS = ["duckdb", "postgres", "spark"]
 FAMILIES = {
     "logistic": {"penalty": 30},
     "tree": {"min_leaf": 20},
-    "forest": {"min_leaf": 10},
-    "boosting": {"trees": 150, "leaves": 31, "early_stopping": False},
+    "forest": {"trees": 50, "min_leaf": 10},
+    "boosting": {"trees": 50, "leaves": 31, "early_stopping": False},
+}
+QUICK = {
+    "validation.folds": 2,
+    "validation.ladder": False,
+    "preparation.sample.share": 0.25,
+    "promote": "always",
+    "score.reasons": 0,
 }
 HMEQ = "{name: hmeq, tables: {loans: {source: loans.csv}}, target: {table: loans, column: bad}}"
 Rows = Iterator[list[object]]
@@ -89,8 +96,8 @@ def of_set(name: str, families: list[str], engines: list[Any], folder: Path) -> 
     file = hmeq_file(folder) if name == "hmeq" else project_file(name, folder)
     loaded: set[tuple[str, str]] = set()
     for family in families:
-        settings = {"validation.folds": 2, "promote": "always", "score.reasons": 0}
-        project = load_project(file, settings | {"models": {family: FAMILIES[family]}})
+        settings = QUICK | {"models": {family: FAMILIES[family]}}
+        project = load_project(file, settings)
         if not Path(project.workspace, "manifest/features").exists():
             basketlift.run(project, ["mart", "features"])
         basketlift.run(project, ["train", "score"])
