@@ -55,7 +55,7 @@ def measure(project: Path, millions: int, cores: list[int]) -> list[object]:
         round(peak.root),
         whole.megabytes,
         len(shards),
-        f"{shards[0]:.1f} / {median(shards):.1f} / {shards[-1]:.1f}",
+        f"{shards[0]:.1f} / {median(shards):.1f} / {shards[-1]:.1f}" if shards else "",
     ]
     row += [f"{trained['test']['metrics']['auc']:.3f}", trained["candidates"][0]["family"]]
     rules = [{*r["antecedent"], r["consequent"]} for r in log.entries["mine"].facts["findings"]]

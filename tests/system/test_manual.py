@@ -1,4 +1,4 @@
-"""The manual's settings and links, and its walks from extracts to a contact list."""
+"""The manual's settings and links, and its walk from extracts to a measured campaign."""
 
 import re
 from pathlib import Path
@@ -40,10 +40,13 @@ def sales(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("extracts").mkdir()
     sales = shop.sales(customers=400, days=248)
-    names = ["Customer ID", "Receipt", "Sold at", "Product", "Amount"]
-    extract = sales[sales["at"] < TODAY + DAY / 2].set_axis(names, axis=1)
-    extract.to_csv("extracts/sales.csv", sep=";", decimal=",", index=False)
+    write_extract(sales[sales["at"] < TODAY + DAY / 2])
     return sales
+
+
+def write_extract(sales):
+    extract = sales.set_axis(["Customer ID", "Receipt", "Sold at", "Product", "Amount"], axis=1)
+    extract.to_csv("extracts/sales.csv", sep=";", decimal=",", index=False)
 
 
 def follow(block):
@@ -76,12 +79,23 @@ def check_the_contact_list(sales, scores):
     assert profit[on_the_list].sum() > max(profit.sum(), 0)
 
 
-def test_the_first_project_leads_to_a_contact_list(sales, read_table):
-    file, (look, get) = Path("project.yaml"), blocks(FIRST_PROJECT, "sh")
+def test_the_first_project_leads_to_a_measured_campaign(sales, read_table):
+    file, (look, get, mail, measure) = Path("project.yaml"), blocks(FIRST_PROJECT, "sh")
     follow(look)
     file.write_text(file.read_text() + "".join(blocks(FIRST_PROJECT, "yaml")[1:]))
     follow(get)
     check_the_contact_list(sales, read_table("results/scores"))
+
+    follow(mail)
+    write_extract(sales)
+    follow(measure)
+    mailed = pd.read_csv("autumn.csv")["customer_id"]
+    came = sales.loc[sales["at"].between(TODAY, TODAY + 28 * DAY, "left"), "customer"]
+    (readout,) = read_table("results/readouts")
+    assert (len(mailed), readout["contacted"], readout["controls"]) == (100, 100, 25)
+    assert readout["contact_rate"] == pytest.approx(1 - mailed.isin(came).mean())
+    assert readout["verdict"] == "cannot tell"
+    assert Path("workspace/reports/campaign-autumn.html").exists()
 
 
 @pytest.mark.reference
