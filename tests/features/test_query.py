@@ -206,3 +206,11 @@ def test_a_kind_without_sql_is_refused_by_name_if_it_is_wanted(settings, wanted,
     case.query(Wanted(), DUCKDB)
     with pytest.raises(NoSql, match=rf"Feature group g \({next(iter(settings))}\) cannot"):
         case.query(wanted, DUCKDB)
+
+
+def test_a_target_whose_key_repeats_is_refused(projects):
+    project = projects["offers"]
+    versions = project.target.model_copy(update={"table": "tiers", "cutoff": "since"})
+    plan = FeaturePlan(timezone="UTC", target=versions, key=("customer",))
+    with pytest.raises(NoSql, match="tiers, which has several versions for one key"):
+        Case(project, plan, None).query(Wanted(), DUCKDB)

@@ -19,9 +19,11 @@ from basketlift.features.queries.values import (
     with_real_division,
 )
 from basketlift.project.model import Project
-from basketlift.project.target import EventTarget
+from basketlift.project.references import identity_of
+from basketlift.project.target import ColumnTarget, EventTarget
 from basketlift.sql.inputs import Supplied, Wanted
 from basketlift.sql.names import column
+from basketlift.sql.refusal import NoSql
 from basketlift.sql.steps import Steps
 
 
@@ -37,6 +39,7 @@ def examples_query(
 
     Numbers are finite or null, and cells are rounded to 32 bits.
     """
+    _require_one_row_a_key(plan, project)
     # Scores are dated today where nothing says how far the data goes, but that closes no example.
     is_known = isinstance(plan.target, EventTarget) or project.as_of or plan.event_tables
     examples = Examples(plan, project, schemas, as_of if is_known else None, steps)
@@ -61,3 +64,13 @@ def examples_query(
     for step in steps.added[earlier:]:
         with_real_division(step, steps.dialect)
     return Supplied(select(shown, source), cells)
+
+
+def _require_one_row_a_key(plan: FeaturePlan, project: Project) -> None:
+    """The query's steps meet by the key, and would add up the versions of a row."""
+    is_versioned = not {*identity_of(project, plan.table)} <= {*plan.key}
+    if isinstance(plan.target, ColumnTarget) and is_versioned:
+        raise NoSql(
+            f"A target in {plan.table}, which has several versions for one key,",
+            "Add the table's `time` to its `key`, and train again.",
+        )
