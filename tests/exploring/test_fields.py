@@ -1,8 +1,10 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from basketlift.exploring.fields import ranked_fields
+from basketlift.exploring.fields import first_ranked_cutoff, ranked_fields
 from basketlift.learners.labelled import Labelled
 from basketlift.models.inputs import Input
 from basketlift.tasks import TASKS
@@ -59,3 +61,11 @@ def test_of_many_classes_the_one_that_a_field_tells_of_is_named(people):
     classes = np.where(table["up"] > 0.8, 2, labels)
     found = ranking(table, classes, TASKS["classes"](classes=("a", "b", "c")))["up"].relation
     assert (found.outcome, found.direction) == ("c", "rises with it")
+
+
+@pytest.mark.parametrize(
+    ("examples", "responses", "month"), [(900, 300, 4), (900, 20, 2), (150, 100, 3), (10, 1, 1)]
+)
+def test_only_so_many_of_the_last_cutoffs_are_ranked_as_are_needed(examples, responses, month):
+    counts = [(date(2024, each, 1), examples, responses) for each in (2, 4, 1, 3)]
+    assert first_ranked_cutoff(counts) == date(2024, month, 1)

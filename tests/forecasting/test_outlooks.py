@@ -259,3 +259,14 @@ def test_any_series_gets_finite_numbers_in_order_whatever_its_unit(every):
 def test_the_dates_show_their_period(frequency, grain):
     days = list(pd.date_range(date(2020, 1, 1), periods=30, freq=frequency).date)
     assert str(grain_of(days)) == str(grain_of(days[:9] + days[11:])) == grain
+
+
+def test_an_old_refund_does_not_let_falling_sales_go_below_zero():
+    sales = 300 - 2.9 * np.arange(100)
+    sales[20] = -40
+    found = continued(sales, 13, "1w").prediction
+    assert found.forecast.min() == found.lower.min() == 0
+
+
+def test_a_balance_that_is_often_negative_may_be_forecast_so():
+    assert forecast(100 - 2.0 * np.arange(60), 6, "1w").max() < 0

@@ -1,6 +1,7 @@
 """The ranking of fields: which way each one points, and which only repeat a better one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ DESCRIBED = 15
 """So many fields are described, besides their copies."""
 _RANGES, _LEAST_SHARE, _LEAST_ROWS = 5, 0.01, 10
 _COMPARED_ROWS = 5000
+_ENOUGH_EXAMPLES, _ENOUGH_RESPONSES = 200, 50
 _ALIKE, _STEADY, _BY_CHANCE = 0.9, 0.8, 0.001
 
 
@@ -28,6 +30,20 @@ class _Bins(NamedTuple):
     """0 for a missing value."""
     words: list[str]
     is_ordered: bool
+
+
+def first_ranked_cutoff(counts: Iterable[tuple[date, int, int]]) -> date:
+    """Of the fewest last cutoffs that will do, from each one's examples and responses.
+
+    Over all cutoffs, a field that merely tells the date would get the credit for every change in
+    the response rate, though it sets no customer apart from another.
+    """
+    examples = responses = 0
+    for cutoff, own_examples, own_responses in sorted(counts, reverse=True):
+        first, examples, responses = cutoff, examples + own_examples, responses + own_responses
+        if examples >= _ENOUGH_EXAMPLES and responses >= _ENOUGH_RESPONSES:
+            break
+    return first
 
 
 def ranked_fields(

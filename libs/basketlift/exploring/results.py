@@ -93,6 +93,8 @@ class ExploreResult(StageResult):
     pivots: list[CrossTable]
     target: str = ""
     ranking: list[RankedField]
+    ranked_since: date | None = None
+    """For an event target, the first of the cutoffs whose examples were ranked."""
     left_out: dict[str, str] = {}
 
 

@@ -10,7 +10,7 @@ from basketlift.forecasting.calendar import Calendar, Flags, Numbers
 from basketlift.forecasting.intervals import multiple
 from basketlift.forecasting.methods import METHODS, Series, seasonal_naive
 from basketlift.forecasting.occasions import occasions_of
-from basketlift.forecasting.zeros import closed_days, silence
+from basketlift.forecasting.zeros import closed_days, floor_of, silence
 from basketlift.metrics.outcomes import mean_of
 
 ORIGINS = 12
@@ -119,7 +119,7 @@ def _attempt(values: Numbers, predictors: Numbers, calendar: Calendar, origin: i
     past = known[start:]
     occasions = occasions_of(calendar).between(late + start, late + stop)
     series = Series(past, predictors[start:stop], occasions, calendar)
-    naive, floor = seasonal_naive(series), 0 if past.min() >= 0 else -np.inf
+    naive, floor = seasonal_naive(series), floor_of(past)
     if silence(known != 0, calendar):
         nothing = np.zeros(calendar.ahead)
         return _Attempt(origin, {STOPPED: nothing}, naive, nothing, floor, 1.0)

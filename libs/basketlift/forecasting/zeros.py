@@ -6,6 +6,7 @@ from basketlift.forecasting.calendar import Calendar, Flags, Numbers
 
 _QUIET_WEEKS, _QUIET_DAYS = 8, 14
 _RECENT, _UNLIKELY = 60, 0.002
+_RARELY, _LATELY = 0.05, 3
 
 
 def closed_days(values: Numbers, calendar: Calendar) -> Flags:
@@ -17,6 +18,12 @@ def closed_days(values: Numbers, calendar: Calendar) -> Flags:
     chance = (1 - weeks.mean()) ** len(weeks)
     is_clear = weeks.any() and (chance < _UNLIKELY or weeks[:, ~is_quiet].mean() > 0.7)
     return np.resize(is_quiet & is_clear, calendar.ahead)
+
+
+def floor_of(values: Numbers) -> float:
+    """The least that may be forecast. The odd refund of long ago does not make sales a balance."""
+    is_negative = values < 0
+    return -np.inf if is_negative.mean() > _RARELY or is_negative[-_LATELY:].any() else 0.0
 
 
 def share_of_zeros(values: Numbers, calendar: Calendar) -> float:

@@ -77,9 +77,14 @@ class SegmentWords:
             return f"no segment's {self.outcome} is clearly above everyone's"
         found = leader.response
         what = f"share of {found.outcome}" if found.outcome else self.outcome
+        when = (
+            f", as measured at the cutoff of {self.result.response_date}"
+            if self.result.response_date
+            else ""
+        )
         return (
             f"segment {leader.segment} stands out, with a {what} of {self.mean(found.mean)} "
-            f"against {self.mean(found.overall)} for all"
+            f"against {self.mean(found.overall)} for all{when}"
         )
 
     def rate(self, response: Response) -> str:

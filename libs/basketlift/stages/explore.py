@@ -1,13 +1,15 @@
 """Profiles every table, ranks its problems and the target's fields, and makes the pivots."""
 
 from contextlib import ExitStack
+from datetime import date
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from basketlift.engine.caching import cached
 from basketlift.engine.columns import named
 from basketlift.engine.sizes import first_rows
-from basketlift.exploring.fields import ranked_fields
+from basketlift.exploring.fields import first_ranked_cutoff, ranked_fields
 from basketlift.exploring.pivots import pivot
 from basketlift.exploring.problems import ranked_problems, roles_of
 from basketlift.exploring.profiles import profile
@@ -17,7 +19,7 @@ from basketlift.features.finishing import finished_examples
 from basketlift.features.plan import FeaturePlan
 from basketlift.features.planning import Planner
 from basketlift.mart.results import MartResult
-from basketlift.project.target import Validation
+from basketlift.project.target import EventTarget, Validation
 from basketlift.reports.features import left_out_lines
 from basketlift.reports.pages import METRIC_TITLES
 from basketlift.reports.profile import page, summary
@@ -40,13 +42,14 @@ def run(context: Context) -> Outcome:
     sizes = {name: found.rows for name, found in tables.items()}
     wanted = project.explore.pivots if project.explore else {}
     pivots = [pivot(context.mart(each.table), name, each) for name, each in wanted.items()]
-    plan, ranking = _ranking(context) if project.target else (None, [])
+    plan, ranking, since = _ranking(context) if project.target else (None, [], None)
     result = ExploreResult(
         tables=tables,
         problems=ranked_problems(project, records, sizes, oddities),
         pivots=pivots,
         target=target_words(plan.target, plan.positive) if plan else "",
         ranking=ranking,
+        ranked_since=since,
         left_out=plan.left_out if plan else {},
     )
     html = page(project, result, records, plan.task if plan else None)
@@ -55,7 +58,7 @@ def run(context: Context) -> Outcome:
     return Outcome(result, [*summary(result), *barred, location])
 
 
-def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
+def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField], date | None]:
     """How well each field predicts the target on its own, on training rows only."""
     project = context.project
     context.step("relating fields to the target")
@@ -74,7 +77,12 @@ def _ranking(context: Context) -> tuple[FeaturePlan, list[RankedField]]:
         columns = [
             named(name) for name in (*plan.task.truth, "_unit", *(e.column for e in plan.inputs))
         ]
-        table = first_rows(built.where("split = 'train'"), "_order", columns, _RANKED_ROWS)
+        train, since = built.where("split = 'train'"), None
+        if isinstance(plan.target, EventTarget) and not plan.arms:
+            by_cutoff = train.groupBy("cutoff").agg(F.count("*"), F.count_if(F.col("label") != 0))
+            since = first_ranked_cutoff(map(tuple, by_cutoff.collect()))
+            train = train.where(F.col("cutoff") >= since)
+        table = first_rows(train, "_order", columns, _RANKED_ROWS)
     data = labelled(table, plan)
     singles = single_inputs(data, entity_folds(data, Validation(), project.seed), plan.task)
-    return plan, ranked_fields(data, singles, plan.task, METRIC_TITLES[plan.task.merit])
+    return plan, ranked_fields(data, singles, plan.task, METRIC_TITLES[plan.task.merit]), since
