@@ -44,7 +44,7 @@ class EventLog:
             yield [name, round(entry.seconds), jobs, shuffles, round(sum(written) / 1e6), passes]
 
     def shard_seconds(self) -> list[float]:
-        """The search is the last Python pass of mining that reads a shuffle. Small data has none."""
+        """The search is the last Python pass of mining that reads a shuffle, if there is one."""
         steps = self._steps(self.entries["mine"])
         searches = [tasks for in_python, tasks in steps if in_python and tasks[0]["read"]]
         return sorted(task["milliseconds"] / 1000 for task in searches[-1]) if searches else []

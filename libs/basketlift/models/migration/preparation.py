@@ -1,6 +1,6 @@
 """The preparation steps of a format-1 model."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -36,8 +36,7 @@ def _encoder(old: Old) -> Encoder:
         homes[mapping.row[mapping.data != 0]] = mapping.col[mapping.data != 0]
         if old.as_flags:
             return Reduced(old.column, homes, "flags")
-        scale: Literal["log2", "plain"] = "log2" if old.logged else "plain"
-        return Reduced(old.column, homes, scale, old.factors, "float32")
+        return Reduced(old.column, homes, "log2" if old.logged else "plain", old.factors)
     imputer = old.imputer and _imputer(old.imputer)
     match type(old).__name__:
         case "Numbers":

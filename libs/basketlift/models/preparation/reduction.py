@@ -21,11 +21,10 @@ class Reduced:
     scale: Literal["plain", "flags", "log2"]
     factors: Stored | None = None
     """A row for each total."""
-    precision: Literal["float32", "float64"] = "float64"
-    """Of the sums. In double precision their order, here or in SQL, turns no split."""
     step: Literal["reduced"] = "reduced"
 
     def transform(self, rows: InputRows) -> Matrix:
+        """Sums are in double precision, so that their order, here or in SQL, turns no split."""
         totals = rows[self.column] @ self._mapping
         totals.sort_indices()
         if self.factors is None:
@@ -41,5 +40,5 @@ class Reduced:
     @cached_property
     def _mapping(self) -> Matrix:
         cells = np.flatnonzero(self.homes != DROPPED)
-        content = np.ones(len(cells), self.precision), (cells, self.homes[cells])
+        content = np.ones(len(cells)), (cells, self.homes[cells])
         return sparse.csr_matrix(content, shape=(len(self.homes), self.homes.max() + 1))
