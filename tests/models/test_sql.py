@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import sqlglot
 from experiments import assigned
 from hypothesis import given
 from hypothesis import strategies as st
@@ -165,6 +166,10 @@ def test_every_treatment(duckdb, preparation):
     check(duckdb, Model([member("logistic", **preparation)]), new_rows(absurd=False))
 
 
+@pytest.mark.skipif(
+    sqlglot.parse_one(r"'\u007b'", "snowflake").this != "{",
+    reason="this sqlglot writes the same query, but cannot read its escapes back",
+)
 @pytest.mark.parametrize("dialect", [SNOWFLAKE, BIGQUERY], ids=lambda dialect: dialect.name)
 def test_the_dialects_that_are_not_run_mean_the_same_to_sqlglot(duckdb, dialect):
     model = Model([member("logistic"), member("tree"), member("boosting")])

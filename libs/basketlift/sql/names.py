@@ -15,6 +15,7 @@ _KEYWORDS = {
     for phrase in (*dialect.tokenizer_class.KEYWORDS, *dialect.generator_class.RESERVED_KEYWORDS)
     for word in phrase.split()
 } | {
+    *("columns", "generated"),
     *("account", "collation", "concurrently", "connection", "current_path", "current_role"),
     *("database", "gscluster", "increment", "issue", "lambda", "organization", "pivot_longer"),
     *("pivot_wider", "system_user", "trigger", "try_cast", "unpack", "whenever"),
