@@ -84,6 +84,20 @@ def warehouse(
     return {name: pd.DataFrame(columns) for name, columns in tables.items()}
 
 
+def league(players=900, seasons=12):
+    """A row for each player and season. Whoever misses one has nearly always retired."""
+    random = np.random.default_rng(0)
+    first = random.integers(-4, seasons, players)
+    last = first + random.geometric(0.2, players)
+    player, season = np.nonzero(
+        (np.arange(seasons) >= first[:, None]) & (np.arange(seasons) < last[:, None])
+    )
+    games = pd.DataFrame({"player_id": player + 1000, "season": 2001 + season})
+    games["goals"] = random.poisson(5, len(games))
+    games["role"] = np.array(["back", "wing", "keeper"])[(player + (season > 9)) % 3]
+    return games
+
+
 def flat(tables):
     """One row a line, with its order's and its product's columns."""
     lines = tables["lines"].merge(tables["orders"]).merge(tables["products"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drafting.drafts import START, flat, warehouse
+from drafting.drafts import START, flat, league, warehouse
 
 LOOKUPS = {
     "lines": {"orders": "order_id", "products": "product_id"},
@@ -182,3 +182,71 @@ def test_receipts_that_are_numbered_anew_need_their_store_and_day(draft):
 def test_without_a_receipt_a_basket_is_a_visit(draft):
     sales = flat(warehouse())[["customer_id", "order_date", "product_name"]]
     assert draft(sales=sales).baskets == ("sales", ["customer_id", "order_date"], "product_name")
+
+
+def check_ups(**columns):
+    """80 patients come six times, and have twelve rows each time."""
+    patient, visit, row = (each.ravel() for each in np.indices((80, 6, 12)))
+    random = np.random.default_rng(0)
+    day = START + pd.to_timedelta(patient // 2 + 30 * visit, "D")
+    made = {name: make(random, visit, row) for name, make in columns.items()}
+    return {"patient_id": patient + 100, "taken": day} | made
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"test_id": lambda random, visit, row: row},
+        {"ward": lambda random, visit, row: random.integers(60, size=len(row)).astype("U2") + "W"},
+        {
+            "visit_id": lambda random, visit, row: np.arange(len(row)) // 12,
+            "test": lambda random, visit, row: [f"T{number}" for number in row],
+            "found": lambda random, visit, row: np.where(
+                row, random.integers(300, size=len(row)) / 10, "<0.2"
+            ),
+        },
+    ],
+)
+def test_what_was_measured_on_one_day_is_no_basket(draft, columns):
+    assert "baskets" not in draft(labs=check_ups(**columns)).settings
+
+
+def test_visits_that_are_numbered_for_each_patient_do_not_share_a_basket(draft):
+    given = check_ups(
+        visit=lambda random, visit, row: visit,
+        drug_id=lambda random, visit, row: random.integers(90, size=len(row)),
+    )
+    assert draft(given=given).baskets == ("given", ["patient_id", "taken"], "drug_id")
+
+
+def test_years_date_the_rows_of_people_who_come_back(draft):
+    drafted = draft(games=league())
+    assert drafted.of_tables("time") == {"games": "season"}
+    assert drafted.of_tables("columns") == {"games": {"season": {"type": "date", "format": "yyyy"}}}
+    assert drafted.project(0).target.entity == "player_id"
+
+
+def test_years_stay_numbers_beside_days_or_months_and_without_people(draft, folder):
+    games = league()
+    cars = games.rename(columns={"player_id": "dealer_id", "season": "year"})
+    injuries = games[["player_id"]].assign(day=START + pd.to_timedelta(games.index % 900, "D"))
+    for tables in (
+        {"games": games, "injuries": injuries},
+        {"games": games.assign(month=games.index % 12 + 1)},
+        {"cars": cars},
+    ):
+        assert draft(**tables).of_tables("columns") == {}
+        for file in folder.iterdir():
+            file.unlink()
+
+
+def test_events_that_stop_early_get_no_time_unless_they_would_then_leak(draft):
+    tables = warehouse()
+    early = tables["orders"].query("order_date < '2023-03-01'")
+    calls = early[["customer_id", "order_date"]].rename(columns={"order_date": "called"})
+    refunds = early[["order_id", "shipped_date"]].rename(columns={"shipped_date": "refunded"})
+    drafted = draft(**tables, calls=calls, refunds=refunds)
+    assert set(drafted.of_tables("time")) == {"orders", "lines", "refunds"}
+    lag = (tables["orders"]["order_date"].max() - calls["called"].max()).days + 1
+    assert f"add `time: called`, and `max_lag: {lag}d`" in drafted.text
+    assert "calls" not in str(drafted.targets)

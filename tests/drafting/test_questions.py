@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from drafting.drafts import START, flat, warehouse
+from drafting.drafts import START, flat, league, warehouse
 
 DAY = pd.Timedelta(days=1)
 
@@ -139,3 +139,25 @@ def test_a_recorded_outcome_is_offered(draft, columns, expected):
     drafted = draft(people={name: np.resize(values, 60) for name, values in columns.items()})
     assert drafted.targets == [{"table": "people"} | expected]
     assert drafted.project(0).target.column == expected["column"]
+
+
+def test_those_who_left_seasons_ago_are_not_asked_about(draft):
+    games = league()
+    drafted = draft(games=games.assign(played=games.pop("season").astype(str) + "-10-31"))
+    assert drafted.targets[0]["active"] == drafted.targets[0]["horizon"] == "12mo"
+
+    squads = league().groupby("season")["player_id"].agg(set)
+    gone = [p not in squads[year + 1] for year in (2009, 2010, 2011) for p in squads[year]]
+    assert f"stay away in the next 12 months? Lately {np.mean(gone):.0%} did." in drafted.text
+
+
+def test_no_question_repeats_who_comes_or_asks_what_they_are(draft):
+    games = league()
+    games["played"] = games.pop("season").astype(str) + "-10-31"
+    games["club"] = [f"Club {number % 45}" for number in range(len(games))]
+    who = games[["player_id", "played"]]
+    drafted = draft(games=games, wages=who[1:], awards=who[games["goals"] > 6])
+    assert [(t["events"], t.get("any")) for t in drafted.targets] == [
+        ("games", None),
+        ("awards", True),
+    ]

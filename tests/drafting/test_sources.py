@@ -6,7 +6,7 @@ from deltalake import write_deltalake
 from drafting.drafts import flat, warehouse
 
 from basketlift.drafting import sketches
-from basketlift.drafting.writing import next_step
+from basketlift.drafting.writing import draft_project, next_step
 from basketlift.engine.storage import LocalStorage
 from basketlift.errors import DataRefused
 from basketlift.mart.extracts import find_extracts
@@ -81,3 +81,23 @@ def test_a_large_file_is_read_in_part_and_trusted_no_further(draft, folder, monk
 
 def test_a_tables_name_keeps_its_accented_letters(draft):
     assert list(draft(Verkäufe={"a": [1, 2]}).settings["tables"]) == ["verkaufe"]
+
+
+@pytest.mark.parametrize(("other", "is_settled"), [("order_date", True), ("shipped_date", False)])
+def test_a_column_of_mixed_dates_leaves_its_table_drafted(draft, other, is_settled):
+    tables = warehouse()
+    orders = tables["orders"][["order_id", "customer_id", other]]
+    began = orders[other].astype(str)
+    orders = orders.assign(began=began.where(orders.index % 20 > 0, began.str[:7]))
+    drafted = draft(orders=orders, customers=tables["customers"])
+    assert drafted.of_tables("lookup") == {"orders": {"customers": "customer_id"}}
+    assert "column began mixes date formats" in drafted.text
+    assert ("To settle" not in drafted.text) == is_settled
+    assert drafted.of_tables("columns") == ({"orders": {"began": "string"}} if is_settled else {})
+
+
+@pytest.mark.parametrize(("path", "name"), [("Shop/data", "shop"), ("data/Shop", "shop")])
+def test_the_project_is_named_after_a_folder_that_says_something(tmp_path, path, name):
+    (tmp_path / path).mkdir(parents=True)
+    (tmp_path / path / "t.csv").write_text("a,b\n1,2\n")
+    assert f"\nname: {name}\n" in draft_project(tmp_path / path, tmp_path)

@@ -33,9 +33,10 @@ def as_date(day: int) -> date:
     return EPOCH + timedelta(int(day))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class History:
     table: DraftTable
+    entity: Column
     rows: Codes
     """The table's rows that are events of some entity."""
     entities: Codes
@@ -51,7 +52,13 @@ class History:
         if table.returns:
             is_event &= table.columns[table.returns].numbers > 0
         rows = np.flatnonzero(is_event)
-        return cls(table, rows, entities[rows], (days[rows] - first).astype(np.int64))
+        return cls(
+            table,
+            table.columns[entity],
+            rows,
+            entities[rows],
+            (days[rows] - first).astype(np.int64),
+        )
 
     @cached_property
     def span(self) -> int:
@@ -69,6 +76,18 @@ class History:
         back = days[days["nunique"] > 1]
         gaps = (back["max"] - back["min"]) / (back["nunique"] - 1)
         return float(gaps.median()) if len(back) else None
+
+    def share_of_visits(self, other: "History") -> float:
+        """The share of another table's visits that are in this one too."""
+        return float(other._visits.isin(self._visits).mean()) if other.visits else 0.0
+
+    @cached_property
+    def _visits(self) -> pd.Index:
+        """Hashes of an id and a day, since each table has its own codes and first day."""
+        assert self.table.time is not None
+        ids = pd.util.hash_array(self.entity.ids.to_numpy(zero_copy_only=False))[self.entities]
+        days = np.floor(self.table.time.numbers[self.rows]).astype(np.int64)
+        return pd.Index(ids.view(np.int64) + days).unique()
 
     def trial(self, horizon: int, active: int | None) -> "Trial":
         """Examples at the latest cutoffs, a horizon apart. `active` is None for all history."""
@@ -101,15 +120,20 @@ class Trial:
         return sum(self.examples)
 
     @property
+    def returned(self) -> int:
+        return count_distinct(self.example_of)
+
+    @property
     def return_rate(self) -> float:
-        return count_distinct(self.example_of) / max(1, self.total)
+        return self.returned / max(1, self.total)
 
     @property
     def counts_vary(self) -> bool:
-        """Whether some examples have more events than others. Readings come at a set pace."""
+        """Whether a count says more than who comes. Readings and annual rows come at a set pace."""
         counts = np.unique(self.example_of, return_counts=True)[1]
-        counts = np.pad(counts, (0, self.total - len(counts)))
-        return bool(len(self.rows) and counts.std() > 0.2 * counts.mean())
+        return bool(
+            len(counts) and counts.std() > 0.2 * counts.mean() and np.mean(counts > 1) > 0.2
+        )
 
     def rates(self, column: Column) -> Numbers:
         """For each level, the share of the examples that have an event with it."""

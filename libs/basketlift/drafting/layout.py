@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,13 @@ _MOST_ROWS_KEYED = 500_000
 """Holding a larger table of facts to its key would slow each load, and nothing needs that key."""
 
 
+class Lag(NamedTuple):
+    time: str
+    newest: date
+    days: int
+    """From then to the end of the events that are asked about."""
+
+
 @dataclass(frozen=True, eq=False)
 class DraftTable:
     sketch: Sketch
@@ -32,6 +41,8 @@ class DraftTable:
     time: Column | None = None
     returns: str | None = None
     """The quantity whose negative values are to be left out."""
+    lag: Lag | None = None
+    """Why a table of events has no `time`."""
 
     @property
     def name(self) -> str:
@@ -110,11 +121,11 @@ class Layout:
         inherited = self._header_times(table)
         return max(inherited, key=lambda column: count_distinct(column.days), default=own)
 
-    def _only_follows_a_sale(self, table: DraftTable, date: Column) -> bool:
+    def _only_follows_a_sale(self, table: DraftTable, day: Column) -> bool:
         """As the day on which a line was shipped does."""
         has_item = any(self.kind_of(c) is names.Kind.THING for c in table.sketch.columns.values())
         is_about_it = names.ASIDE.search(table.name)
-        return has_item and bool(names.ASIDE.search(date.name)) and not is_about_it
+        return has_item and bool(names.ASIDE.search(day.name)) and not is_about_it
 
     def _has_actor(self, table: DraftTable) -> bool:
         """Whether its rows are the doings of someone, as orders are, and campaigns are not."""

@@ -70,6 +70,7 @@ CATEGORY = (
     _words("subcategory|sub_category|type|kind|brand|action|event"),
 )
 """Groupings, the likeliest to be worth a question first."""
+GOODS = _words(Kind.THING.value)
 WORTH = _words("price|value|sale|revenue|count|cnt")
 NO_LEVEL = re.compile(r"\W*(other|unknown|misc\w*|none|n/?a|coupon\W.*|postage|manual)?\W*", re.I)
 """Values that name no real category."""
@@ -105,6 +106,10 @@ ENDING = re.compile(
     r"return|refund|cancel|(^|_)review|(^|_)rating|outcome|status|default|churn|complaint"
 )
 """Tables that are filled in some time after the rows that they are about."""
+YEAR = re.compile(r"((fiscal|school|academic|tax|report(ing)?)_)?(year|yr|season|jahr)(_?id)?")
+"""The year that a row is about, and not that of a birth or a model."""
+PART_OF_A_YEAR = re.compile(r"(quarter|month|week|day|term|semester)(_?(id|no|num|number))?")
+ANY_FOLDER = re.compile("data|raw|(extract|export|input|table|file|csv)s?|parquet")
 VERSION = re.compile(r"valid_?(from|since|start)|effective|^eff_|^(start|from|as_of)(_?date|_dt)?$")
 
 

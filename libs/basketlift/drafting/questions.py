@@ -22,8 +22,12 @@ class Horizon(NamedTuple):
     days: int
     written: str
     words: str
-    active: str
-    """Three times as long. Whoever has been away for longer has left already."""
+    thrice: str
+
+
+class Span(NamedTuple):
+    days: int
+    written: str
 
 
 HORIZONS = (
@@ -41,7 +45,11 @@ _HORIZONS_NEEDED = 5
 """For some past, training, two forward folds and a test."""
 _FEWEST_OF_A_CLASS, _LEAST_RATE = 15, 0.01
 _MOST_LAPSING = 0.6
+_GONE = 0.25
+"""Of the rate at which the others come back."""
 _MOST_LEVELS = 1000
+_LEAST_PLAIN_RATE = 0.05
+_SAME_VISITS = 0.7
 _FEW_ENTITIES = 200
 _FEW_FOR_YES_OR_NO = "They may be too few to tell."
 
@@ -53,7 +61,7 @@ class Offer:
 
 
 def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> Offer:
-    histories = _histories(layout, entity.name)
+    histories = histories_of(layout, entity.name)
     main = histories[0]
     horizon = _horizon(main)
     if horizon is None:
@@ -70,13 +78,15 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
         # An amount tells more of each entity than a yes or a no does.
         hedged = [replace(q, words=f"{q.words} {_FEW_FOR_YES_OR_NO}") for q in yes_or_no]
         questions = [*asker.spend(), *hedged]
-    for other in histories[1:]:
-        if own_horizon := _horizon(other):
+    # The tables that have least of the same visits ask most that is new.
+    shares = {other: other.share_of_visits(main) for other in histories[1:]}
+    for other in sorted(shares, key=shares.__getitem__):
+        if shares[other] < _SAME_VISITS and (own_horizon := _horizon(other)):
             questions += _Asker(entity.name, own_horizon, other).recurring()
     return Offer(questions, list(asker.notes()))
 
 
-def _histories(layout: Layout, entity: str) -> list[History]:
+def histories_of(layout: Layout, entity: str) -> list[History]:
     """First the table in which entities spend money, or else that with most of their visits."""
     tables = [t for t in layout.tables.values() if t.is_events and entity in t.columns]
     histories = [History.of(table, entity) for table in tables]
@@ -100,12 +110,23 @@ def _horizon(history: History) -> Horizon | None:
     return min(suited, possible[-1]) if possible else None
 
 
+def _active(history: History, horizon: Horizon) -> Span:
+    """Three horizons, or one where few come back after missing one: those have left already."""
+    newest, all_three = (history.trial(horizon.days, n * horizon.days) for n in (1, 3))
+    absent = all_three.total - newest.total
+    returned = all_three.returned - newest.returned
+    if absent >= _FEWEST_OF_A_CLASS and returned / absent < _GONE * newest.return_rate:
+        return Span(horizon.days, horizon.written)
+    return Span(3 * horizon.days, horizon.thrice)
+
+
 class _Asker:
     """Asks about the recently active, unless most of them stay away: then it asks about all."""
 
     def __init__(self, entity: str, horizon: Horizon, main: History) -> None:
         self.entity, self.horizon, self.main = entity, horizon, main
-        recent = main.trial(horizon.days, 3 * horizon.days)
+        self.active = _active(main, horizon)
+        recent = main.trial(horizon.days, self.active.days)
         self.are_regulars = not recent.total or recent.return_rate >= 1 - _MOST_LAPSING
         self.trial = self._trial(main)
         self.money = find_money(main.table)
@@ -181,11 +202,13 @@ class _Asker:
         is_shop = money and (has_items or names.Kind.THING in kinds)
         for column in _groupings(layout, history, items):
             rates = trial.rates(column)
+            is_named = column in items or names.rank(column.name, names.CATEGORY) is not None
+            least = 0 if is_named else _LEAST_PLAIN_RATE
             sizes = trial.totals(column, money.values) if money else rates
             for level in np.lexsort((-sizes, rates > 0.5))[:_MOST_LEVELS]:
                 value = column.ids[level].as_py()
                 # A level that nearly all who come have would only ask again who comes.
-                is_telling = rates[level] <= 0.85 * trial.return_rate
+                is_telling = least <= rates[level] <= 0.85 * trial.return_rate
                 is_real = not names.NO_LEVEL.fullmatch(value)
                 if is_telling and is_real and _can_be_learnt(rates[level], trial):
                     condition = _equals(column, level)
@@ -197,13 +220,12 @@ class _Asker:
                     break
 
     def _trial(self, history: History) -> Trial:
-        days = self.horizon.days
-        return history.trial(days, 3 * days if self.are_regulars else None)
+        return history.trial(self.horizon.days, self.active.days if self.are_regulars else None)
 
     def _ask(self, history: History, words: str, **label: Setting) -> Question:
         target: dict[str, Setting] = {"events": history.table.name, "entity": self.entity}
         if self.are_regulars:
-            target["active"] = self.horizon.active
+            target["active"] = self.active.written
         return Question(words, target | {"horizon": self.horizon.written} | label)
 
 
@@ -219,7 +241,9 @@ def _groupings(layout: Layout, history: History, items: Sequence[Column]) -> lis
         is_plain = rank is None and not is_item
         if is_plain and not (column.is_text and _describes_events(layout, column)):
             continue
-        varies = share_varying(column.codes[history.rows], history.entities) > 0.1
+        # Without a name to go by, a level that most entities keep says what they are, not do.
+        least = 0.5 if is_plain else 0.1
+        varies = share_varying(column.codes[history.rows], history.entities) > least
         if varies and column.filled_share > 0.5 and not is_personal(column):
             is_coded = not column.is_text or names.is_id(column.name)
             place = len(names.CATEGORY) if rank is None else rank
@@ -230,7 +254,8 @@ def _groupings(layout: Layout, history: History, items: Sequence[Column]) -> lis
 def _describes_events(layout: Layout, column: Column) -> bool:
     """Whether it could say what an event was of. A status may have been set long after."""
     is_elsewhere = layout.kind_of(column) in (names.Kind.PLACE, names.Kind.STAFF)
-    return 3 <= column.distinct <= 50 and not is_elsewhere and "status" not in column.name
+    is_unfit = is_elsewhere or names.is_id(column.name) or "status" in column.name
+    return 3 <= column.distinct <= 50 and not is_unfit
 
 
 def _can_be_learnt(rate: float, trial: Trial) -> bool:

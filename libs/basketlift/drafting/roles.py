@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from basketlift.drafting import names
 from basketlift.drafting.columns import (
@@ -22,6 +23,7 @@ FEWEST_ENTITIES = 20
 _CONSTANT = 0.02
 """The share of groups in which a column may vary, and still belong to the group as a whole."""
 _MOST_ITEMS = 10_000
+_PANEL = 0.5
 _STANDING = {Kind.PERSON: 4, Kind.ACCOUNT: 3, None: 2, Kind.STAFF: 1, Kind.PLACE: 0}
 """How likely each kind of id is to be the one that questions are about."""
 
@@ -97,14 +99,38 @@ def find_baskets(layout: Layout, entity: Column | None) -> Baskets | None:
     for table in sorted(layout.tables.values(), key=lambda table: -table.sketch.rows):
         if table.sketch.is_baskets and table.sketch.rows:
             return Baskets(table, (table.columns["basket"],), table.columns["item"])
-        basket: tuple[Column, ...] = ()
-        if found := _basket_id(layout, table):
-            basket = (found, *_needed_beside(layout, table, found))
-        elif entity and entity.name in table.columns and table.is_events and table.time:
-            basket = table.columns[entity.name], table.time
-        if basket and (item := _item(layout, table, basket)):
+        owner = table.columns.get(entity.name) if entity else None
+        basket = numbered = _numbered_basket(layout, table, owner)
+        if not numbered and owner and table.is_events and table.time:
+            basket = owner, table.time
+        item = _item(layout, table, basket) if basket else None
+        if item and (numbered or _is_chosen(layout, table, item)) and not _is_a_panel(basket, item):
             return Baskets(table, basket, item)
     return None
+
+
+def _numbered_basket(layout: Layout, table: DraftTable, owner: Column | None) -> tuple[Column, ...]:
+    if (found := _basket_id(layout, table)) is None:
+        return ()
+    basket = (found, *_needed_beside(layout, table, found))
+    if owner and table.time and table.time in basket:
+        # Visits that are numbered for each patient leave several in one basket, even on one day.
+        groups = combined([*(column.codes for column in basket[:-1]), table.time.days])
+        return basket if share_varying(owner.codes, groups) <= _CONSTANT else ()
+    return basket
+
+
+def _is_chosen(layout: Layout, table: DraftTable, item: Column) -> bool:
+    """Whether anything but their falling on one day makes a basket of some rows."""
+    is_goods = layout.kind_of(item) is Kind.THING or names.GOODS.search(f"{item.table}_{item.name}")
+    is_a_kind = names.rank(item.name, names.CATEGORY) is not None
+    return bool(is_goods or is_a_kind or find_money(table))
+
+
+def _is_a_panel(basket: tuple[Column, ...], item: Column) -> bool:
+    """Whether the usual basket has most of the items, as with the tests of a check-up."""
+    groups = combined([column.codes for column in basket])
+    return count_distinct(groups, item.codes) > _PANEL * count_distinct(groups) * item.distinct
 
 
 def _basket_id(layout: Layout, table: DraftTable) -> Column | None:
@@ -182,7 +208,16 @@ def _could_name_items(layout: Layout, column: Column) -> bool:
         return False
     kind = layout.kind_of(column)
     is_id = kind or layout.link_of(column) or names.is_id(column.name)
-    return kind in (Kind.THING, None) and bool(column.is_text or (column.is_integer and is_id))
+    is_words = column.is_text and not _is_mostly_numbers(column)
+    is_a_code = is_id and (column.is_text or column.is_integer)
+    return kind in (Kind.THING, None) and bool(is_words or is_a_code)
+
+
+def _is_mostly_numbers(column: Column) -> bool:
+    """As results are that a few such as `<0.2` keep from being typed."""
+    are_numbers = np.asarray(pc.match_substring_regex(column.ids, r"^-?\d+([.,]\d+)?$"))
+    has_fractions = pc.any(pc.match_substring_regex(column.ids, r"^-?\d+[.,]\d+$")).as_py()
+    return bool(has_fractions and column.counts[are_numbers].sum() > column.filled / 2)
 
 
 def is_personal(column: Column) -> bool:

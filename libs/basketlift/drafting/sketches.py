@@ -1,8 +1,10 @@
 """A table as far as a bounded reading of its files shows it, typed as the mart would type it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,18 +14,25 @@ from basketlift.errors import DataRefused
 from basketlift.mart.extracts import Extract
 from basketlift.mart.files import file_stats
 from basketlift.mart.parts import parts_of
-from basketlift.mart.schema import BOOKKEEPING, decide_schema
-from basketlift.mart.source_stats import gather_stats
+from basketlift.mart.schema import BOOKKEEPING, Schema, decide_schema
+from basketlift.mart.source_stats import SourceStats, gather_stats
 from basketlift.mart.sources.part import Part
 from basketlift.mart.sources.text import TextPart
 from basketlift.mart.text.layout import Cells
 from basketlift.mart.text.scanning import Split
+from basketlift.mart.values.inference import FileStats, TypeInference
+from basketlift.project.tables import Column as Declared
 from basketlift.project.tables import Table
 
 TABLE_BYTES, FOLDER_BYTES = 160 << 20, 640 << 20
 """How much is read, as cells in memory."""
 _MOST_FILES = 400
 _RAGGED = 0.2
+
+
+class Unclear(NamedTuple):
+    refusal: DataRefused
+    is_date: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,10 @@ class Sketch:
     is_baskets: bool = False
     problem: str | None = None
     """Why the mart would refuse it as it is."""
+    unclear: dict[str, Unclear] = field(default_factory=dict)
+    """The columns that have no one reading, and are sketched as text."""
+    year: str | None = None
+    """The column of years that is sketched as dates."""
 
     @property
     def name(self) -> str:
@@ -74,7 +87,7 @@ def _read(source: Source, budget: int, *, is_baskets: bool) -> Sketch:
     files = [
         (file_stats(part, stats), stats) for (part, _), stats in zip(opening, found, strict=True)
     ]
-    schema = decide_schema(source.name, table, "UTC", files, {})
+    schema, unclear = _schema(source.name, table, files)
     typed = [
         rows
         for number, (_, batches) in enumerate(opening)
@@ -88,7 +101,25 @@ def _read(source: Source, budget: int, *, is_baskets: bool) -> Sketch:
         if not pa.types.is_binary(rows[name].type)
     }
     # The files of a Delta table also hold the rows of its earlier versions.
-    return Sketch(source, columns, len(rows), is_whole and not source.is_delta, is_baskets)
+    is_whole = is_whole and not source.is_delta
+    return Sketch(source, columns, len(rows), is_whole, is_baskets, unclear=unclear)
+
+
+def _schema(
+    name: str, table: Table, files: list[tuple[FileStats, SourceStats]]
+) -> tuple[Schema, dict[str, Unclear]]:
+    """One column that the mart would refuse does not hide what the others show."""
+    with suppress(DataRefused):
+        return decide_schema(name, table, "UTC", files, {}), {}
+    inference, unclear = TypeInference(name, table, "UTC", [file for file, _ in files]), {}
+    texts = (c for _, stats in files for c, kinds in stats.kinds.items() if "text" in kinds)
+    for column in dict.fromkeys(texts):
+        try:
+            inference.readings(column)
+        except DataRefused as refusal:
+            unclear[column] = Unclear(refusal, inference.infer(column) in ("date", "timestamp"))
+    as_text = table.model_copy(update={"columns": dict.fromkeys(unclear, Declared(type="string"))})
+    return decide_schema(name, as_text, "UTC", files, {}), unclear
 
 
 def _opening(

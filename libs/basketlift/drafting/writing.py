@@ -4,15 +4,19 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from basketlift.drafting import names
 from basketlift.drafting.columns import Column
 from basketlift.drafting.history import as_date, period
 from basketlift.drafting.keys import nearly_key
+from basketlift.drafting.lags import undated_for_their_lag
 from basketlift.drafting.layout import DraftTable, Layout
+from basketlift.drafting.names import Kind
 from basketlift.drafting.outcomes import named_outcomes, placed_outcome
-from basketlift.drafting.questions import Offer, event_questions
+from basketlift.drafting.questions import Offer, event_questions, histories_of
 from basketlift.drafting.quoting import Setting, comment, source_path, yaml_value
 from basketlift.drafting.roles import Baskets, find_baskets, find_entity
-from basketlift.drafting.sketches import sketch_folder
+from basketlift.drafting.sketches import Sketch, sketch_folder
+from basketlift.drafting.years import dated_by_year
 from basketlift.errors import DataRefused
 from basketlift.project.fields import snake_case
 from basketlift.project.quoting import sql_name
@@ -30,12 +34,14 @@ def draft_project(folder: Path, beside: Path) -> str:
             f"{folder} holds no extracts with rows.",
             "They end in .csv, .txt, .parquet, .xlsx or .jsonl.",
         )
-    layout = Layout(sketches)
-    entity = find_entity(layout)
+    layout, entity = _layout_and_entity(sketches)
     baskets = find_baskets(layout, entity)
+    if entity:
+        late = undated_for_their_lag(layout, histories_of(layout, entity.name))
+        layout.tables |= {table.name: table for table in late}
     lines = [
         "# Drafted from the files' names and values. Check each guess.",
-        f"name: {yaml_value(snake_case(folder.name) or 'project')}",
+        f"name: {yaml_value(_project_name(folder))}",
         "",
         "tables:",
         *(f"  {line}" for table in layout.tables.values() for line in _table(table, beside)),
@@ -43,6 +49,26 @@ def draft_project(folder: Path, beside: Path) -> str:
         *_questions(_offer(layout, entity, baskets)),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _project_name(folder: Path) -> str:
+    """It heads every report, so a folder such as `data` gives way to the one that holds it."""
+    own, outer = (snake_case(each.name) for each in (folder, folder.parent))
+    return (outer if names.ANY_FOLDER.fullmatch(own) else own) or own or "project"
+
+
+def _layout_and_entity(sketches: list[Sketch]) -> tuple[Layout, Column | None]:
+    """Years date rows only where no day does. Beside days, they would be seen months too early."""
+    layout = Layout(sketches)
+    has_days = any(table.time for table in layout.tables.values())
+    yearly = sketches if has_days else [dated_by_year(sketch) for sketch in sketches]
+    if any(sketch.year for sketch in yearly):
+        by_year = Layout(yearly)
+        entity = find_entity(by_year)
+        is_named = entity and by_year.kind_of(entity) in (Kind.PERSON, Kind.ACCOUNT)
+        if entity and is_named and event_questions(by_year, entity, None).questions:
+            return by_year, entity
+    return layout, find_entity(layout)
 
 
 def next_step(draft: str) -> str:
@@ -63,6 +89,7 @@ def _table(table: DraftTable, beside: Path) -> Iterator[str]:
         "source": paths[0] if len(paths) == 1 else paths,
         "sheet": source.sheet,
         "format": "baskets" if sketch.is_baskets else None,
+        "columns": _declared_columns(table),
         "key": table.key,
         "time": table.time.name if table.time else None,
         "lookup": {link.parent.name: _one_or_more(link.on) for link in table.links},
@@ -75,12 +102,37 @@ def _table(table: DraftTable, beside: Path) -> Iterator[str]:
         yield f"  where: {condition}  # Negative quantities look like returns."
 
 
+def _declared_columns(table: DraftTable) -> dict[str, Setting]:
+    declared: dict[str, Setting] = dict.fromkeys(_left_as_text(table), "string")
+    if table.sketch.year:
+        declared[table.sketch.year] = {"type": "date", "format": "yyyy"}
+    return declared
+
+
+def _left_as_text(table: DraftTable) -> list[str]:
+    """Unclear dates that the table can do without, since another says when its rows happened."""
+    time = table.time.name if table.time else table.lag and table.lag.time
+    if not time or names.ASIDE.search(time) or names.JOINED.search(time):
+        return []
+    return [name for name, unclear in table.sketch.unclear.items() if unclear.is_date]
+
+
 def _notes(table: DraftTable) -> Iterator[str]:
     sketch = table.sketch
     if sketch.problem:
         yield from (f"{_TO_SETTLE}: {line}" for line in sketch.problem.splitlines())
         return
+    for name, unclear in sketch.unclear.items():
+        if name in _left_as_text(table):
+            yield f"{unclear.refusal.cause} It is kept as text."
+        else:
+            yield f"{_TO_SETTLE}: {unclear.refusal}"
     yield _summary(table)
+    if lag := table.lag:
+        yield "A run would take it for a late extract, so it has no `time`, and gives no features."
+        yield f"If it is complete, add `time: {lag.time}`, and `max_lag: {lag.days}d` at the top."
+    elif sketch.year:
+        yield f"Only {sketch.year} dates it, so a row counts from 1 January."
     listed = f"Columns: {', '.join(sketch.columns)}"
     yield from textwrap.wrap(listed, _WIDTH, subsequent_indent="  ", max_lines=_MOST_COLUMN_LINES)
     if "c1" in sketch.columns:
@@ -101,6 +153,8 @@ def _summary(table: DraftTable) -> str:
     rows = rows if table.sketch.is_whole else f"{rows} were read"
     if table.is_versioned:
         return f"A dimension with a row for each version: {rows}."
+    if table.lag:
+        return f"Facts that end early: {rows}, the newest of {table.lag.newest}."
     if table.time is None:
         return f"A dimension: {rows}." if table.is_looked_up else f"Undated: {rows}."
     days = period(table.time)
