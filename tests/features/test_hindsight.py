@@ -84,5 +84,15 @@ def test_quantiles_of_a_lifetime_count_are_found_though_they_share_out_ties():
 def test_names_that_say_so():
     for name in ("lifetime_orders", "customer_ltv", "last_order_date", "spend_to_date"):
         assert named_in_hindsight(name)
-    for name in ("last_name", "lifetime_member", "total_children", "birth_date", "region"):
+    for name in ("death_year", "is_deceased", "cancellation_reason", "exit_month"):
+        assert named_in_hindsight(name)
+    for name in (
+        "birth_year",
+        "death_benefit",
+        "last_name",
+        "lifetime_member",
+        "total_children",
+        "birth_date",
+        "region",
+    ):
         assert not named_in_hindsight(name)

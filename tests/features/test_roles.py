@@ -1,6 +1,7 @@
 """What `auto` makes of a table's columns, and the groups that follow."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from basketlift.features.auto.events import Budget, EventPlan
@@ -145,3 +146,91 @@ def test_a_rare_event_is_no_attribute_but_a_tier_that_seldom_changes_is():
     )
     roles = roles_of(profile, Columns(kinds, kinds), True)
     assert (roles.varying.columns, roles.fixed.columns) == (["bounced"], ["tier"])
+
+
+def test_a_product_that_was_discontinued_since_is_not_used():
+    profile, kinds = table(amount=levels(900), discontinued=levels(2))
+    assert roles_of(profile, Columns(kinds, ["amount"]), True).unsafe == ["discontinued"]
+
+
+def test_a_period_is_no_level_but_a_day_of_the_week_is():
+    profile, kinds = table(
+        term_id=lambda random, who, day: day // 20,
+        shift_id=lambda random, who, day: day % 7,
+        order_id=lambda random, who, day: day * 200 + who,
+    )
+    assert roles_of(profile, Columns(kinds, kinds), True).varying.labels == ["shift_id", "order_id"]
+
+
+def test_a_small_budget_goes_to_numbers_that_tell_most_and_differ():
+    effort, luck = np.random.default_rng(1).random((2, ROWS))
+
+    def near(source, noise):
+        return lambda random, who, day: source + noise * random.random(ROWS)
+
+    profile, kinds = table(
+        spell=lambda random, who, day: 1 + (random.random(ROWS) < 0.05) * levels(3)(random, 0, 0),
+        runs=near(effort, 0.7),
+        hits=near(effort, 0.7),
+        innings=near(effort, 0),
+        saves=near(luck, 0),
+    )
+    numbers = roles_of(profile, Columns(kinds, kinds), True).varying.numbers
+    assert numbers[:2] == ["innings", "saves"]
+
+
+def test_a_row_number_and_the_day_of_a_course_are_not_summed():
+    profile, kinds = table(
+        seq=lambda random, who, day: pd.Series(who).groupby(who).cumcount().to_numpy() + 1,
+        dy=lambda random, who, day: day + 7 * who,
+        dose=levels(900),
+    )
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert summed(found) == {"dose"}
+    assert found["latest"]["shared"] == ["dy"]
+
+
+@pytest.mark.parametrize(("date", "late"), [("fin_on", {"n", "fin_dy"}), ("due_on", set())])
+def test_numbers_that_count_up_to_a_later_date_are_read_from_then(date, late):
+    wait = np.random.default_rng(1).integers(1, 400, ROWS)
+    profile, kinds = table(
+        dose=levels(900),
+        status=levels(3),
+        n=lambda random, who, day: wait * 24,
+        fin_dy=lambda random, who, day: day + wait + 3 * who,
+        **{date: lambda random, who, day: (day + wait) * DAY},
+    )
+    roles = roles_of(profile, Columns(kinds, kinds, is_updated=True), True)
+    assert (set(roles.late.columns), roles.ended) == (late, date if late else None)
+    assert roles.unsafe == ["status"]
+
+
+@pytest.mark.parametrize(("number", "reading"), [("res", "res"), ("sales_amount", None)])
+def test_a_panel_of_readings_is_known_by_its_values(number, reading):
+    random = np.random.default_rng(0)
+    who, day = (np.repeat(random.integers(n, size=ROWS // 6), 6) for n in (200, 900))
+    test = np.arange(ROWS) % 6
+    found = np.round(random.normal(10 + 4 * test, 1), 1)
+    made = {"category": test, "limit": test * 5 % 6, number: found, "item": found * 10 % 97}
+    profile = Profile(who, day * DAY, {name: each.astype(float) for name, each in made.items()})
+    kinds = {column: "category" if column in TEXTS else "number" for column in made}
+    roles = roles_of(profile, Columns(kinds, kinds), True)
+    assert (roles.reading, roles.reading_kind) == (reading, reading and "category")
+    assert set(roles.varying.columns) == ({"res", "category"} if reading else set(made))
+
+
+def test_readings_that_never_recur_leave_the_other_columns():
+    profile, kinds = table(
+        test_id=levels(6), value=lambda random, who, day: random.random(ROWS), ward_id=levels(9)
+    )
+    roles = roles_of(profile, Columns(kinds, kinds), True)
+    assert (roles.reading, roles.varying.labels) == ("value", ["test_id", "ward_id"])
+
+
+def test_a_basket_is_no_panel_though_each_item_has_its_size():
+    item = np.random.default_rng(1).integers(40, size=ROWS)
+    profile, kinds = orders(
+        item_id=lambda random, who, day: item,
+        grams=lambda random, who, day: item + random.random(ROWS),
+    )
+    assert roles_of(profile, Columns(kinds, kinds), True).reading is None

@@ -142,3 +142,16 @@ def test_the_outcome_that_a_lookup_brings_is_no_column_of_the_events():
         fees=("loan_id at* client_id day* bad", {"time": "at", "lookup": {"loans": "loan_id"}}),
     )
     assert [found.told_elsewhere(route) for route in found.events()] == [{"bad"}]
+
+
+def test_a_table_of_the_same_season_is_told_once():
+    season = {"key": ["player_id", "year_id"], "time": "at"}
+    found = routes(
+        asking("batting", "player_id"),
+        games=("player_id year_id at* starts", season),
+        batting=(
+            "player_id year_id on* hits at* starts",
+            {"time": "on", "lookup": {"games": ["player_id", "year_id"]}},
+        ),
+    )
+    assert found.told_elsewhere(found.events()[0]) == {"at", "starts"}

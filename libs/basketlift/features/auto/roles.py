@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
+from basketlift.features.auto import measures
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
+from basketlift.features.sweeps import DAY
 
 _CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
 _CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow|date_key|date_id)$")
-_AMOUNT = re.compile(r"amount|revenue|sales|spend|value|total|score|points")
+_MONEY = re.compile(r"amount|revenue|sales|spend|total")
+_AMOUNT = re.compile(rf"{_MONEY.pattern}|value|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
 _ENDING = re.compile(
     r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
     r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
 )
+_PLANNED = re.compile(
+    r"due|requir|expect|expir|sched|plan|promis|valid|matur|deadline|renew|next|start|begin|"
+    r"arriv|depart|check_?(in|out)|travel|appointment|event"
+)
+"""Dates that lie ahead of their row, and are known with it."""
 _STATE = re.compile(
     r"(^|_)(status|outcome|resolution|final|closed|resolved|repaid|returned|refunded|cancell?ed|"
     r"default(ed|_flag|$)|(charged?|writ(e|ten))_?off|churned|readmitted|outstanding|recovered|"
@@ -24,13 +33,17 @@ _STATE = re.compile(
 _ACCRUED = re.compile(
     r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count|score)(_|$)"
 )
-_STOCK = re.compile(r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity))(_|$)")
+_OF_TODAY = re.compile(
+    r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity)|"
+    r"discontinued|delisted|obsolete|deleted|archived)(_|$)|(^|_)is_(active|available|current)$"
+)
 """In a table that is looked up, these are today's figures and follow later sales."""
 _READING = re.compile(r"((test|lab|numeric)_)?(value|result|reading|measurement|score)(_?num)?")
 _READING_KIND = re.compile(
     r"(\w+_)?(test|analyte|measure|metric|parameter|sensor|indicator|vital|observation|loinc)"
     r"(_?(name|code|type|id))?"
 )
+_PASSING = 0.2
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
 
@@ -74,18 +87,11 @@ class Roles(NamedTuple):
     unsafe: list[str]
     """Changed after a row's time, and nobody knows when."""
     shared: list[str]
-    """Numbers that several rows repeat, as lines do an order's freight. They are not summed."""
-
-    @property
-    def reading(self) -> str | None:
-        """The number that holds measurements of several kinds, such as a laboratory's."""
-        return next(filter(_READING.fullmatch, self.varying.numbers), None)
-
-    @property
-    def reading_kind(self) -> str | None:
-        """The label that says what it measured."""
-        kinds = filter(_READING_KIND.fullmatch, self.varying.labels)
-        return next(kinds, None) if self.reading else None
+    """Numbers that are not summed: an order's freight on its lines, or the day of a course."""
+    reading: str | None
+    """The number that holds measurements of several kinds, such as a laboratory's."""
+    reading_kind: str | None
+    """The label that says what it measured."""
 
 
 def is_an_ending(date: str) -> bool:
@@ -97,57 +103,104 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     kinds, own = columns.kinds, columns.own
     filled = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
     dates = [column for column in filled if kinds[column] == "date"]
-    endings = [c for c in dates if dated and is_an_ending(c) and profile.share_later(c) > 0.1]
-    ended = max(
-        (column for column in endings if column in own), key=profile.share_later, default=None
-    )
+    later = [column for column in dates if dated and profile.share_later(column) > 0.1]
+    endings = list(filter(is_an_ending, later))
+    recorded = [c for c in later if c in own and (c in endings or not _PLANNED.search(c))]
+    ended = max(recorded, key=lambda c: (c in endings, profile.share_later(c)), default=None)
 
     def promise(column: str) -> tuple[int, ...]:
         by_name = -len(_AMOUNT.findall(column)), not _PRICE.search(column)
         is_a_flag = kinds[column] == "number" and profile.levels(column) <= 2
         return is_a_flag, column not in columns.wanted, column not in own, *by_name
 
-    plain = [c for c in filled if c not in dates and not _is_the_calendar(c, kinds[c])]
+    plain = [c for c in filled if c not in dates and not _is_the_calendar(c, profile, columns)]
     usable = sorted(plain, key=promise)
-    changed = [c for c in usable if dated and _changes_later(c, profile, columns, endings)]
-    late = [column for column in changed if ended and column in own]
+    doubted = [column for column in usable if dated and column not in columns.trusted]
+    telling = [c for c in doubted if c in own and _tells_of_any(c, profile, columns, recorded)]
+    changed = [c for c in doubted if c in telling or _changes_later(c, columns, endings)]
+    # A date with a neutral name settles only the columns whose values go with it.
+    late = [column for column in changed if column in own] if ended in endings else telling
     on_time = [column for column in usable if column not in changed]
     fixed = [column for column in on_time if column in profile.fixed]
     numbers, labels = _part([column for column in on_time if column not in fixed], profile, columns)
-    shared = [
-        c
-        for c in numbers
-        if c not in columns.wanted and (c in columns.of_headers or (dated and profile.is_shared(c)))
-    ]
+    shared = [column for column in numbers if _is_shared(column, profile, columns, dated)]
+    varying = Part([column for column in numbers if column not in shared], labels)
+    reading, reading_kind = _reading(varying, profile, columns)
+    if reading and reading_kind:
+        varying = _beside_a_reading(varying, reading, reading_kind, profile, columns.wanted)
+    equals = (list(each) for _, each in groupby(varying.numbers, promise))
+    ordered = [column for each in equals for column in measures.most_telling_first(profile, each)]
     return Roles(
-        varying=Part([column for column in numbers if column not in shared], labels),
+        varying=Part(ordered, varying.labels),
         fixed=_part(fixed, profile, columns),
         late=_part(late, profile, columns),
         ended=ended,
         unsafe=[column for column in changed if column not in late],
         shared=shared,
+        reading=reading,
+        reading_kind=reading_kind,
     )
 
 
-def _is_the_calendar(column: str, kind: str | None) -> bool:
-    return kind == "number" and _CALENDAR.search(column) is not None
+def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
+    if number in columns.wanted:
+        return False
+    is_no_amount = dated and (profile.is_shared(number) or measures.counts_days(profile, number))
+    return is_no_amount or number in columns.of_headers
 
 
-def _changes_later(column: str, profile: Profile, columns: Columns, endings: list[str]) -> bool:
+def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:
+    """By their names, or else by their values. Money can be added up over any kinds."""
+    number = next(filter(_READING.fullmatch, varying.numbers), None)
+    kind = next(filter(_READING_KIND.fullmatch, varying.labels), None)
+    if number and kind:
+        return number, kind
+    own = [c for c in varying.numbers if c in columns.own and c not in columns.wanted]
+    measured = [c for c in own if c == number or not (_MONEY.search(c) or _PRICE.search(c))]
+    return measures.panel_reading(profile, measured, varying.labels) or (None, None)
+
+
+def _beside_a_reading(
+    varying: Part, reading: str, kind: str, profile: Profile, wanted: Collection[str]
+) -> Part:
+    pooled = {c for c in varying.numbers if measures.has_scales_by_kind(profile, c, kind)}
+    spelt = {c for c in varying.labels if measures.spells_out(profile, c, reading, kind)}
+    useless = (pooled | spelt) - {reading, *wanted}
+    return Part(*([column for column in each if column not in useless] for each in varying))
+
+
+def _is_the_calendar(column: str, profile: Profile, columns: Columns) -> bool:
+    """By its name, or as an id that each day has one of, and that does not come round again."""
+    if columns.kinds[column] == "number" and _CALENDAR.search(column):
+        return True
+    is_a_label = is_identifier(column) or columns.kinds[column] == "category"
+    if not is_a_label or column in columns.wanted or profile.persistence(column) >= _PASSING:
+        return False
+    days = (profile.times - profile.times.min()) // DAY
+    is_everyones = profile.levels(column) < _PASSING * (profile.occasions.max() + 1)
+    return is_everyones and profile.is_fixed_within(column, days)
+
+
+def _changes_later(column: str, columns: Columns, endings: list[str]) -> bool:
     is_own = column in columns.own
     beside = [ending for ending in endings if (ending in columns.own) == is_own]
-    if column in columns.trusted:
-        return False
-    if _STOCK.search(column) and not is_own and column not in columns.wanted:
+    if _OF_TODAY.search(column) and not is_own and column not in columns.wanted:
         return True
     if not beside:
         # Asking about a column says that it is known at its row's time.
         may_be_rewritten = (columns.is_updated or not is_own) and column not in columns.wanted
         return may_be_rewritten and _STATE.search(column) is not None
-    if _STATE.search(column) or _ACCRUED.search(column):
-        return True
-    # A product's end goes with its category, and does not settle it.
-    return is_own and any(profile.tells_whether_filled(column, ending) for ending in beside)
+    return bool(_STATE.search(column) or _ACCRUED.search(column))
+
+
+def _tells_of_any(column: str, profile: Profile, columns: Columns, dates: list[str]) -> bool:
+    """Whether its values say if one of these later dates has come, or when it will."""
+    is_number = columns.kinds[column] == "number"
+    return any(
+        profile.tells_whether_filled(column, date)
+        or (is_number and measures.tells_when(profile, column, date))
+        for date in dates
+    )
 
 
 def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
@@ -165,6 +218,8 @@ def _different_numbers(profile: Profile, columns: Iterable[str], most: int = 30)
     kept: list[str] = []
     for column in columns:
         if len(kept) == most or profile.correlation(column) >= _FOLLOWS_TIME:
+            continue
+        if measures.is_a_counter(profile, column):
             continue
         if all(profile.correlation(column, other) < _SAME_NUMBER for other in kept):
             kept.append(column)

@@ -153,7 +153,9 @@ class Routes:
         orders = [
             header
             for header in self.headers(table)
-            if self._is_dated_by(table, header) and Route(header, route.entity) in events
+            if Route(header, route.entity) in events
+            # Keyed by the entity and a visit or a season, it is of the same occasion as the row.
+            and (self._is_dated_by(table, header) or route.entity in self.links.key_of(header))
         ]
         outcome = self._outcome_names & self.brought_by(table, [self.own])
         return self.brought_by(table, [*self.homes, *orders]) | outcome

@@ -23,10 +23,12 @@ LAST = "time of the last event"
 _FEWEST_ENTITIES, _FEW_VALUES, _SUMMARIES_TRIED = 20, 8, 8
 _ACTS = "order|purchase|visit|transaction|txn|sale|login|activity|payment|booking|response|seen"
 _AMOUNTS = "value|spend|spent|revenue|amount|total|count|profit|margin|points"
+_ENDS = "death|dth|cancel|cancellation|termination|closure|churn|exit|retirement|withdrawal"
+_DETAILS = "year|month|day|reason|cause|fl|flag|city|state|country|place"
 _SURELY = re.compile(
     rf"(^|_)(ltv|clv|cltv|(life_?time|all_time|ytd)_\w*({_ACTS}|{_AMOUNTS})s?|"
     rf"({_ACTS}|{_AMOUNTS})s?_(to_date|ytd|life_?time)|days_since_last|"
-    rf"(last|latest|most_recent)_({_ACTS}))(_|$)"
+    rf"(last|latest|most_recent)_({_ACTS})|deceased|died|({_ENDS})_?({_DETAILS}))(_|$)"
 )
 _PERHAPS = re.compile(
     rf"(^|_)(({_ACTS})s|({_ACTS})_count|spend|spent|revenue|points|balance|recency|frequency|"
