@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pyspark.errors import AnalysisException
+from pyspark.sql import functions as F
 
 from basketlift.engine.caching import cached
-from basketlift.engine.columns import condition, is_row_wise, sql_on_data, with_lenient_sql
+from basketlift.engine.columns import condition, is_row_wise, sql_on_data, tried, with_lenient_sql
 from basketlift.engine.connect import is_connect, pinned
 from basketlift.engine.deployment import require_shared, tasks_see
 from basketlift.engine.frames import arrow_rows
@@ -38,6 +39,22 @@ def test_lenient_sql_leaves_the_rest_of_a_query_strict(spark):
     strict = spark.range(3).selectExpr("1 / id AS part")
     with pytest.raises(DataRefused, match="Division by zero"), sql_on_data():
         with_lenient_sql(strict, "twice", "2 * part", "place").collect()
+
+
+@pytest.mark.parametrize(
+    ("sql", "failing"),
+    [
+        ("6 / id + 6 / id", 0),
+        ("IF(id = 0, 0, 6 % (id - 1))", 1),
+        ("CAST(IF(id = 2, '1.5', '1') AS INT)", 2),
+        ("9223372036854775805 + id", 3),
+    ],
+)
+def test_a_row_on_which_sql_fails_is_told_from_the_others(spark, sql, failing):
+    with temporarily(spark, {"spark.sql.ansi.enabled": "true"}):
+        rows = pinned(spark.range(4).selectExpr("id", f"{sql} AS made"))
+        sound = rows.where(tried(F.col("made"), "id").isNotNull()).collect()
+    assert {row.id for row in sound} == {0, 1, 2, 3} - {failing}
 
 
 def test_cached_rows_keep_their_random_numbers(spark):

@@ -103,6 +103,30 @@ def test_csv_cells_and_headings_stay_as_they_were(text):
     )
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Prospects,\n,\nzip,n\n1,5\n,\n\n  \n2,6\n"",""',
+        "\t\nzip\tn\r\n1\t5\r\n\t\r\n\r\n2\t6\r\n\t\r\nTotal\t11\r\n\t\r\n",
+        " zip | n\n-----+---\n 1   | 5\n     |\n 2   | 6\n     |\n(4 rows)\n\n",
+        'zip\n1\n""\n\n2\n""\n',
+    ],
+    ids=["titled", "totalled", "ruled", "one column"],
+)
+def test_a_row_of_empty_cells_is_a_row_and_a_blank_line_is_none(text, content):
+    typed = opened(text(content))[1]
+    assert typed["zip"] == ["1", None, "2", None]
+    assert typed["_reason"] == [None, "every cell is empty"] * 2
+    assert len(pd.read_csv(written(text(content), "out.csv"))) == 4
+
+
+def test_an_empty_row_of_a_sheet_keeps_its_place(tmp_path):
+    rows = pd.DataFrame({"zip": ["a", None, "b"], "n": [5, None, 6]})
+    rows.to_excel(tmp_path / "in.xlsx", index=False)
+    lines = written(tmp_path / "in.xlsx", "out.csv").read_text().splitlines()
+    assert lines == ["zip,n,score", "a,5,0.1", ",,0.2", "b,6,0.3"]
+
+
 def test_text_gets_a_type_only_where_nothing_is_lost(text):
     path = text(
         "zip,id,card,n,x,day,at,=1+1\n"

@@ -20,11 +20,15 @@ tables:
     columns: {sex: {map: {1: 2, 2: 3}, type: category}, income: {missing: [99999]}}
     lookup: {shops: shop}
     where: age >= 18
-    checks: {owes: debt >= 0, known: "bad IS NULL OR bad IN (0, 1)"}
+    checks:
+      owes: debt >= 0
+      known: bad IS NULL OR bad IN (0, 1)
+      modest: debt / age < 1000
+      valued: 1 / worth > 0
   loans:
     key: id
     sql: |
-      SELECT id, sex, zip, region, worth, debt / income AS ratio, bad
+      SELECT id, sex, zip, region, worth, debt / income AS share, 2 * share AS ratio, bad
       FROM people WHERE debt < 5000
     columns: {region: {map: {n: north}}}
 target: {table: loans, column: bad, trust: [sex]}
@@ -74,7 +78,9 @@ def test_a_file_of_prospects(made, tmp_path):
     odd = [
         ({"Debt": "lots"}, False, "debt: 'lots' is not a whole number"),
         ({"Debt": "-1"}, False, "fails tables.people.checks.owes"),
-        ({"Age": "16"}, True, "does not meet tables.people.where"),
+        ({"Income": "0"}, False, "tables.loans.sql cannot be worked out, as with a divisor of 0"),
+        ({"Worth": "0"}, False, "fails tables.people.checks.valued"),
+        ({"Age": "0"}, True, "does not meet tables.people.where"),
         ({"Debt": "6000"}, True, "does not meet the WHERE of tables.loans.sql"),
         ({"Shop": "7"}, True, "shop has no match in shops"),
         ({"ZIP": "99999"}, True, ""),
@@ -83,16 +89,17 @@ def test_a_file_of_prospects(made, tmp_path):
     rows = pd.concat([made.rows, pd.DataFrame([best | change for change, _, _ in odd])])
     rows = rows.assign(Score="old").iloc[:, ::-1].reset_index(drop=True)
     given, output = tmp_path / "prospects.csv", tmp_path / "scored.csv"
-    given.write_text(rows.to_csv(sep=";", index=False) + "cut;short\n")
+    given.write_text(rows.to_csv(sep=";", index=False) + ";;;;;;;;\n\ncut;short\n")
     before = contents(made.folder)
     said = basketlift_command("score", made.folder, "--rows", given, "-o", output)
     assert contents(made.folder) == before
     cells = pd.read_csv(output, dtype=str, keep_default_na=False)
-    pd.testing.assert_frame_equal(cells[rows.columns][:-1], rows)
+    pd.testing.assert_frame_equal(cells[rows.columns][:-2], rows)
+    assert list(cells.iloc[-2][["ID", "score_2", "score_note"]]) == ["", "", "every cell is empty"]
     assert cells["score_note"].iloc[-1] == "the row has 2 fields where the table has 9: cut;short"
 
     found = pd.read_csv(output, float_precision="round_trip")
-    usual, others = found[:OPEN], found[OPEN:-1]
+    usual, others = found[:OPEN], found[OPEN:-2]
     assert list(usual["score_2"]) == pytest.approx(list(made.scores["score"]), abs=1e-12)
     assert list(usual["expected_profit"]) == pytest.approx(list(made.scores["expected_profit"]))
     assert list(usual["contact"]) == list(made.scores["contact"])
@@ -101,8 +108,8 @@ def test_a_file_of_prospects(made, tmp_path):
     assert list(found["rank"].fillna(0)) == list(ranks.fillna(0))
     assert list(others["score_2"].notna()) == [is_scored for _, is_scored, _ in odd]
     assert list(others["score_note"].fillna("")) == [note for _, _, note in odd]
-    assert list(others["contact"]) == [False] * 4 + [True] * 2
-    assert "44 of 47 rows scored" in said
+    assert list(others["contact"]) == [False] * 6 + [True] * 2
+    assert "44 of 50 rows scored" in said
     assert "in 1 of 44 rows, such as '99999' (1)" in said
     assert "the new score is score_2" in said
 

@@ -99,6 +99,17 @@ def with_lenient_sql(rows: DataFrame, name: str, sql: str, place: str) -> DataFr
         return pinned(strict.withColumn(name, F.expr(sql)))
 
 
+def tried(value: Column, never_negative: str) -> Column:
+    """The value as text, or null for a row on which working it out fails, as by dividing by zero.
+
+    Lenient SQL would not do: it wraps an overflow and cuts 1.5 to 1 without a sign. Spark has no
+    general TRY, but `try_to_binary` catches the errors of its argument too. The condition on a
+    column only keeps Spark from working out repeated parts beforehand, where nothing catches them.
+    """
+    text = F.when(named(never_negative) >= 0, value.cast("string"))
+    return F.try_to_binary(text, F.lit("utf-8")).cast("string")
+
+
 def is_row_wise(rows: DataFrame, sql: str, place: str) -> bool:
     """Whether an expression has no aggregate, window or generator, which no filter allows."""
     with temporarily(rows.sparkSession, {STRICT_SQL: "false"}):

@@ -23,6 +23,7 @@ from basketlift.mart.sources.part import Part, folder_values, unreadable
 from basketlift.mart.sources.text import TextPart
 from basketlift.mart.staging import Staged, stage
 from basketlift.mart.text.delimited import Delimited
+from basketlift.mart.text.scanning import EMPTY_ROW
 from basketlift.mart.values.inference import FileStats, Settled
 from basketlift.project.tables import Table
 
@@ -218,7 +219,7 @@ def _require_sound_text(part: TextPart, so_far: SourceStats) -> None:
             f"{file} has a quote that is never closed, in the row {str(open_quote)[:80]!r}.",
             "The file may be truncated. Fetch it again, or mend that row.",
         )
-    if so_far.last_fault and not part.ends_with_newline:
+    if so_far.last_fault not in (None, EMPTY_ROW) and not part.ends_with_newline:
         raise DataRefused(
             f"{file} looks truncated: it stops inside row {so_far.rows:,} ({so_far.last_fault}).",
             "Fetch it again. If it is whole, end its last line with a line break.",

@@ -37,9 +37,10 @@ class TextPart(Part):
     """The format of each column that the workbook holds as numbers."""
     state: ScanState = field(default_factory=ScanState)
     ends_with_newline: bool = True
+    keeps_empty_rows: bool = False
 
     def own_cells(self) -> Iterator[Cells]:
-        scan = Scan(self.layout, self.split)
+        scan = Scan(self.layout, self.split, self.keeps_empty_rows)
         self.state = scan.state
         return scan.cells(self._whole_lines())
 

@@ -11,7 +11,7 @@ from basketlift.mart.text.header import ROWS_SEARCHED, Header, find_header, is_t
 from basketlift.mart.text.layout import Cells, Layout
 from basketlift.mart.text.records import Records, fields_of, split_fields, split_records
 from basketlift.mart.text.ruled import CLOSING_LINE, RULER
-from basketlift.mart.text.scanning import without_blanks
+from basketlift.mart.text.scanning import footer_start, without_blanks
 from basketlift.mart.text.sniffing import sniff_separator
 from basketlift.mart.values.cleaning import matches
 from basketlift.project.tables import Table
@@ -64,8 +64,10 @@ class Delimited(Layout):
     def _data_records(self, records: pa.Array, final: bool) -> tuple[pa.Array, list[str]]:
         """The records less repeats of the header and, at the file's end, totals and footnotes."""
         end = len(records)
-        while final and self.drop_totals and end and self._is_footer(records[end - 1].as_py()):
-            end -= 1
+        if final and self.drop_totals:
+            end = footer_start(
+                records, self.separator, lambda at: self._is_footer(records[at].as_py())
+            )
         records, skipped = records[:end], records[end:].to_pylist()
         if self.header_text and pc.any(pc.match_substring(records, self.header_text)).as_py():
             repeated = pc.equal(pc.utf8_trim(records, "\ufeff\r\n"), self.header_text)

@@ -51,4 +51,4 @@ class Layout(ABC):
 
     @abstractmethod
     def cells(self, records: pa.Array, *, first: int, final: bool) -> Cells:
-        """The rows of some records, none blank. `first` of the file's records came before."""
+        """The rows of some records, none a blank line. `first` of the file's came before."""

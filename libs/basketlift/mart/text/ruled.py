@@ -13,7 +13,7 @@ from basketlift.errors import DataRefused
 from basketlift.mart.text.header import ROWS_SEARCHED, has_values, is_total, unique_names
 from basketlift.mart.text.layout import Cells, Layout
 from basketlift.mart.text.records import split_lines
-from basketlift.mart.text.scanning import without_blanks
+from basketlift.mart.text.scanning import footer_start, without_blanks
 from basketlift.mart.values.cleaning import blank_out, matches
 from basketlift.project.tables import Table
 
@@ -84,9 +84,11 @@ class Ruled(Layout):
         skipped = records.filter(is_subtotal).to_pylist()
         records = records.filter(pc.invert(is_subtotal))
         cells, fits = self.columns.cut(records)
-        end = len(records)
-        while final and end and self._is_footer(records[end - 1].as_py(), _row(cells, end - 1)):
-            end -= 1
+
+        def is_footer(at: int) -> bool:
+            return self._is_footer(records[at].as_py(), _row(cells, at))
+
+        end = footer_start(records, self.separator, is_footer) if final else len(records)
         skipped += records[end:].to_pylist()
         columns = {name: column[:end] for name, column in zip(self.titles(), cells, strict=True)}
         faults = blank_out(pa.repeat("does not line up with the header", end), fits[:end])

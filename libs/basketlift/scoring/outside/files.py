@@ -14,6 +14,7 @@ from basketlift.mart.extracts import Extract, delta_commits, find_extracts, form
 from basketlift.mart.files import FileReading, file_notes, file_stats, first_pass
 from basketlift.mart.parts import parts_of
 from basketlift.mart.sources.part import Part, unreadable
+from basketlift.mart.sources.text import TextPart
 from basketlift.project.tables import Table
 from basketlift.scoring.outside.frames import require_rows
 from basketlift.scoring.outside.originals import Originals, cells_as_given
@@ -143,6 +144,7 @@ class RowsFile:
     def _laid_out(self, layout: Table) -> tuple[list[Part], list[str]]:
         """Of a long file only the first part is read here."""
         parts = [p for at, e in enumerate(self._extracts) for p in parts_of(e, at, layout)]
+        parts = [replace(p, keeps_empty_rows=True) if isinstance(p, TextPart) else p for p in parts]
         first = next((part for part in parts if part.extract.size), parts[0])
         try:
             names = chain.from_iterable(map(cells_as_given, first.cells()))

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import condition, named, only, quoted
+from basketlift.engine.columns import condition, named, only, quoted, tried
 from basketlift.features.kinds.contract import Tables
 from basketlift.mart.derived import derive, tables_read
 from basketlift.mart.loading import Load
@@ -48,7 +48,8 @@ def as_target_rows(typed: Typed, shape: Shape, mart: Tables, today: Column) -> D
             rows = _derived(rows, shape, name, mart, own)
         rows = _with_lookups(rows, shape, name, mart)
         for each in (each for each in own if each.sql):
-            fails = ~condition(rows, str(each.sql), each.place)
+            holds = tried(condition(rows, str(each.sql), each.place), PLACE)
+            fails = ~holds.eqNullSafe("true")
             if each.is_check:  # As in the mart, a row that `where` leaves out need not meet it.
                 rows = noting(rows, "_fault", fails & F.isnull("_outside"), f"fails {each.place}")
             else:
@@ -105,9 +106,15 @@ def _derived(
     inputs[_VIEW] = only(rows.where("_fault IS NULL"), [PLACE, *shape.columns_of(query.table)])
     made = derive(rows.sparkSession, name, sql, inputs)
     own = [column for column in made.columns if column not in (PLACE, _VERDICT, "_file", "_row")]
+    known = shape.required.union(shape.read)
+    computed = [c for c in own if query.redefines(c) and shape.sources(name, [c]) <= known]
+    made = _without_failures(made, [*computed, *[_VERDICT] * bool(where)])
     same_row = Window.partitionBy(PLACE)
-    made = made.withColumn("_copies", F.count("*").over(same_row)).dropDuplicates([PLACE])
+    counts = {"_copies": F.count("*").over(same_row), "_failed": F.max("_failed").over(same_row)}
+    made = made.withColumns(counts).dropDuplicates([PLACE])
     rows = rows.select(PLACE, *FINDINGS).join(made, PLACE, "left")
+    failure = f"tables.{name}.sql cannot be worked out, as with a divisor of 0"
+    rows = noting(rows, "_fault", F.col("_failed"), failure)
     rows = noting(rows, "_fault", F.isnull("_copies"), f"a join of tables.{name}.sql drops it")
     rows = noting(rows, "_fault", F.col("_copies") > 1, f"a join of tables.{name}.sql repeats it")
     if where:
@@ -119,3 +126,14 @@ def _derived(
     typed = retyping.of_frame(only(rows, [PLACE, *own])).rows.withColumnRenamed("_fault", "_later")
     rows = rows.select(PLACE, *FINDINGS).join(typed, PLACE)
     return rows.withColumn("_fault", F.coalesce("_fault", "_later")).drop("_later")
+
+
+def _without_failures(made: DataFrame, computed: Sequence[str]) -> DataFrame:
+    """A row for which one of these columns cannot be worked out has only `PLACE` and `_failed`."""
+    sound = made.withColumn("_failed", F.lit(False))
+    if not computed:
+        return sound
+    # Spark applies a filter before the SELECT that it follows, which thus never meets such a row.
+    fails = tried(F.struct(*map(named, computed)), PLACE).isNull()
+    failed = made.where(fails).select(PLACE, F.lit(True).alias("_failed"))
+    return sound.where(~fails).unionByName(failed, allowMissingColumns=True)

@@ -14,6 +14,7 @@ from basketlift.mart.databases import stats_of, typed_as
 from basketlift.mart.extracts import format_by_ending
 from basketlift.mart.schema import Schema, decide_schema
 from basketlift.mart.source_stats import SourceStats
+from basketlift.mart.text.scanning import EMPTY_ROW
 from basketlift.mart.values.column_names import is_identifier
 from basketlift.mart.values.column_stats import ColumnStats
 from basketlift.mart.values.dates import ISO
@@ -52,7 +53,8 @@ class Typed(NamedTuple):
         columns = [column for column in schema.readings[0] if column != PLACE]
         reason, line = F.col("_reason"), F.regexp_replace("_text", r"[\r\n]+$", "")
         quoting = F.concat(F.lit("the row "), reason, F.lit(": "), F.substring(line, 1, 2000))
-        fault = F.when(reason.contains("' is not "), reason).otherwise(quoting)
+        is_plain = reason.contains("' is not ") | (reason == EMPTY_ROW)
+        fault = F.when(is_plain, reason).otherwise(quoting)
         rows = rows.withColumns({PLACE: F.col(place), "_fault": fault})
         empty = {column for column in columns if not _stats(files, column).filled}
         return cls(only(rows, [PLACE, "_fault", *columns]), empty, schema.notes)
