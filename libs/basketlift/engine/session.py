@@ -38,6 +38,7 @@ _JVM_OPTIONS = (
 )
 # Megabytes. Growing to this, or making room for classes, would take several full collections.
 _FIRST_HEAP = 2048
+_JARS = "spark.jars"
 _DELTA = {"spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog"}
 # Noting the line of Python behind each expression takes a dozen calls to the JVM for every one.
 _NO_CALL_SITES = {"spark.python.sql.dataFrameDebugging.enabled": "false"}
@@ -59,7 +60,7 @@ def start_spark(
         return running
     own = {key: str(value) for key, value in (settings or {}).items()}
     gateway = start_jvm(log, own)
-    conf = SparkConf().setAll(list(own.items()))
+    conf = configuration(own)
     conf.setIfMissing("spark.master", "local[*]").setAppName(f"basketlift {name}")
     local = conf.get("spark.master", "").startswith("local")
     if local:
@@ -68,9 +69,27 @@ def start_spark(
     _add_jars(gateway, conf, packages, ship=not local)
     for key, value in (_DELTA | _NO_CALL_SITES | (_one_machine() if local else {})).items():
         conf.setIfMissing(key, value)
-    extensions = [*filter(None, conf.get("spark.sql.extensions", "").split(",")), DELTA_EXTENSION]
-    conf.set("spark.sql.extensions", ",".join(dict.fromkeys(map(str.strip, extensions))))
+    _extend(conf, "spark.sql.extensions", [DELTA_EXTENSION])
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def configuration(own: Mapping[str, str]) -> SparkConf:
+    """The launcher's settings under the project's `own`, whose JARs add to the launcher's.
+
+    The launcher lists there all that it has resolved, such as the Delta of `--packages`.
+    """
+    conf = SparkConf()
+    launched = conf.get(_JARS, "")
+    conf.setAll(list(own.items()))
+    _extend(conf, _JARS, launched.split(","))
+    return conf
+
+
+def _extend(conf: SparkConf, key: str, more: Sequence[str]) -> None:
+    """Adds to a setting that is a list."""
+    entries = map(str.strip, [*conf.get(key, "").split(","), *more])
+    if joined := ",".join(dict.fromkeys(filter(None, entries))):
+        conf.set(key, joined)
 
 
 def start_jvm(log: Path, own: Mapping[str, str]) -> JavaGateway:
@@ -159,8 +178,7 @@ def _add_jars(gateway: JavaGateway, conf: SparkConf, packages: Sequence[str], sh
     jars = [jar.as_uri() for own in (*map(jars_of, packages), delta) for jar in own]
     for jar in jars:
         loader.addURL(jvm.java.net.URL(jar))
-    if jars:
-        conf.set("spark.jars", ",".join(filter(None, [conf.get("spark.jars", ""), *jars])))
+    _extend(conf, _JARS, jars)
 
 
 def _log_to_file(jvm: Any, log: Path) -> None:
