@@ -69,7 +69,8 @@ def load(engine: Any, context: Context, name: str) -> None:
 
 
 def difference(found: pd.DataFrame, project: Project, key: list[str]) -> float:
-    published = DeltaTable(f"{project.workspace}/results/scores").to_pandas()
+    scores = DeltaTable(f"{project.workspace}/results/scores").to_pyarrow_dataset()
+    published = scores.to_table().to_pandas()
     published = published[published["as_of"] == published["as_of"].max()]
     both = published.merge(found, "outer", key, validate="1:1")
     return float((both["score_x"] - both["score_y"]).abs().max(skipna=False))

@@ -188,6 +188,88 @@ def test_a_pause_that_comes_every_winter_is_no_stop():
     assert found.prediction.forecast[-6:] == pytest.approx(100, rel=0.15)
 
 
+def summer_shop(every, start, periods, seed=0):
+    """Expected and actual sales of a shop that is open from May to September."""
+    days = pd.date_range(start, periods=periods, freq={"1mo": "MS", "1w": "W-MON"}[every])
+    expected = np.where(days.month.isin(range(5, 10)), 100, 0)
+    return expected, expected * np.random.default_rng(seed).normal(1, 0.1, periods)
+
+
+@pytest.mark.parametrize(("every", "past", "ahead"), [("1mo", 24, 12), ("1w", 105, 26)])
+def test_two_years_of_a_summer_shop_backtest_like_naive_and_give_useful_ranges(every, past, ahead):
+    errors, lowest = [], []
+    for month in range(5, 10):
+        expected, sales = summer_shop(every, f"2021-{month}-01", past + ahead, seed=month)
+        found = continued(sales[:past], ahead, every, f"2021-{month}-08")
+        errors.append([found.error, found.naive_error])
+        lowest += list(found.prediction.lower[expected[past:] > 0])
+        assert np.abs(found.prediction.forecast - expected[past:]).mean() < 8
+    ours, naive = np.mean(errors, axis=0)
+    assert ours < 1.2 * naive
+    assert np.median(lowest) > 60
+
+
+def test_a_summer_shop_that_opens_a_week_late_keeps_its_level():
+    _, sales = summer_shop("1w", "2021-05-03", 157)
+    assert (sales[104] > 0, sales[156]) == (True, 0)
+    assert forecast(sales, 8, "1w", "2021-05-03") == pytest.approx(100, rel=0.25)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("every", "year"), [("3mo", 4), ("1mo", 12), ("1w", 52)])
+def test_a_season_of_any_length_gets_finite_numbers_of_its_own_size(every, year):
+    random = np.random.default_rng(0)
+    for _ in range(12):
+        is_open = np.arange(random.integers(year, 3 * year)) % year < random.integers(1, year)
+        sales = is_open * random.normal(100, 10, len(is_open))
+        _, middle, lower, upper = continued(sales, year, every).prediction
+        assert ((middle >= 0) & (middle < 200)).all()
+        assert not ((lower > middle) | (middle > upper)).any()
+
+
+def test_a_closure_that_another_year_did_not_have_is_no_season():
+    sales = np.random.default_rng(0).normal(100, 5, 26)
+    sales[16:19] = 0
+    assert forecast(sales, 12, "1mo").min() > 60
+
+
+@pytest.mark.parametrize("months", [8, 36])
+def test_one_empty_month_is_a_stop_after_steady_sales(months):
+    sales = np.random.default_rng(0).normal(1000, 100, months)
+    sales[-3] *= 4
+    assert continued(np.append(sales, 0), 6, "1mo").silence == 1
+
+
+def test_a_last_month_that_is_far_off_is_pointed_out_unless_it_is_so_every_year():
+    sales = np.random.default_rng(0).normal(1000, 50, 48)
+    assert np.isnan(continued(sales, 6, "1mo").expected_last)
+    sales[-1] *= 0.3
+    assert continued(sales, 6, "1mo").expected_last == pytest.approx(1000, rel=0.1)
+    sales[11:-1:12] *= 0.3
+    assert np.isnan(continued(sales, 6, "1mo").expected_last)
+
+
+def test_one_empty_month_is_no_stop_after_a_few_orders_a_month():
+    assert continued([2, 1, 4, 3, 1, 5, 2, 3, 1, 4, 3, 6, 0], 6, "1mo").silence == 0
+
+
+def test_an_empty_month_does_not_count_against_a_series_that_went_on():
+    sales = np.random.default_rng(0).normal(1000, 20, 60)
+    sales[43] = 0
+    found = continued(sales, 6, "1mo")
+    assert found.silence == 0
+    assert found.error < found.naive_error
+
+
+@pytest.mark.parametrize(("every", "since"), [("1mo", 6), ("1w", 6), ("1d", 10)])
+def test_the_range_after_a_sudden_drop_suits_the_new_level(every, since):
+    levels = np.append(np.full(36, 1000), np.full(since, 200))
+    sales = levels * np.random.default_rng(0).normal(1, 0.05, len(levels))
+    _, _, lower, upper = continued(sales, 6, every).prediction
+    assert ((lower < 200) & (upper > 200)).all()
+    assert upper.max() < 450
+
+
 def test_unknown_values_are_neither_judged_nor_taken_for_a_stop_at_zero():
     values = 100 + np.random.default_rng(0).normal(0, 2, 80)
     judged = continued(values, 4, "1w").backtested

@@ -23,7 +23,7 @@ forecast: {table: sales, value: amount, by: range, horizon: 4}
 
 @pytest.fixture(scope="module")
 def made(spark, tmp_path_factory, mlflow_database):
-    """35 series. One has stopped, one is new, and one repeats each year to the cent."""
+    """35 series. One has stopped, one just fell, one is new, and one repeats exactly."""
     folder, random = tmp_path_factory.mktemp("forecast"), np.random.default_rng(0)
     weeks = pd.date_range("2022-01-03", periods=112, freq="W-MON")
     series = {f"Range {at}": random.normal(1000 * at, 50 * at, 112) for at in range(1, 30)}
@@ -35,6 +35,7 @@ def made(spark, tmp_path_factory, mlflow_database):
         "New": np.append(np.full(110, np.nan), [2e5, 3e5]),
         "Small": np.append(random.normal(5, 0.2, 108), np.full(4, np.nan)),
     }
+    series["Range 29"][-1] = 9000
     sales = pd.DataFrame(series, weeks.rename("week")).rename_axis(columns="range")
     sales.stack().dropna().round(2).rename("amount").to_csv(folder / "sales.csv")
     (folder / "project.yaml").write_text(PROJECT)
@@ -94,6 +95,7 @@ def test_the_first_screen_says_what_is_forecast_and_what_to_do(made, visit):
         "4 weeks, from 26 February 2024 to 24 March 2024, by range",
         "Plan on the forecast for “Millions”",
         "“Small” has stopped: it has been exactly 0 for 4 weeks, since 29 January 2024",
+        "In the last week, “Range 29” had 9,000 where about 2",
         "too little history to test “New”",
     ):
         assert words in " ".join(texts)

@@ -18,6 +18,7 @@ STOPPED = "stopped"
 _FEWEST_BACKTESTS, _FEW_PERIODS = 3, 8
 _YEARS_USED, _PERIODS_USED = 6, 240
 _CLEARLY_BETTER = 0.7
+_FAR_OUTSIDE = 3
 
 
 class Prediction(NamedTuple):
@@ -39,6 +40,8 @@ class Outlook:
     coverage: float
     backtested: int
     """The number of periods behind those figures."""
+    expected_last: float
+    """What was forecast for the last period, if that alone came out quite otherwise. Else NaN."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,11 @@ def outlook(values: Numbers, predictors: Numbers, calendar: Calendar, coverage: 
     """
     earlier: list[_Attempt] = []
     errors, naive_errors, held = [], [], []
+    quiet, expected_last = silence(values, calendar), np.nan
     for origin in _origins(len(values), calendar):
         attempt = _attempt(values, predictors, calendar, origin)
+        if STOPPED in attempt.forecasts and not quiet:
+            continue  # That was a warning, and says nothing of how a running series is forecast.
         _, forecast, lower, upper = _predict(attempt, earlier, values[:origin], coverage)
         actual = values[origin : origin + calendar.ahead]
         at = np.flatnonzero(~np.isnan(actual))
@@ -85,17 +91,28 @@ def outlook(values: Numbers, predictors: Numbers, calendar: Calendar, coverage: 
         naive_errors += list(np.abs(actual[at] - attempt.naive[at]))
         at = at[~np.isnan(upper[at])]
         held += list(_are_within(actual[at], lower[at], upper[at]))
+        if origin + len(actual) == len(values) and not (quiet or calendar.is_daily):
+            expected_last = _expected_if_surprising(actual, forecast, lower)
         earlier.append(attempt)
     attempt = _attempt(values, predictors, calendar, len(values))
     return Outlook(
         _predict(attempt, earlier, values, coverage),
         attempt.naive,
-        silence(np.nan_to_num(values) != 0, calendar),
+        quiet,
         error=mean_of(errors),
         naive_error=mean_of(naive_errors),
         coverage=mean_of(held),
         backtested=len(errors),
+        expected_last=expected_last,
     )
+
+
+def _expected_if_surprising(actual: Numbers, forecast: Numbers, lower: Numbers) -> float:
+    """A range that starts at zero is that of occasional demand, which nothing surprises."""
+    forecast, lower = forecast[: len(actual)], lower[: len(actual)]
+    reach = np.maximum(_FAR_OUTSIDE * (forecast - lower), forecast / _FAR_OUTSIDE)
+    is_far = (np.abs(actual - forecast) > reach) & (lower > 0)
+    return float(forecast[-1]) if is_far[-1] and not is_far[:-1].any() else np.nan
 
 
 def _filled(values: Numbers) -> Numbers:
@@ -120,7 +137,7 @@ def _attempt(values: Numbers, predictors: Numbers, calendar: Calendar, origin: i
     occasions = occasions_of(calendar).between(late + start, late + stop)
     series = Series(past, predictors[start:stop], occasions, calendar)
     naive, floor = seasonal_naive(series), floor_of(past)
-    if silence(known != 0, calendar):
+    if silence(known, calendar):
         nothing = np.zeros(calendar.ahead)
         return _Attempt(origin, {STOPPED: nothing}, naive, nothing, floor, 1.0)
     is_open = ~closed_days(past, calendar)

@@ -8,6 +8,7 @@ from basketlift.forecasting.calendar import Numbers
 _FEWEST_ERRORS = 4
 _DEGREES_OF_FREEDOM = 5
 _MISSES_ASSUMED = 0.6
+_WIDEST = 1.5
 
 
 def multiple(scores: list[Numbers], coverage: float, is_two_sided: bool) -> float:
@@ -26,4 +27,6 @@ def multiple(scores: list[Numbers], coverage: float, is_two_sided: bool) -> floa
     # misses they should have had, the more is left to a distribution with heavy tails.
     misses = (1 - coverage) * sum(len(each) > 0 for each in scores)
     trust = misses / (misses + _MISSES_ASSUMED)
-    return float(trust * seen + (1 - trust) * stdtrit(_DEGREES_OF_FREEDOM, (1 + coverage) / 2))
+    assumed = stdtrit(_DEGREES_OF_FREEDOM, (1 + coverage) / 2)
+    # One shock spoils every backtest that spans it, and is in today's standard error already.
+    return float(trust * min(seen, _WIDEST * assumed) + (1 - trust) * assumed)

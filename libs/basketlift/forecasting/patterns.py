@@ -9,6 +9,7 @@ from basketlift.forecasting.calendar import Calendar, Numbers
 from basketlift.forecasting.occasions import Occasions
 from basketlift.forecasting.seasons import weekday_factors, yearly_factors
 from basketlift.forecasting.special_days import special_factors
+from basketlift.forecasting.zeros import off_season
 
 _LEAST_FACTOR = 0.25
 
@@ -27,7 +28,10 @@ def pattern_of(
     """`values` are not negative. `predictors` have a row for each, and for each period ahead."""
     length, span = len(predictors), 29 if calendar.is_daily else 7
     weekdays = weekday_factors(values, length) if calendar.is_daily else np.ones(length)
-    special = special_factors(values, weekdays, occasions, span)
+    is_shut = off_season(values, calendar)
+    # Else the days on which it shuts and opens would pass for occasions.
+    always_open = adjusted(values, np.where(is_shut, 0.0, 1.0))
+    special = special_factors(always_open, weekdays, occasions, span)
     days = weekdays * special
     if not len(occasions.kinds):
         predictors = np.column_stack([predictors, _moving_holidays(occasions, calendar)])
@@ -39,7 +43,7 @@ def pattern_of(
         ordinary = adjusted(values, days * driven)
         if calendar.is_daily:
             ordinary = _without_outliers(ordinary, span)
-        yearly = yearly_factors(ordinary, length, calendar)
+        yearly = yearly_factors(ordinary, length, calendar, bool(is_shut.any()))
     return Pattern(days * driven * yearly, special * driven)
 
 

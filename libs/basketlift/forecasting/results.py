@@ -31,6 +31,8 @@ class SeriesForecast(Record):
     coverage: Figure
     backtested: int
     stopped_since: date | None
+    expected_last: Figure = None
+    """Only where the last period came out quite otherwise."""
 
     @property
     def has_range(self) -> bool:

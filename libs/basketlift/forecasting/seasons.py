@@ -50,12 +50,15 @@ def _surprise(shares: Numbers, sizes: Numbers, fading: float) -> float:
     return float((sizes[1:] * (shares[1:] - expected[:-1]) ** 2)[-104:].sum())
 
 
-def yearly_factors(values: Numbers, length: int, calendar: Calendar) -> Numbers:
-    """For `length` periods from the first. Each period's factor comes from the other years."""
+def yearly_factors(values: Numbers, length: int, calendar: Calendar, shuts: bool) -> Numbers:
+    """For `length` periods from the first. Each period's factor comes from the other years.
+
+    A series that `shuts` for part of the year need not prove that it has seasons.
+    """
     year, past = calendar.year, len(values)
-    if year < 2 or past < year + max(2, year / 6):
+    if not shuts and (year < 2 or past < year + max(2, year / 6)):
         return np.ones(length)
-    trend = _trend(values, year)
+    trend = _level_by_year(values, year) if shuts else _trend(values, year)
     if trend.max() <= 0:
         return np.ones(length)
     deviations = values / np.maximum(trend, 0.05 * trend.max()) - 1
@@ -65,6 +68,8 @@ def yearly_factors(values: Numbers, length: int, calendar: Calendar) -> Numbers:
         others = _other_years(band, length, year)
         is_known = ~np.isnan(others[:past])
         trust = _trust(band[is_known], others[:past][is_known], weights[is_known], blur)
+        if shuts and (blur > 1 or not calendar.is_daily):
+            trust = 1.0
         others[:past][~is_known] = band[~is_known]
         factors += trust * np.nan_to_num(others)
     return np.maximum(factors, 0)
@@ -78,6 +83,12 @@ def _trend(values: Numbers, year: float) -> Numbers:
     steps, span = np.arange(1, reach + 1), min(len(middle) - 1, round(year))
     early, late = (middle[span] - middle[0]) / span, (middle[-1] - middle[-1 - span]) / span
     return np.concatenate([middle[0] - early * steps[::-1], middle, middle[-1] + late * steps])
+
+
+def _level_by_year(values: Numbers, year: float) -> Numbers:
+    """The mean of the year around each period, and level at both ends."""
+    means = np.convolve(values, np.ones(round(year)) / round(year), "valid")
+    return np.interp(np.arange(len(values)), np.arange(len(means)) + (year - 1) / 2, means)
 
 
 def _bands(deviations: Numbers, days: float) -> list[tuple[Numbers, float]]:

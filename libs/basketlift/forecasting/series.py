@@ -19,7 +19,7 @@ from basketlift.project.periods import Duration
 _RESULT = (
     "period date, forecast double, lower double, upper double, method string, error double, "
     "naive_error double, coverage double, backtested int, naive double, stopped_since date, "
-    "history array<double>"
+    "history array<double>, expected_last double"
 )
 
 
@@ -92,6 +92,7 @@ def _forecast(totals: pd.DataFrame, settings: Forecast, calendar: Calendar) -> d
         "coverage": found.coverage,
         "backtested": found.backtested,
         "stopped_since": stopped,
+        "expected_last": found.expected_last,
     }
     # Enough to compare with, and little enough that the forecast stands out in a chart.
     shown = max(3 * ahead, 2 * min(calendar.season, 12), 12) + min(found.silence, MOST_AHEAD)

@@ -12,7 +12,7 @@ from basketlift.project.forecast import Forecast
 
 MOST_SHOWN, MOST_STOPPED = 30, 10
 BACKTESTED = ("error", "naive_error", "coverage")
-_SAME = ("method", *BACKTESTED, "backtested", "stopped_since", "history")
+_SAME = ("method", *BACKTESTED, "backtested", "stopped_since", "history", "expected_last")
 
 
 def summary_of(found: DataFrame, settings: Forecast, calendar: Calendar) -> ForecastResult:

@@ -57,6 +57,8 @@ class ForecastWords:
         if not series.has_range:
             return "no range"
         point = series.points[at]
+        if point.lower == point.upper == 0:
+            return "closed"
         return f"{self.amount(series, point.lower)} to {self.amount(series, point.upper)}"
 
     def total(self, series: SeriesForecast) -> str:
@@ -89,7 +91,8 @@ class ForecastWords:
 
     def warnings(self) -> list[str]:
         """What stands in the way of planning on a forecast, each with what to do."""
-        return [*self._stopped(), *self._worse(), *self._too_narrow(), *self._untested()]
+        kinds = self._stopped, self._surprising, self._worse, self._too_narrow, self._untested
+        return [warning for kind in kinds for warning in kind()]
 
     def advice(self) -> str | None:
         if not self._result.standings.get("sound"):
@@ -118,6 +121,20 @@ class ForecastWords:
             f"{_day(series.stopped_since)}{earlier}. Its forecast is {forecast}. {remedy}"
         ]
 
+    def _surprising(self) -> list[str]:
+        odd = [each for each in self._result.shown if each.expected_last is not None]
+        if not odd:
+            return []
+        found = [
+            f"{_name(each)} had {self.amount(each, each.history[-1])} where about "
+            f"{self.amount(each, each.expected_last)} was expected"
+            for each in odd
+        ]
+        return [
+            f"in the last {self.noun}, {_listed(found, len(found))}. One such {self.noun} moves a "
+            "forecast little, so find out whether it will last, or the extract is wrong"
+        ]
+
     def _worse(self) -> list[str]:
         if not self._result.standings.get("worse"):
             return []
@@ -130,7 +147,7 @@ class ForecastWords:
         narrow = [each for each in self._result.shown if self.is_too_narrow(each)]
         if not narrow:
             return []
-        names = _listed([_name(each) for each in narrow[:_NAMED]], len(narrow))
+        names = _listed([_name(each) for each in narrow], len(narrow))
         return [f"the ranges of {names} were too narrow in backtests. Allow for more"]
 
     def _untested(self) -> list[str]:
@@ -144,7 +161,7 @@ class ForecastWords:
         return [each for each in self._result.shown if each.standing == standing]
 
     def _names(self, standing: Standing) -> str:
-        names = [_name(each) for each in self._with(standing)[:_NAMED]]
+        names = [_name(each) for each in self._with(standing)]
         return _listed(names, self._result.standings[standing])
 
 
@@ -154,6 +171,8 @@ def _name(series: SeriesForecast) -> str:
 
 
 def _listed(names: list[str], count: int) -> str:
+    """One more name is as short as saying that there is one more."""
+    names = names[: _NAMED + (count == _NAMED + 1)]
     if count > len(names):
         names = [*names, f"{count - len(names):,} {'more ' * bool(names)}series"]
     return listed(names)

@@ -18,7 +18,7 @@ def run(context: Context) -> Outcome:
     calendar = calendar_of(rows, time, settings, project.as_of, project.max_lag)
     context.step("backtesting and forecasting")
     with cached(forecasts(rows, time, settings, calendar)) as found:
-        context.workspace.write("results/forecast", found.drop("history"))
+        context.workspace.write("results/forecast", found.drop("history", "expected_last"))
         result = summary_of(found, settings, calendar)
     words = ForecastWords(result)
     charts = forecast_charts(result.shown, calendar.every, words.unit)
