@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame
 
+    from basketlift.stages.scoring_query import Written
+
 Rows = TypeVar("Rows", "DataFrame", "pd.DataFrame")
 
 
@@ -118,8 +120,7 @@ def score(
             f"`rows` is a {type(rows).__name__}, not a DataFrame of pandas or Spark.",
             "For a file, use `basketlift.score_file`.",
         )
-    with Context(_opened(project, as_of, overrides, claim=False)) as context:
-        context.only_reads = True
+    with Context(_opened(project, as_of, overrides, claim=False), only_reads=True) as context:
         scored, account = score_rows.score_frame(context, rows)
     Terminal().summary([("score", account.summary, account.warnings)])
     return scored
@@ -136,11 +137,9 @@ def score_file(
     """As `score`, from a file in any format of the mart to a .csv, .xlsx or .parquet file."""
     from basketlift.stages import score_rows
 
-    terminal = Terminal()
-    with Context(_opened(project, as_of, overrides, claim=False), terminal.step) as context:
-        context.only_reads = True
-        with terminal.stage("score"):
-            account = score_rows.score_file(context, str(rows), Path(output))
+    project, terminal = _opened(project, as_of, overrides, claim=False), Terminal()
+    with Context(project, terminal.step, only_reads=True) as context, terminal.stage("score"):
+        account = score_rows.score_file(context, str(rows), Path(output))
     terminal.summary([("score", *account), ("file", [str(output)], [])])
 
 
@@ -151,7 +150,7 @@ def scoring_query(
     *,
     as_of: date | str | None = None,
     overrides: Mapping[str, Any] | None = None,
-) -> str:
+) -> "Written":
     """One SELECT from the mart's tables to each example's key and `score`, also put in the `file`.
 
     It scores as of the latest scores, unless `as_of` is given. Raises `DataRefused` unless it gives
@@ -160,8 +159,8 @@ def scoring_query(
     from basketlift.stages.scoring_query import write_query
 
     is_dated = bool(as_of or "as_of" in (overrides or {}))
-    project = _opened(project, as_of, overrides)
-    return write_query(project, dialect, Path(file) if file else None, is_dated=is_dated).sql
+    project = _opened(project, as_of, overrides, claim=False)
+    return write_query(project, dialect, Path(file) if file else None, is_dated=is_dated)
 
 
 def _opened(

@@ -23,8 +23,7 @@ STREAM_SCORES = "results/stream_scores"
 def check_deep(project: Project) -> None:
     from basketlift.stages.dry_run import DryRun
 
-    with Context(project) as context:
-        context.only_reads = True
+    with Context(project, only_reads=True) as context:
         DryRun(context).run()
 
 
@@ -66,10 +65,9 @@ def write_back(
     from basketlift.workspace.export_jdbc import write_database
 
     is_own_session = SparkSession.getActiveSession() is None
-    with Context(project) as context:
-        if to.database:
-            context.drivers.append(driver_package(to.database.url, to.database))
-        elif is_own_session:
+    drivers = [driver_package(to.database.url, to.database)] if to.database else []
+    with Context(project, drivers=drivers) as context:
+        if is_own_session and not to.database:
             export_catalog.require_lasting(context.spark, to)
         chosen, words = _arranged(context, table, where, arrangement)
         if to.database:
@@ -105,19 +103,16 @@ def promote(project: Project, version: int | None) -> int:
 
 
 def stream(project: Project, source: str, *, once: bool) -> None:
-    with tracking(project) as (client, _), Context(project) as context:
-        from basketlift.features.plan import FeaturePlan
-        from basketlift.scoring import eligibility
+    with Context(project) as context:
+        from basketlift.scoring.lists import eligible_model
         from basketlift.scoring.streaming import Stream
-        from basketlift.workspace import registry
 
         source = str(Path(source).absolute()) if is_local(source) else source.rstrip("/")
         if not context.storage(source).exists(f"{source}/_delta_log"):
             raise ProjectError(
                 f"{source} is no Delta table.", "Name one with the columns of results/scoring_rows."
             )
-        version, saved = registry.load(client, project.name, project.score.model_version)
-        eligibility.require(version, FeaturePlan.of(saved), project, context.workspace.manifest)
+        version, saved, _ = eligible_model(project, context.workspace.manifest)
         output = context.workspace.path(STREAM_SCORES)
         arriving, scored = context.storage(source), context.storage(output)
         Stream(context.spark, source, arriving, output, scored, version, saved).run(once=once)

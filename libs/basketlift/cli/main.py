@@ -29,6 +29,7 @@ ProjectFile = Annotated[Path, typer.Argument(metavar="PROJECT", help="The projec
 AsOf = Annotated[
     str | None, typer.Option(metavar="DATE", help="The data is complete before this date.")
 ]
+ModelVersion = Annotated[int | None, typer.Option(help="Default: the champion.")]
 IfDue = Annotated[bool, typer.Option("--if-due", help="Do nothing if the stage is up to date.")]
 Overrides = Annotated[
     list[str] | None,
@@ -59,11 +60,17 @@ def _exit_status() -> Iterator[None]:
 
 
 def _load(file: Path, overrides: list[str] | None, as_of: str | None = None) -> "Project":
-    from basketlift.project.loading import load_project, parse_overrides
+    from basketlift.project.loading import load_project
     from basketlift.workspace.ownership import opened
 
-    settings = parse_overrides(overrides or []) | ({"as_of": as_of} if as_of else {})
-    return opened(load_project(file, settings))
+    return opened(load_project(file, _settings(overrides) | ({"as_of": as_of} if as_of else {})))
+
+
+def _settings(overrides: list[str] | None, model_version: int | None = None) -> dict[str, object]:
+    from basketlift.project.loading import parse_overrides
+
+    chosen = {} if model_version is None else {"score.model_version": model_version}
+    return parse_overrides(overrides or []) | chosen
 
 
 def _show_version(asked: bool) -> None:
@@ -164,7 +171,7 @@ def _stage_command(stage: str) -> Callable[..., None]:
 
 def _score(
     project: ProjectFile,
-    model_version: Annotated[int | None, typer.Option(help="Default: the champion.")] = None,
+    model_version: ModelVersion = None,
     as_of: AsOf = None,
     overrides: Overrides = None,
     if_due: IfDue = False,
@@ -179,18 +186,17 @@ def _score(
 ) -> None:
     from basketlift import api
 
-    chosen = [f"score.model_version={model_version}"] if model_version is not None else []
-    overrides = [*(overrides or []), *chosen]
-    if not (rows or output):
-        _run(project, ["score"], overrides, as_of, if_due)
-        return
     with _exit_status():
-        if not (rows and output):
+        settings = _settings(overrides, model_version)
+        if bool(rows) != bool(output):
             raise ProjectError(
                 "--rows and -o go together.",
                 "Give both. For the workspace's own list, use `basketlift export`.",
             )
-        api.score_file(_load(project, overrides, as_of), rows, output)
+        if rows and output:
+            api.score_file(project, rows, output, as_of=as_of, overrides=settings)
+        else:
+            api.run(project, ["score"], as_of=as_of, overrides=settings, if_due=if_due)
 
 
 def _maintain(
@@ -296,22 +302,19 @@ def sql(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file to write. Default: print it.")
     ] = None,
-    model_version: Annotated[int | None, typer.Option(help="Default: the champion.")] = None,
+    model_version: ModelVersion = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="Default: that of the latest scores.")
     ] = None,
     overrides: Overrides = None,
 ) -> None:
     """Write the whole scorer, from the mart's tables to the score, as one checked SELECT."""
-    settings = overrides or []
-    is_dated = bool(as_of) or any(each.partition("=")[0].strip() == "as_of" for each in settings)
-    chosen = [f"score.model_version={model_version}"] if model_version is not None else []
-    with _exit_status():
-        from basketlift.stages.scoring_query import write_query
+    from basketlift import api
 
-        loaded = _load(project, [*settings, *chosen], as_of)
-        written = write_query(loaded, dialect, output, is_dated=is_dated)
-    print(f"Wrote {output}: {written.summary}" if output else written.sql.rstrip())
+    with _exit_status():
+        settings = _settings(overrides, model_version)
+        query = api.scoring_query(project, dialect, output, as_of=as_of, overrides=settings)
+    print(f"Wrote {output}: {query.summary}" if output else query.rstrip())
 
 
 @app.command()

@@ -13,6 +13,7 @@ from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.binning import bin_of, equal_frequency
 from basketlift.models.rows import Array
 from basketlift.tasks.contract import Task
+from basketlift.training.recency import latest_holding
 from basketlift.training.results import Single
 from basketlift.training.single_inputs import one_column, targets_of
 from basketlift.words import figure
@@ -38,12 +39,9 @@ def first_ranked_cutoff(counts: Iterable[tuple[date, int, int]]) -> date:
     Over all cutoffs, a field that merely tells the date would get the credit for every change in
     the response rate, though it sets no customer apart from another.
     """
-    examples = responses = 0
-    for cutoff, own_examples, own_responses in sorted(counts, reverse=True):
-        first, examples, responses = cutoff, examples + own_examples, responses + own_responses
-        if examples >= _ENOUGH_EXAMPLES and responses >= _ENOUGH_RESPONSES:
-            break
-    return first
+    cutoffs, examples, responses = map(np.array, zip(*counts, strict=True))
+    is_ranked = latest_holding(cutoffs, examples, _ENOUGH_EXAMPLES)
+    return min(cutoffs[is_ranked | latest_holding(cutoffs, responses, _ENOUGH_RESPONSES)])
 
 
 def ranked_fields(

@@ -23,6 +23,15 @@ from basketlift.workspace.manifest import Manifest
 from basketlift.workspace.tracking import champion_version, tracking
 
 
+def eligible_model(project: Project, manifest: Manifest) -> tuple[int, SavedModel, FeaturePlan]:
+    """The version that was asked for, or else the champion, if it may make a list."""
+    with tracking(project) as (client, _):
+        version, saved = registry.load(client, project.name, project.score.model_version)
+    plan = FeaturePlan.of(saved)
+    eligibility.require(version, plan, project, manifest)
+    return version, saved, plan
+
+
 @dataclass(frozen=True)
 class ListMaker:
     project: Project
@@ -40,14 +49,11 @@ class ListMaker:
         trained = manifest.result(TrainResult)
         with tracking(project) as (client, _):
             champion = champion_version(client, project.name)
-            version = project.score.model_version or champion
-            if version is None and trained and trained.doubt:
+        if not (project.score.model_version or champion):
+            if trained and trained.doubt:
                 raise eligibility.no_champion(trained.version, trained.doubt)
-            if version is None:
-                return None
-            version, saved = registry.load(client, project.name, version)
-        plan = FeaturePlan.of(saved)
-        eligibility.require(version, plan, project, manifest)
+            return None
+        version, saved, plan = eligible_model(project, manifest)
         threshold = _threshold(project.score.cutoff, saved, plan)
         by_profit = _ranks_by_profit(project.profit, saved, version)
         # Whoever made a doubted model the champion has overruled the doubt.

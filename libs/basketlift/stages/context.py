@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -42,7 +42,15 @@ class Outcome:
 class Context(ExitStack):
     """A project with its workspace, and a Spark session that starts when it is first needed."""
 
-    def __init__(self, project: Project, step: Callable[[str], None] = lambda text: None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        step: Callable[[str], None] = lambda text: None,
+        *,
+        only_reads: bool = False,
+        drivers: Sequence[str | None] = (),
+    ) -> None:
+        """If it `only_reads`, even Spark's log stays out. JDBC `drivers` add to the tables' own."""
         super().__init__()
         self.project = project
         self.step = step
@@ -52,10 +60,8 @@ class Context(ExitStack):
         """The name of the one that it draws."""
         self.lease: Lease | None = None
         """Held by a run that writes to a remote workspace."""
-        self.only_reads = False
-        """Whether even Spark's log is to stay out of the workspace."""
-        self.drivers = [table.jdbc_driver for table in project.tables.values()]
-        """The JDBC drivers with which Spark will start."""
+        self._only_reads = only_reads
+        self._drivers = {*drivers, *(table.jdbc_driver for table in project.tables.values())}
         self._stores = Stores(project.spark, lambda: self.log, lambda: self.spark)
         require_lasting(project.workspace)
         self.enter_context(naming_a_full_disk(project.workspace))
@@ -82,7 +88,7 @@ class Context(ExitStack):
     @cached_property
     def log(self) -> Path:
         location = self.project.workspace
-        is_inside = is_local(location) and not self.only_reads
+        is_inside = is_local(location) and not self._only_reads
         folder = location if is_inside else tempfile.mkdtemp(prefix="basketlift-")
         return Path(folder, "logs", "spark.log")
 
@@ -93,7 +99,7 @@ class Context(ExitStack):
         from basketlift.engine.settings import project_settings
 
         self.step("starting Spark")
-        packages = sorted({driver for driver in self.drivers if driver})
+        packages = sorted(filter(None, self._drivers))
         spark = session_for(self.project.name, self.log, self.project.spark, packages)
         require_same_environment(spark)
         require_shared(spark, self.project.workspace)

@@ -3,7 +3,6 @@
 import textwrap
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
@@ -15,10 +14,9 @@ from basketlift.errors import naming_a_full_disk
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.examples import examples_of, resolve_as_of
 from basketlift.features.kinds.contract import Tables
-from basketlift.features.plan import FeaturePlan
 from basketlift.project.model import Project
 from basketlift.project.target import EventTarget
-from basketlift.scoring import eligibility
+from basketlift.scoring.lists import eligible_model
 from basketlift.scoring.query.checking import Agreement, agreement, scores_of
 from basketlift.scoring.query.sample import MartSample
 from basketlift.scoring.query.writing import Query, Scorer
@@ -26,13 +24,12 @@ from basketlift.scoring.results import ScoreResult
 from basketlift.sql.dialects import DUCKDB, POSTGRES, SPARK, dialect_named
 from basketlift.stages.context import Context
 from basketlift.training.evaluation import with_scores
-from basketlift.workspace import registry
 from basketlift.workspace.export_files import require_no_source, whole_or_not_at_all
-from basketlift.workspace.tracking import tracking
 
 
-class Written(NamedTuple):
-    sql: str
+class Written(str):
+    """A query's text."""
+
     summary: str
 
 
@@ -50,21 +47,18 @@ def write_query(project: Project, dialect: str, file: Path | None, *, is_dated: 
             agreed = _checked(context, scorer, tried)
     about = f"version {version}" + (f" as of {scorer.as_of}" if scorer.as_of else "")
     evidence = _evidence(query, tried, agreed)
-    sql = f"{_heading(project, about, query, evidence)}\n{query.sql}\n"
+    sql = Written(f"{_heading(project, about, query, evidence)}\n{query.sql}\n")
     if file:
         with naming_a_full_disk(str(file.parent)), whole_or_not_at_all(file) as unfinished:
             unfinished.write_text(sql, encoding="utf-8")
-    return Written(sql, f"{about}, in {len(sql.encode()) / 1000:,.0f} kB. {evidence}")
+    sql.summary = f"{about}, in {len(sql.encode()) / 1000:,.0f} kB. {evidence}"
+    return sql
 
 
 def scorer_of(context: Context, *, is_dated: bool) -> tuple[int, Scorer]:
     """The model's version, and its scorer. The context takes on the date."""
-    with tracking(context.project) as (client, _):
-        chosen = context.project.score.model_version
-        version, saved = registry.load(client, context.project.name, chosen)
-    plan, manifest = FeaturePlan.of(saved), context.workspace.manifest
-    eligibility.require(version, plan, context.project, manifest)
-    latest = None if is_dated else manifest.latest.get("score")
+    version, saved, plan = eligible_model(context.project, context.workspace.manifest)
+    latest = None if is_dated else context.workspace.manifest.latest.get("score")
     scored_as_of = latest.result(ScoreResult).as_of if latest else None
     if latest and scored_as_of:
         context.project = context.project.model_copy(update={"as_of": latest.as_of})

@@ -11,12 +11,17 @@ _ENOUGH = 200
 _ENTITY_FOLDS, _FEWEST = 3, 30
 
 
+def latest_holding(cutoffs: Array, counts: Array, enough: int) -> Array:
+    """Marks the fewest latest cutoffs whose `counts` add up to `enough`, or all if none do."""
+    latest_first = np.argsort(cutoffs)[::-1]
+    last_needed = np.searchsorted(np.cumsum(counts[latest_first])[:-1], enough)
+    return np.asarray(cutoffs >= cutoffs[latest_first[last_needed]])
+
+
 def most_recent(cutoffs: Array, labels: Array) -> Array:
     """Marks the fewest latest cutoffs that hold enough responses, or half of all there are."""
-    telling = np.sort(cutoffs[_is_telling(labels)])[::-1]
-    if not len(telling):
-        return np.ones(len(labels), bool)
-    return np.asarray(cutoffs >= telling[min(_ENOUGH, len(telling) // 2 + 1) - 1])
+    is_telling = _is_telling(labels)
+    return latest_holding(cutoffs, is_telling, min(_ENOUGH, is_telling.sum() // 2 + 1))
 
 
 def _is_telling(labels: Array) -> Array:
