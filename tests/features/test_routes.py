@@ -98,6 +98,19 @@ def test_a_loan_reaches_the_transfers_of_its_account():
     assert ways(found) == {("transfers", "loans", "loan_id")}
 
 
+def test_pairs_that_were_made_on_dates_of_their_own_are_no_bridge():
+    def by(pairs):
+        return routes(
+            asking("visits", "client_id"),
+            visits=("client_id at*", {"time": "at"}),
+            transfers=("account_id at*", {"time": "at"}),
+            holders=(pairs, {}),
+        )
+
+    assert ("transfers", "holders", "client_id") in ways(by("client_id account_id"))
+    assert ways(by("client_id account_id added*")) == {("visits", "client_id")}
+
+
 def test_undated_examples_see_no_dated_events():
     found = routes(
         {"table": "clients", "column": "left", "entity": "client_id"},

@@ -225,7 +225,7 @@ class Routes:
         self, table: str, routes: list[Route], paths: list[tuple[Hop, ...]]
     ) -> list[Route]:
         """Lines have their order's date. Rows with dates of their own may have come any time."""
-        if set(self.dates(table)) & set(self.own_columns(table)):
+        if self._has_own_dates(table):
             return []
 
         def is_sound(route: Route) -> bool:
@@ -245,7 +245,11 @@ class Routes:
     def _is_a_pairing(self, other: str, table: str) -> bool:
         """The table's own children are events themselves, and the target's rows come over time."""
         is_timeless = not self.tables[other].time and other not in (table, self.own)
-        return is_timeless and self.links.to_parent(other, table) is None
+        may_be_later = self.dated and self._has_own_dates(other)
+        return is_timeless and not may_be_later and self.links.to_parent(other, table) is None
+
+    def _has_own_dates(self, table: str) -> bool:
+        return not set(self.dates(table)).isdisjoint(self.own_columns(table))
 
     def _bridged(self, table: str, paths: list[tuple[Hop, ...]]) -> list[Route]:
         """Through a table that pairs entities with things, such as the holders of accounts."""
