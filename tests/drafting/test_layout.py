@@ -250,3 +250,12 @@ def test_events_that_stop_early_get_no_time_unless_they_would_then_leak(draft):
     lag = (tables["orders"]["order_date"].max() - calls["called"].max()).days + 1
     assert f"add `time: called`, and `max_lag: {lag}d`" in drafted.text
     assert "calls" not in str(drafted.targets)
+
+
+def test_a_silence_over_the_last_cutoff_is_a_lag_too(draft):
+    orders = warehouse(every=30)["orders"]
+    days_back = (orders["order_date"].max() - orders["order_date"]).dt.days
+    calls = orders[~days_back.between(10, 150)].sample(frac=0.5, random_state=0)
+    drafted = draft(orders=orders, calls=calls[["customer_id", "order_date"]])
+    assert drafted.targets[0]["horizon"] == "3mo"
+    assert set(drafted.of_tables("time")) == {"orders"}

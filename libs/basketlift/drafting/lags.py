@@ -9,39 +9,43 @@ import numpy as np
 from basketlift.drafting.history import History, as_date, period
 from basketlift.drafting.keys import is_own_id
 from basketlift.drafting.layout import DraftTable, Lag, Layout
+from basketlift.drafting.questions import histories_of, horizon_of
 from basketlift.errors import DataRefused
-from basketlift.features.continuity import require_current
+from basketlift.features.continuity import RESUMED_WITHIN, require_current
 from basketlift.project.model import Project
 
 
-def undated_for_their_lag(layout: Layout, histories: list[History]) -> Iterator[DraftTable]:
-    """Without a `time`, features pass them over. The first history is the one asked about."""
-    main, *others = histories
-    if not others or not main.table.sketch.is_whole:
+def undated_for_their_lag(layout: Layout, entity: str) -> Iterator[DraftTable]:
+    """Without a `time`, features pass them over."""
+    main, *others = histories_of(layout, entity)
+    if not others or not main.table.sketch.is_whole or not (horizon := horizon_of(main)):
         return
-    through = max(_days(main), default=date.min) + timedelta(1)
-    late = {h.table.name: h for h in others if h.table.sketch.is_whole and _is_late(h, through)}
-    needed = {link.parent.name for link in layout.links if link.child.name not in late}
-    for name, history in late.items():
-        table = history.table
+    as_of = max(_days(main)) + timedelta(1)
+    needed_on = as_of - timedelta(horizon.days), as_of
+    whole = (history for history in others if history.table.sketch.is_whole)
+    lags = {h.table.name: lag for h in whole if (lag := _longest_lag(h, needed_on))}
+    looked_up = {link.parent.name for link in layout.links if link.child.name not in lags}
+    for name, lag in lags.items():
+        table = layout.tables[name]
         # With one row for a customer or an order, and no `time`, it would pass for an attribute.
         is_about_another = len(table.key) == 1 and not is_own_id(table.sketch, table.key[0])
-        if table.time and name not in needed and not is_about_another:
-            newest = max(_days(history))
-            lag = Lag(table.time.name, newest, (through - newest).days)
+        if name not in looked_up and not is_about_another:
             yield replace(table, time=None, lag=lag)
 
 
-def _is_late(history: History, through: date) -> bool:
-    max_lag = Project.model_fields["max_lag"].default
-    try:
-        require_current(history.table.name, dict.fromkeys(_days(history), 1), through, max_lag)
-    except DataRefused:
-        return True
-    return False
+def _longest_lag(history: History, needed_on: tuple[date, ...]) -> Lag | None:
+    assert history.table.time is not None
+    days, max_lag, lags = _days(history), Project.model_fields["max_lag"].default, []
+    for through in needed_on:
+        seen = {day: 1 for day in days if day <= through + RESUMED_WITHIN}
+        try:
+            require_current(history.table.name, seen, through, max_lag)
+        except DataRefused:
+            lags.append(Lag(history.table.time.name, max(seen), (through - max(seen)).days))
+    return max(lags, key=lambda lag: lag.days, default=None)
 
 
-def _days(history: History) -> set[date]:
+def _days(history: History) -> list[date]:
     assert history.table.time is not None
     first, _ = period(history.table.time) or (0, 0)
-    return {as_date(first + day) for day in np.unique(history.days)}
+    return [as_date(first + day) for day in np.unique(history.days)]

@@ -26,7 +26,7 @@ class Lag(NamedTuple):
     time: str
     newest: date
     days: int
-    """From then to the end of the events that are asked about."""
+    """From then to the day on which features are needed."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ class Offer:
 def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> Offer:
     histories = histories_of(layout, entity.name)
     main = histories[0]
-    horizon = _horizon(main)
+    horizon = horizon_of(main)
     if horizon is None:
         days = counted(main.span, "day")
         short = f"{main.table.name} covers {days}, too few to learn what comes next."
@@ -81,7 +81,7 @@ def event_questions(layout: Layout, entity: Column, baskets: Baskets | None) -> 
     # The tables that have least of the same visits ask most that is new.
     shares = {other: other.share_of_visits(main) for other in histories[1:]}
     for other in sorted(shares, key=shares.__getitem__):
-        if shares[other] < _SAME_VISITS and (own_horizon := _horizon(other)):
+        if shares[other] < _SAME_VISITS and (own_horizon := horizon_of(other)):
             questions += _Asker(entity.name, own_horizon, other).recurring()
     return Offer(questions, list(asker.notes()))
 
@@ -99,7 +99,7 @@ def histories_of(layout: Layout, entity: str) -> list[History]:
     return sorted(histories, key=merit, reverse=True)
 
 
-def _horizon(history: History) -> Horizon | None:
+def horizon_of(history: History) -> Horizon | None:
     """Long enough that to stay away means something, and short enough to be learnt and tested."""
     wanted = _CYCLES_TO_LAPSE * (history.cycle or _USUAL.days / _CYCLES_TO_LAPSE)
     suited = min(HORIZONS, key=lambda horizon: abs(np.log(horizon.days / wanted)))

@@ -12,7 +12,7 @@ from basketlift.drafting.lags import undated_for_their_lag
 from basketlift.drafting.layout import DraftTable, Layout
 from basketlift.drafting.names import Kind
 from basketlift.drafting.outcomes import named_outcomes, placed_outcome
-from basketlift.drafting.questions import Offer, event_questions, histories_of
+from basketlift.drafting.questions import Offer, event_questions
 from basketlift.drafting.quoting import Setting, comment, source_path, yaml_value
 from basketlift.drafting.roles import Baskets, find_baskets, find_entity
 from basketlift.drafting.sketches import Sketch, sketch_folder
@@ -37,7 +37,7 @@ def draft_project(folder: Path, beside: Path) -> str:
     layout, entity = _layout_and_entity(sketches)
     baskets = find_baskets(layout, entity)
     if entity:
-        late = undated_for_their_lag(layout, histories_of(layout, entity.name))
+        late = undated_for_their_lag(layout, entity.name)
         layout.tables |= {table.name: table for table in late}
     lines = [
         "# Drafted from the files' names and values. Check each guess.",
@@ -154,7 +154,7 @@ def _summary(table: DraftTable) -> str:
     if table.is_versioned:
         return f"A dimension with a row for each version: {rows}."
     if table.lag:
-        return f"Facts that end early: {rows}, the newest of {table.lag.newest}."
+        return f"Facts: {rows}, with a long silence after {table.lag.newest}."
     if table.time is None:
         return f"A dimension: {rows}." if table.is_looked_up else f"Undated: {rows}."
     days = period(table.time)

@@ -16,7 +16,7 @@ from basketlift.project.periods import Duration
 
 _WEEKS = 28
 """The history that the latest weeks are held against."""
-_RESUMED_WITHIN = timedelta(31)
+RESUMED_WITHIN = timedelta(31)
 """Events so soon after a date show that the extract reaches it."""
 _USUAL_GAPS = 200
 _SPANS = {4: "4 weeks", 1: "week"}
@@ -30,7 +30,7 @@ Counts = NDArray[np.int64]
 
 def _events_by_day(events: DataFrame, time: str, through: date) -> dict[date, int]:
     day = day_of(events, time)
-    wanted = events.where(day.between(date(1000, 1, 1), through + _RESUMED_WITHIN))
+    wanted = events.where(day.between(date(1000, 1, 1), through + RESUMED_WITHIN))
     return dict(map(tuple, wanted.groupBy(day).count().collect()))
 
 
