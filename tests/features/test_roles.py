@@ -58,7 +58,12 @@ def test_the_grain_lasts_and_fits_the_budget():
         grade=levels(4),
     )
     found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
-    assert [group["by"] for group in found.values() if "by" in group] == ["category", ["grade"]]
+    assert [group["by"] for group in found.values() if "by" in group] == [
+        "category",
+        ["grade"],
+        "item",
+    ]
+    assert (found["by_category"].get("svd"), found["by_item"]["svd"]) == (None, 16)
 
 
 def test_without_categories_the_grain_is_the_item_and_not_one_of_its_details():
@@ -99,10 +104,10 @@ def test_a_status_that_may_be_rewritten_is_not_used(known, unsafe):
 
 
 def test_todays_stock_and_a_carrier_are_no_measurements_of_a_sale():
-    own, looked_up = ["quantity", "ship_via", "balance"], ["units_in_stock", "weight"]
+    own, looked_up = ["quantity", "ship_via", "duration"], ["units_in_stock", "weight"]
     profile, kinds = table(**dict.fromkeys(own + looked_up, levels(8)))
     roles = roles_of(profile, Columns(kinds, own), True)
-    assert roles.varying == (["quantity", "balance", "weight"], ["ship_via"])
+    assert roles.varying == (["quantity", "duration", "weight"], ["ship_via"])
     assert (roles.late.columns, roles.unsafe) == ([], ["units_in_stock"])
 
 
@@ -137,6 +142,32 @@ def test_what_the_lines_of_an_order_repeat_is_never_added_up():
     assert summed(found) == {"amount", "fare"}
     assert set(found["latest"]["shared"]) == {"freight", "postage", "age"}
     assert set(found["shared"]["values"]) == {"freight", "postage"}
+
+
+def running_total(random, who, day):
+    steps = pd.Series(random.normal(size=ROWS)).iloc[np.argsort(day, kind="stable")]
+    return steps.groupby(who[steps.index]).cumsum().sort_index().to_numpy()
+
+
+def test_a_balance_or_a_weight_is_never_added_up_and_has_its_lowest():
+    profile, kinds = table(
+        amount=running_total,
+        kilos=running_total,
+        account_balance=levels(900),
+        minutes=lambda random, who, day: who + random.normal(size=ROWS),
+    )
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert summed(found) == {"amount", "minutes"}
+    assert set(found["shared"]["values"]) == set(found["latest"]["shared"])
+    assert set(found["shared"]["values"]) == {"kilos", "account_balance"}
+    assert "min" in found["shared"]["statistics"]
+
+
+def test_numbers_beyond_the_budget_still_give_their_latest_value():
+    profile, kinds = table(**{f"n{at}": levels(50) for at in range(11)})
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert len(found[""]["values"]) < 11
+    assert set(found["latest"]["values"]) == set(kinds)
 
 
 def test_a_rare_event_is_no_attribute_but_a_tier_that_seldom_changes_is():

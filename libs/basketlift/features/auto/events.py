@@ -19,7 +19,7 @@ _ITEM = re.compile(r"(product|item|article)(_name|_description)?$")
 _COVERED, _LASTING = 0.7, 0.6
 _VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
 _FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
-_MOST_DISTINCT, _MOST_LATEST = 3, 4
+_MOST_DISTINCT, _MOST_LATEST, _MOST_LATEST_VALUES = 3, 4, 12
 _COLUMNS_A_READING, _FEWEST_READINGS = 8, 10
 
 
@@ -57,14 +57,14 @@ class EventPlan:
         levels = self._latest_levels()
         shared = self.roles.shared[:_MOST_LATEST]
         once = [*shared, *self.roles.fixed.numbers[:_MOST_LATEST]]
-        newest: Written = {"values": self._values, "shared": once, "levels": levels}
+        values = self._numbers[: max(len(self._values), _MOST_LATEST_VALUES)]
+        newest: Written = {"values": values, "shared": once, "levels": levels}
         if self.windows and any(newest.values()):
             yield "latest", self._group("latest", ["all"], **newest)
         if shared:
-            yield (
-                "shared",
-                self._group("rollup", ["all"], values=shared, statistics=["mean", "max"]),
-            )
+            windows = self.windows.main_and_all() if self.windows else ["all"]
+            statistics = ["mean", "min", "max"]
+            yield "shared", self._group("rollup", windows, values=shared, statistics=statistics)
         yield from self._transpositions()
         if self.windows and self.roles.ended:
             yield from self._finished_rows(self.roles.ended)
@@ -106,11 +106,15 @@ class EventPlan:
         return [*summaries, "recency", "tenure"] if self.windows else [*summaries, "min"]
 
     @cached_property
-    def _values(self) -> list[str]:
-        per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
+    def _numbers(self) -> list[str]:
         pooled = self.roles.reading if self.roles.reading_kind else None
-        numbers = [column for column in self.roles.varying.numbers if column != pooled]
-        return numbers[: max(per_window // 3, 1)]
+        return [column for column in self.roles.varying.numbers if column != pooled]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        """The numbers that are summarised in every window."""
+        per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
+        return self._numbers[: max(per_window // 3, 1)]
 
     def _distinct(self) -> list[str]:
         """The finest labels, such as baskets and products."""
@@ -150,18 +154,18 @@ class EventPlan:
         if coarse := [c for c in grains[1:] if profile.levels(c) <= _FEW_LEVELS][:_MOST_COARSE]:
             shares = self._group("transpose", ["all"], by=coarse, measures=["share"])
             yield "mix", shares | {"max_levels": _FEW_LEVELS * len(coarse)}
-        has_no_detail = all(profile.levels(column) <= _FEW_LEVELS for column in grains)
-        if has_no_detail and profile.events_an_entity >= _EVENTS_FOR_FACTORS:
-            yield from self._factors([column for column in lasting if column not in grains])
+        if profile.events_an_entity >= _EVENTS_FOR_FACTORS:
+            detail = max(map(profile.levels, grains[:1]), default=0)
+            yield from self._factors([c for c in lasting if profile.levels(c) > 2 * detail])
 
     def _detail(self, column: str, levels: int) -> Written:
         if self.windows is None:
             return self._group("transpose", by=column, measures=["count"])
-        recent = [f"{self.windows.main}d"] if self.windows.main and levels <= _FEW_LEVELS else []
-        return self._group("transpose", [*recent, "all"], by=column, measures=["count", "recency"])
+        windows = self.windows.main_and_all() if levels <= _FEW_LEVELS else ["all"]
+        return self._group("transpose", windows, by=column, measures=["count", "recency"])
 
     def _factors(self, fine: list[str]) -> Iterator[tuple[str, Written]]:
-        """Items that come with no categories are too many to be inputs one by one."""
+        """Items and other fine levels are too many to be inputs one by one."""
         common = {column: self.profile.common_levels(column, _FACTORED_LEVELS) for column in fine}
         shared = [c for c, (levels, held) in common.items() if levels > _FEW_LEVELS and held > 0.5]
         for column in sorted(shared, key=lambda column: -common[column][1])[:1]:

@@ -11,7 +11,7 @@ from basketlift.features.sweeps import DAY
 
 _MOST_COMPARED, _NOTHING_NEW = 40, 1e-6
 _FEWEST_KINDS, _MOST_KINDS, _PANEL, _OWN_SCALES, _VALUES_A_KIND = 4, 200, 0.4, 0.7, 5
-_FEWEST_TO_TELL, _MOSTLY, _ALIKE = 20, 0.9, 0.95
+_FEWEST_TO_TELL, _MOSTLY, _ALIKE, _CARRIED = 20, 0.9, 0.95, 0.6
 
 
 def most_telling_first(profile: Profile, numbers: Sequence[str]) -> list[str]:
@@ -78,6 +78,17 @@ def is_a_counter(profile: Profile, number: str) -> bool:
     found = rows.agg(["min", "nunique", "size"]).query("size > 2")
     counts_out = (found["min"] == 1) & (found["nunique"] == found["size"])
     return len(found) >= _FEWEST_TO_TELL and bool(counts_out.mean() >= _MOSTLY)
+
+
+def carries_over(profile: Profile, number: str) -> bool:
+    """Whether an entity's next value sets out from its last, as a balance or a weight does."""
+    ranks = pd.Series(profile.columns[number]).rank()
+    occasions = ranks.groupby([profile.entities, profile.times]).mean().dropna()
+    unusual = occasions - occasions.groupby(level=0).transform("mean")
+    before = unusual.groupby(level=0).shift()
+    if before.count() < _FEWEST_TO_TELL or not before.std():
+        return False
+    return bool(unusual.corr(before) >= _CARRIED)
 
 
 def counts_days(profile: Profile, number: str, date: str | None = None) -> bool:

@@ -116,8 +116,8 @@ class AutoPlan:
         if not self.plan.classes and len(days) > 1:
             history = (days[-1] - days[0]).days
             gap = history / (len(days) - 1)
-            main = windows_for(max(self._horizon or 0, gap, 7), None, history).main
-            yield "past", {"outcomes": target.table, "windows": [f"{main}d"] * bool(main) + ["all"]}
+            windows = windows_for(max(self._horizon or 0, gap, 7), None, history)
+            yield "past", {"outcomes": target.table, "windows": windows.main_and_all()}
 
     def _budgets(self, sources: list[Reached]) -> list[Budget]:
         """A table's share grows slowly with its events, and the target's own counts double."""

@@ -15,6 +15,7 @@ _CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow|date_key|date
 _MONEY = re.compile(r"amount|revenue|sales|spend|total")
 _AMOUNT = re.compile(rf"{_MONEY.pattern}|value|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
+_BALANCE = re.compile(r"(^|_)(balance|bal)(_after|_before)?$")
 _ENDING = re.compile(
     r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
     r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
@@ -87,7 +88,7 @@ class Roles(NamedTuple):
     unsafe: list[str]
     """Changed after a row's time, and nobody knows when."""
     shared: list[str]
-    """Numbers that are not summed: an order's freight on its lines, or the day of a course."""
+    """Numbers that are not summed: an order's freight on its lines, a balance, a course's day."""
     reading: str | None
     """The number that holds measurements of several kinds, such as a laboratory's."""
     reading_kind: str | None
@@ -145,8 +146,20 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
 def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
     if number in columns.wanted:
         return False
-    is_no_amount = dated and (profile.is_shared(number) or measures.counts_days(profile, number))
+    is_no_amount = dated and (
+        profile.is_shared(number)
+        or measures.counts_days(profile, number)
+        or _is_a_standing(number, profile)
+    )
     return is_no_amount or number in columns.of_headers
+
+
+def _is_a_standing(number: str, profile: Profile) -> bool:
+    """Instalments carry over too, and are to be added up."""
+    if _BALANCE.search(number):
+        return True
+    is_paid = _MONEY.search(number) or _PRICE.search(number)
+    return not (is_paid or _READING.fullmatch(number)) and measures.carries_over(profile, number)
 
 
 def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:

@@ -22,6 +22,9 @@ class Windows(NamedTuple):
     def written(self) -> list[str]:
         return [*(f"{days}d" for days in self.days), "all"]
 
+    def main_and_all(self) -> list[str]:
+        return [f"{self.main}d", "all"] if self.main else ["all"]
+
 
 def windows_for(horizon: float | None, cycle: float | None, history: float) -> Windows:
     """`history` is the days of events behind the last training cutoff."""
