@@ -7,10 +7,12 @@ import pytest
 from learners.made import examples, fitted
 from scipy import sparse
 
+from basketlift.features import wording
 from basketlift.learners.families import FAMILIES
 from basketlift.models.model import Model
 from basketlift.models.reasons import reasons
 from basketlift.models.rows import take
+from basketlift.project.periods import Duration
 
 SENTENCE = re.compile(r"(.+) is (.+) \(typical: (.+)\)")
 
@@ -135,3 +137,30 @@ def test_a_rows_reasons_do_not_depend_on_its_batch():
     together = reasons(model, data.rows, data.inputs, 3)
     for at in range(10):
         assert reasons(model, take(data.rows, np.array([at])), data.inputs, 3) == [together[at]]
+
+
+def test_one_figure_in_several_windows_is_one_reason():
+    random = np.random.default_rng(0)
+    titles = {
+        "a": "number of sales" + wording.in_total(Duration.parse("4w"), True),
+        "b": "number of sales" + wording.in_total(Duration.parse("1mo"), True),
+        "c": "number of sales" + wording.in_total(Duration.parse("all"), True),
+        "d": "average amount" + wording.during(Duration.parse("all"), True),
+    }
+    columns = {name: random.integers(1, 10, 500) for name in titles}
+    data = examples(sum(columns.values()) + columns["b"], "number", **columns)
+    about = {"group": "sales", "point_in_time": True}
+    inputs = [
+        each.model_copy(update=about | {"title": titles[each.column]}) for each in data.inputs
+    ]
+    model = Model([fitted(data, "linear")])
+    (found,) = reasons(model, dict.fromkeys(titles, np.array([9.0])), inputs, 3)
+    assert [text.partition(" is ")[0] for text in found] == [titles["b"], titles["d"]]
+
+
+def test_the_rest_of_the_levels_are_named_after_their_column():
+    bought = np.arange(100) % 5 == 0
+    data = examples(bought, items=np.column_stack([bought, np.zeros(100)]))
+    source = data.inputs[0].model_copy(update={"levels_of": "product category"})
+    found = reasons(Model([fitted(data, "logistic")]), data.rows, [source], 3)
+    assert found[0] == ["count of other product categories is 1 (typical: 0)"]

@@ -1,5 +1,6 @@
 """What may be given as a reason: an input, or one cell of a sparse input."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from basketlift.models.preparation.preparer import Preparer, Typical
 from basketlift.models.preparation.reduction import DROPPED, Reduced
 from basketlift.models.rows import Array, InputRows, Matrix, Values, dense
 
+_WINDOW = re.compile(r",? (in the last|per|fading by half each) (\d+ )?(day|week|month)s?| so far")
 _MOST_ASKED = 400
 """A predictor is asked about so many of the inputs and sparse columns that it relies on most."""
 
@@ -25,9 +27,7 @@ class Causes:
         self._starts = np.cumsum([0, *(each.width for each in inputs)])
         self._first = dict(zip((each.column for each in inputs), self._starts, strict=False))
         self._typical_row = {each.column: self._typical_values(each) for each in inputs}
-        sizes = [max(len(each.measures), 1) for each in inputs for _ in each.levels or [None]]
-        self.subjects = np.repeat(np.arange(len(sizes)), sizes)
-        """A number for each cause, which the cells of one level share."""
+        self.subjects = _subjects(inputs)
 
     def by_input(self, causes: Array) -> Iterator[tuple[Input, Array, Array]]:
         """Each input among these causes, the positions of its own, and their cells."""
@@ -126,6 +126,18 @@ def _own_numbers(preparer: Preparer, row: InputRows) -> Iterator[tuple[str, Arra
         if encoder.column in preparer.reduced and encoder.column in preparer.columns_by_input:
             yield encoder.column, kept[(kept >= start) & (kept < end)] - start
         start = end
+
+
+def _subjects(inputs: Sequence[Input]) -> Array:
+    """A number for each cause. The cells of one level share it, as do one figure's windows."""
+    numbers: dict[tuple[str, str], int] = {}
+    found = []
+    for each in inputs:
+        figure = _WINDOW.sub("", each.title) if each.point_in_time else each.column
+        own = [(each.column, level) for level in each.levels] or [(each.group, figure)]
+        subjects = [numbers.setdefault(subject, len(numbers)) for subject in own]
+        found.append(np.repeat(subjects, max(len(each.measures), 1)))
+    return np.concatenate(found)
 
 
 def _asked(member: Member) -> Array:

@@ -51,7 +51,7 @@ def reasons(
 
 
 def _likeliest(pushes: Matrix, subjects: Array, count: int) -> Array:
-    """For each row, the causes that push hardest, no two of them about the same level."""
+    """For each row, the causes that push hardest, no two of them about the same subject."""
     pushes = sparse.csr_matrix(pushes)
     owners = np.repeat(np.arange(pushes.shape[0]), np.diff(pushes.indptr))
     is_open = pushes.data > 0

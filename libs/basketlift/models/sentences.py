@@ -9,7 +9,7 @@ import numpy as np
 from basketlift.models.inputs import HALF_LIFE_DAYS, OTHER, Input, MeasureKind
 from basketlift.models.preparation.preparer import Typical
 from basketlift.models.rows import Array, Values
-from basketlift.words import figure
+from basketlift.words import figure, plural_of
 
 _SPAN = re.compile(r" (?:in|per) (?:the last |\d).*$| ever$| so far$|$")
 """The end of a measure's title, which says when."""
@@ -45,7 +45,8 @@ def _shown(value: float | str | None) -> str:
 def _subject(source: Input, cell: int) -> tuple[str, MeasureKind]:
     level, measure = divmod(cell, len(source.measures))
     name, title, kind = source.level_title(level), source.measures[measure], source.kind_of(measure)
-    name = f"other {source.title}" if name == OTHER else name
+    if name == OTHER:
+        name = f"other {plural_of(source.levels_of) if source.levels_of else source.title}"
     if kind == "recency":
         return f"days since last {name}", kind
     if kind == "held":
