@@ -10,9 +10,10 @@ from basketlift.reports.pages import METRIC_TITLES
 from basketlift.reports.uplift import UpliftWords
 from basketlift.tasks import TASKS
 from basketlift.tasks.binary import BinaryEvidence
-from basketlift.training.results import TrainResult
-from basketlift.words import counted, figure
+from basketlift.training.results import IDLE, Ladder, TrainResult
+from basketlift.words import counted, figure, listed
 
+_MOST_SUSPECTS = 3
 _FEW_OF_A_CLASS = 5
 
 
@@ -64,12 +65,19 @@ def summary(result: TrainResult) -> list[str]:
     if not result.doubt:
         lines += _earnings(test) if isinstance(test, BinaryEvidence) else []
         lines += UpliftWords(result).summary() if isinstance(test, UpliftEvidence) else []
-        lines += [row.verdict for row in result.ladder.groups] if result.ladder else []
+        lines += _verdicts(result.ladder) if result.ladder else []
     if result.value:
         lines.append(_value(result.value))
     if result.final:
         lines.append(f"the final model learned from all {result.final.examples:,} closed examples")
     return [*lines, closing]
+
+
+def _verdicts(ladder: Ladder) -> list[str]:
+    """Planned groups overlap, and most add nothing alone. Those share a line."""
+    idle = [row.group for row in ladder.groups if row.verdict.endswith(IDLE)]
+    lines = [row.verdict for row in ladder.groups if row.group not in idle]
+    return [*lines, f"{listed(idle, len(idle))} {IDLE}"] if idle else lines
 
 
 def _value(value: ResponseValue) -> str:
@@ -102,8 +110,7 @@ def warnings(result: TrainResult) -> list[str]:
     found += [
         f"suspected leak: {single.title} alone reaches {merit} {single.merit:.3f}. Check that its "
         "events are dated by when they became known"
-        for single in result.singles
-        if single.suspect
+        for single in [single for single in result.singles if single.suspect][:_MOST_SUSPECTS]
     ]
     found += [
         f"class '{name}' has only {counted(size, 'training example')}. If it is a misspelling, "

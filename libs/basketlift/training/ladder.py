@@ -16,7 +16,7 @@ from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.reduction import Reduction
 from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
-from basketlift.training.results import Gain, GroupWorth, Importance, Ladder, ReductionCost
+from basketlift.training.results import IDLE, Gain, GroupWorth, Importance, Ladder, ReductionCost
 from basketlift.training.search import Candidate, Study, Trial
 
 MAX_ROWS = 30_000
@@ -35,7 +35,7 @@ _VERDICTS = {
     (True, True): "added something that no other group does",
     (True, False): "helped in validation, but the winner makes little use of it in the test",
     (False, True): "is relied on by the winner, though others could largely stand in for it",
-    (False, False): "added nothing measurable",
+    (False, False): IDLE,
 }
 
 

@@ -44,6 +44,9 @@ class Gain(Record):
     high: Figure
 
 
+IDLE = "added nothing measurable"
+
+
 class GroupWorth(Record):
     group: str
     columns: int
