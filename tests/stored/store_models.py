@@ -150,7 +150,8 @@ def refits(objective):
             found = {"pooled": Pooled(parts)}
         else:
             problems = Blocks(map(payloads.wrap, blocks))
-            found = {"exact": optimised(parts[0], problems, settings["penalty"], len(data))}
+            penalties = np.full(len(parts[0].slopes), settings["penalty"])
+            found = {"exact": optimised(parts[0], problems, penalties, len(data))}
         if name == "boosting":
             scores = found["pooled"].predict(ready.problem.x)
             found["imitated"] = imitate(ready.problem, scores, settings | {"leaves": 2})

@@ -13,6 +13,7 @@ from basketlift.project.target import Validation
 from basketlift.project.training import Effort, Preparation
 from basketlift.tasks import TASKS
 from basketlift.training.folds import entity_folds
+from basketlift.training.grid_edges import next_steps
 from basketlift.training.model_selection import compare
 from basketlift.training.parsimony import simplest_first
 from basketlift.training.search import Study, Trial, candidates_of, ranked
@@ -35,9 +36,27 @@ def test_only_default_values_are_searched_past_their_edge(spark):
         **dict(zip(map(str, range(60)), x.T, strict=True)),
     )
     winner, *_ = compared(spark, data, "rmse", linear={})
-    assert winner.settings["penalty"] in (5000, 25_000)
+    assert winner.settings["penalty"] in (7500, 37_500)
     given = compared(spark, data, "rmse", linear={"penalty": [30, 1000]})
     assert [trial.settings["penalty"] for trial in given] == [1000, 30]
+
+
+@pytest.mark.parametrize(
+    ("given", "best", "step"),
+    [
+        ({}, {"leaves": 6}, [(6, True)]),
+        ({}, {"leaves": 6, "cautious": True}, [(3, True)]),
+        ({}, {"leaves": 31}, [(62, False)]),
+        ({"cautious": False}, {"leaves": 6}, [(3, False)]),
+        ({"leaves": [6, 31]}, {"leaves": 6}, []),
+    ],
+)
+def test_the_smallest_booster_turns_cautious_before_it_shrinks(given, best, step):
+    search = Families.model_validate({"boosting": given}).boosting
+    trials = [Trial("boosting", settings) for settings in search.grid()]
+    leader = Trial("boosting", trials[0].settings | best)
+    further = [each.settings for each in next_steps(leader, trials, search)]
+    assert [(settings["leaves"], settings["cautious"]) for settings in further] == step
 
 
 def test_an_average_of_two_families_is_tried_once_and_wins_where_each_knows_a_part(spark):
@@ -54,10 +73,19 @@ def test_an_average_of_two_families_is_tried_once_and_wins_where_each_knows_a_pa
 
 
 @pytest.mark.parametrize(
-    ("family", "lead", "share"), [("tree", 0, 0.68), ("tree", 1.2, 0), ("boosting", 0, 0)]
+    ("family", "own_noise", "lead", "share"),
+    [
+        ("tree", 0.03, 0, 0.68),
+        ("tree", 0.03, 0.1, 0),
+        ("boosting", 0.03, 0, 0),
+        ("tree", 3, 0, 0.06),
+    ],
 )
-def test_a_readable_model_wins_within_one_standard_error(family, lead, share):
-    """Two that are equally good lie within one error of each other 68% of the time."""
+def test_a_readable_model_wins_within_one_standard_error(family, own_noise, lead, share):
+    """Two that are equally good lie within one error of each other 68% of the time.
+
+    Where that error is 0.04, they lie within half a percent only 6% of the time.
+    """
     wins = []
     for seed in range(60):
         random = np.random.default_rng(seed)
@@ -65,9 +93,10 @@ def test_a_readable_model_wins_within_one_standard_error(family, lead, share):
         study = Study(
             TASKS["binary"](), data, entity_folds(data, Validation(folds=2), 0), Preparation(), 0
         )
-        trials = []
+        trials, common_noise = [], random.normal(size=400)
         for strength in (1, 1 + lead):
-            scores = expit(strength * data.labels + random.normal(size=400))
+            noise = common_noise + own_noise * random.normal(size=400)
+            scores = expit(strength * data.labels + noise)
             trials.append(Trial("forest", {}, [scores[fold.check] for fold in study.folds]))
             trials[-1].judge(study)
         best, other = ranked(trials, "auc")

@@ -11,6 +11,7 @@ from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
 from basketlift.learners.families.contract import Problem
+from basketlift.learners.families.penalties import penalty_multiples
 from basketlift.models.forms.linear import Regression
 from basketlift.models.rows import Array
 from basketlift.project.families import Settings
@@ -26,7 +27,7 @@ def is_shrunk(family: str, settings: Settings) -> bool:
 
 def stretched(fitted: Regression, problem: Problem, penalty: float) -> Regression:
     """The same ranking, with log odds that suit rows which the model has not seen."""
-    unseen = _left_out_margins(fitted, problem, penalty)
+    unseen = _left_out_margins(fitted, problem, penalty * penalty_multiples(problem))
     centre, spread = unseen.mean(), unseen.std()
     if not spread > 0:
         return fitted
@@ -40,7 +41,7 @@ def stretched(fitted: Regression, problem: Problem, penalty: float) -> Regressio
     return replace(fitted, slopes=fitted.slopes * slope, intercepts=intercepts)
 
 
-def _left_out_margins(fitted: Regression, problem: Problem, penalty: float) -> Array:
+def _left_out_margins(fitted: Regression, problem: Problem, penalties: Array) -> Array:
     """Each row's log odds had it been left out, by one Newton step (Rad and Maleki 2020).
 
     The columns are taken for uncorrelated, which errs towards stretching too little.
@@ -51,7 +52,7 @@ def _left_out_margins(fitted: Regression, problem: Problem, penalty: float) -> A
     curvature = weights * chances * (1 - chances)
     squares = x.multiply(x) if sparse.issparse(x) else x**2
     means = curvature @ x / curvature.sum()
-    inverse = 1 / (np.maximum(curvature @ squares - curvature.sum() * means**2, 0) + penalty)
+    inverse = 1 / (np.maximum(curvature @ squares - curvature.sum() * means**2, 0) + penalties)
     reach = squares @ inverse - 2 * (x @ (means * inverse)) + means**2 @ inverse
     leverage = np.minimum(curvature * reach, _MOST_LEVERAGE)
     return np.asarray(margins - reach * weights * (problem.y - chances) / (1 - leverage))

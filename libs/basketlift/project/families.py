@@ -17,6 +17,7 @@ class Settings(TypedDict, total=False):
     """One candidate's: a value for each setting that its family has."""
 
     alpha: float
+    cautious: bool
     confidence: float
     criterion: str
     distribution: str
@@ -52,7 +53,7 @@ class Search(Section):
 
 class Linear(Search):
     penalty: Tried[NonNegativeFloat] = Field(
-        (1.0, 30.0, 1000.0), description="The ridge penalty, 1/C; 0 gives standard errors."
+        (1.0, 30.0, 300.0), description="The ridge penalty, 1/C; 0 gives standard errors."
     )
 
 
@@ -130,7 +131,7 @@ class Bagging(Search):
 
 class Forest(Bagging):
     trees: Tried[PositiveInt] = Field((150,), description="The number of trees.")
-    min_leaf: Tried[PositiveInt] = Field((1, 10), description=_LEAF)
+    min_leaf: Tried[PositiveInt] = Field((1, 20), description=_LEAF)
 
 
 class AdaBoost(Search):
@@ -153,6 +154,10 @@ class Boosting(Search):
     min_leaf: Tried[PositiveInt] = Field((20,), description=_LEAF)
     feature_share: Tried[Share] = Field(
         (0.4,), description="The share of features that a split sees."
+    )
+    cautious: Tried[bool] = Field(
+        (False,),
+        description="Cuts at random points, and shrinks leaves more. Suits noisy outcomes.",
     )
 
 

@@ -15,9 +15,9 @@ from basketlift.models.rows import Array
 _MOST_PASSES = 60
 
 
-def optimised(start: Regression, problems: DataFrame, penalty: float, rows: int) -> Regression:
+def optimised(start: Regression, problems: DataFrame, penalties: Array, rows: int) -> Regression:
     """L-BFGS from the sample's coefficients. Each step sums the blocks' gradients in one job."""
-    size = start.slopes.size
+    size, of_slopes = start.slopes.size, np.repeat(penalties, start.slopes.shape[1])
 
     def as_model(flat: Array) -> Regression:
         return Regression(
@@ -31,8 +31,8 @@ def optimised(start: Regression, problems: DataFrame, penalty: float, rows: int)
             return (payloads.wrap(_loss(model, problem)) for problem in payloads.unwrap(batches))
 
         total = np.sum(payloads.collect(problems.mapInArrow(gradients, payloads.SCHEMA)), axis=0)
-        total[0] += penalty / 2 * flat[:size] @ flat[:size]
-        total[1 : size + 1] += penalty * flat[:size]
+        total[0] += of_slopes @ flat[:size] ** 2 / 2
+        total[1 : size + 1] += of_slopes * flat[:size]
         return total[0] / rows, total[1:] / rows
 
     first = np.append(start.slopes, start.intercepts)

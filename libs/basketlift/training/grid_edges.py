@@ -7,7 +7,7 @@ from basketlift.engine.task_pool import TaskPool
 from basketlift.project.families import Families, Search, Settings
 from basketlift.training.search import Candidate, Study, Trial, best_of_each_family, try_out
 
-_FAMILIES_BY_ROUND = (2, 1, 1)
+_FAMILIES_BY_ROUND = (3, 1, 1)
 """How many of the leading families may take a step."""
 
 
@@ -55,5 +55,12 @@ def next_steps(best: Trial, trials: list[Trial], search: Search) -> Iterator[Can
             continue
         steps, edge = _STEPS[setting], cast(float, own[setting])
         value = type(edge)(edge * steps.factor if edge == tried[-1] else edge / steps.factor)
-        if steps.least <= value <= steps.most:
+        if setting == "leaves" and value < edge and _may_turn_cautious(best, search):
+            yield Candidate(best.family, best.settings | {"cautious": True})
+        elif steps.least <= value <= steps.most:
             yield Candidate(best.family, cast(Settings, own | {setting: value}))
+
+
+def _may_turn_cautious(best: Trial, search: Search) -> bool:
+    """Where the smallest trees do best the outcome is noisy, and caution gains more than stumps."""
+    return not best.settings["cautious"] and "cautious" not in search.model_fields_set

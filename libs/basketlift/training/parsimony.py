@@ -9,6 +9,8 @@ from basketlift.metrics.outcomes import mean_of, resampled_weights
 from basketlift.training.search import Study, Trial
 
 _RESAMPLES = 60
+_MOST_CONCEDED = 0.005
+"""Of the best's figure. Folds with few responses cannot tell even a wide gap from noise."""
 
 
 def simplest_first(study: Study, ranked: list[Trial], metric: str) -> list[Trial]:
@@ -19,7 +21,8 @@ def simplest_first(study: Study, ranked: list[Trial], metric: str) -> list[Trial
     best = ranked[0]
     rival = next((trial for trial in ranked if _is_readable(trial)), best)
     behind = abs(best.mean(metric) - rival.mean(metric))
-    if rival is not best and behind <= standard_error(study, best, rival, metric):
+    is_close = rival is not best and behind <= _MOST_CONCEDED * abs(best.mean(metric))
+    if is_close and behind <= standard_error(study, best, rival, metric):
         return [rival, *(trial for trial in ranked if trial is not rival)]
     return ranked
 

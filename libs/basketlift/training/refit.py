@@ -17,6 +17,7 @@ from basketlift.features.plan import FeaturePlan
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.families.boosting import fit_boosting, imitate
 from basketlift.learners.families.contract import Problem
+from basketlift.learners.families.penalties import penalty_multiples
 from basketlift.learners.fitting import Prepared
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.preparer import training_matrix
@@ -82,8 +83,10 @@ def _refit(
     predictor: Form
     if family in ("logistic", "linear"):
         assert isinstance(member.predictor, Regression)
+        multiples = penalty_multiples(_problem(study.data, preparer, study.seed))
+        penalties = settings["penalty"] * multiples
         with cached(blocks.map(lambda problem: problem)) as problems:
-            predictor = optimised(member.predictor, problems, settings["penalty"], sample.rows)
+            predictor = optimised(member.predictor, problems, penalties, sample.rows)
     elif family in ("forest", "bagging"):
         predictor = _forest(blocks, family, settings)
     elif family == "boosting":

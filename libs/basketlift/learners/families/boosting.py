@@ -14,6 +14,7 @@ from basketlift.models.rows import Array
 from basketlift.project.families import Settings
 
 _HELD_OUT, _PATIENCE, _FEWEST_ROUNDS = 0.15, 40, 30
+_CAUTION = 10
 _REFIT_ROWS = 50_000
 """Up to this size, the rows held out for early stopping are worth a second fit."""
 
@@ -29,6 +30,7 @@ def imitate(problem: Problem, scores: Array, settings: Settings) -> Trees:
         "learning_rate": max(settings["learning_rate"], 0.1),
         "leaves": 2 * settings["leaves"],
         "feature_share": 1.0,
+        "cautious": False,
         "early_stopping": False,
     }
     outputs = margins.reshape(len(margins), -1).T
@@ -38,6 +40,8 @@ def imitate(problem: Problem, scores: Array, settings: Settings) -> Trees:
 
 def fit_boosting(problem: Problem, settings: Settings) -> Trees:
     names = {"binary": "binary", "classes": "multiclass", "number": "regression"}
+    is_cautious = settings.get("cautious", False)
+    ridge = 0.1 if problem.objective == "classes" else 3.0
     parameters = {
         "objective": names[problem.objective],
         "num_class": problem.classes if problem.objective == "classes" else 1,
@@ -45,7 +49,8 @@ def fit_boosting(problem: Problem, settings: Settings) -> Trees:
         "num_leaves": settings["leaves"],
         "min_data_in_leaf": min(settings["min_leaf"], max(1, len(problem.y) // 10)),
         "feature_fraction_bynode": settings["feature_share"],
-        "lambda_l2": 0.1 if problem.objective == "classes" else 3.0,
+        "extra_trees": is_cautious,
+        "lambda_l2": ridge * (_CAUTION if is_cautious else 1),
         "max_bin": 255 if problem.x.shape[1] <= 200 else 63,
     } | repeatable(problem)
     rounds = settings["trees"]

@@ -7,38 +7,41 @@ from scipy import linalg, sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from basketlift.learners.families.contract import Problem
+from basketlift.learners.families.penalties import penalty_multiples, spreads_of
 from basketlift.models.forms.linear import Regression
+from basketlift.models.forms.links import Link
 from basketlift.models.rows import Array, Matrix, dense
 from basketlift.project.families import Settings
 
 _NEWTON_WIDTH = 300
 
 
-def _spreads(x: Matrix) -> Array:
-    squares = x.multiply(x) if sparse.issparse(x) else x**2
-    return np.sqrt(np.maximum(np.asarray(squares.mean(0)) - np.asarray(x.mean(0)) ** 2, 0)).ravel()
-
-
 def fit_penalised(problem: Problem, settings: Settings) -> Regression:
     penalty, x = settings["penalty"], problem.x.astype(float)
     if not penalty and problem.objective != "classes":
         return fit_unpenalised(problem, "binomial" if problem.objective == "binary" else "gaussian")
+    # Shrinking a column is the same as penalising it more.
+    scales = penalty_multiples(problem) ** -0.5
+    link, slopes, intercepts = _ridge(x @ sparse.diags(scales), problem, penalty)
+    return Regression(link, slopes * scales[:, None], intercepts, spreads_of(x))
+
+
+def _ridge(x: Matrix, problem: Problem, penalty: float) -> tuple[Link, Array, Array]:
+    """The link, the slopes and the intercepts."""
     if problem.objective == "number":
         ridge = Ridge(penalty, random_state=0).fit(x, problem.y, problem.weights)
-        return Regression(
-            "identity", ridge.coef_[:, None], np.array([ridge.intercept_]), _spreads(x)
-        )
+        return "identity", ridge.coef_[:, None], np.array([ridge.intercept_])
     is_narrow = problem.objective == "binary" and x.shape[1] <= _NEWTON_WIDTH
     solver = "newton-cholesky" if is_narrow else "lbfgs"
     fitted = LogisticRegression(C=1 / penalty if penalty else np.inf, solver=solver, max_iter=500)
     fitted.fit(x, problem.y, problem.weights)
     if problem.objective == "binary":
-        return Regression("logit", fitted.coef_.T, fitted.intercept_, _spreads(x))
+        return "logit", fitted.coef_.T, fitted.intercept_
     slopes, intercepts = np.zeros((x.shape[1], problem.classes)), np.full(problem.classes, -30.0)
     seen = fitted.classes_[-len(fitted.coef_) :]
     intercepts[fitted.classes_] = 0
     slopes[:, seen], intercepts[seen] = fitted.coef_.T, fitted.intercept_
-    return Regression("softmax", slopes, intercepts, _spreads(x))
+    return "softmax", slopes, intercepts
 
 
 def fit_glm(problem: Problem, settings: Settings) -> Regression:
@@ -86,4 +89,4 @@ def fit_unpenalised(
             covariance[np.ix_(*[np.append(0, used + 1)] * 2)] = result.cov_params()
     slopes = np.zeros((x.shape[1], 1))
     slopes[used, 0] = result.params[1:]
-    return Regression(link, slopes, result.params[:1], _spreads(x), covariance)  # type: ignore[arg-type]
+    return Regression(link, slopes, result.params[:1], spreads_of(x), covariance)  # type: ignore[arg-type]

@@ -17,6 +17,7 @@ from basketlift.project.training import Treatment
 
 _LARGEST = 1e30
 """Learners work in single precision."""
+_TAIL, _USUAL_IN_UNITS = 0.01, 4
 
 
 def outlier_bounds(values: Array, deviations: float) -> tuple[float, float]:
@@ -37,9 +38,11 @@ def fit_numbers(
         column,
         fit_imputer(column, data.rows, method, treatment.fill),
         outlier_bounds(values, treatment.deviations) if is_capped else (-_LARGEST, _LARGEST),
-        logged=style.scaled and source.point_in_time and not treatment.scale,
+        logged=False,
         flagged=bool(method and treatment.indicator and np.isnan(values).any()),
     )
+    if style.scaled and source.point_in_time and not treatment.scale:
+        step = _tamed(step, values[~np.isnan(values)])
     scale = treatment.scale or ("z_score" if style.scaled else "none")
     if scale != "none":
         step = _scaled(step, step.transform(data.rows)[:, 0], by_range=scale == "min_max")
@@ -49,6 +52,22 @@ def fit_numbers(
         sides = (f"{source.title} is known", f"{source.title} is missing")
         features.append(Feature(sides[1], column, source.group, "flag", sides))
     return step, features
+
+
+def _tamed(step: Numbers, known: Array) -> Numbers:
+    """Features of events have long tails, and later cutoffs may take them where no row has been.
+
+    The logarithm is in units of a usual value, so that cents give the same model as dollars.
+    """
+    if not len(sizes := known[known != 0]):
+        return replace(step, logged=True)
+    # Zeros do not count towards a tail, or a rare event's amounts would all be cut to one.
+    ends = np.append(np.quantile(sizes, [_TAIL, 1 - _TAIL]), known[known == 0][:1])
+    if not np.ptp(ends):
+        ends = known
+    low, high = np.clip([ends.min(), ends.max()], *step.bounds).tolist()
+    unit = float(np.median(np.abs(sizes))) / _USUAL_IN_UNITS
+    return replace(step, logged=True, bounds=(low, high), unit=unit)
 
 
 def _scaled(step: Numbers, unscaled: Array, *, by_range: bool) -> Numbers:

@@ -21,12 +21,15 @@ class Numbers:
     flagged: bool
     centre: float = 0.0
     spread: float = 1.0
+    unit: float = 1.0
+    """What the value is divided by before its logarithm is taken."""
     step: Literal["numbers"] = "numbers"
 
     def transform(self, rows: InputRows) -> Array:
         values = filled(self.column, rows, self.imputer) if self.imputer else rows[self.column]
         values = values.clip(*self.bounds)
-        values = ((signed_log(values) if self.logged else values) - self.centre) / self.spread
+        values = signed_log(values / self.unit) if self.logged else values
+        values = (values - self.centre) / self.spread
         if self.flagged:
             return np.column_stack([values, np.isnan(rows[self.column])])
         return np.asarray(values[:, None])

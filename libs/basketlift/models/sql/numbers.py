@@ -29,7 +29,8 @@ def numbers(step: Numbers, draft: Draft) -> list[Prepared]:
     value = draft.sheet.define(
         Stage.FILLED, f"{name} {'filled' if step.imputer else 'capped'}", capped
     )
-    scaled = over(minus(signed_log(value) if step.logged else value, step.centre), step.spread)
+    shaped = signed_log(over(value, step.unit)) if step.logged else value
+    scaled = over(minus(shaped, step.centre), step.spread)
     is_rounded = scaled is not value and draft.dialect.has_singles
     scaled = in_single_precision(scaled, draft.dialect) if is_rounded else scaled
     prepared = draft.sheet.define(Stage.PREPARED, f"{name} scaled", scaled)
