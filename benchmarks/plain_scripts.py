@@ -126,13 +126,13 @@ def candidates() -> list[Any]:
     ]
     forests = [
         classification.RandomForestClassifier(numTrees=150, maxDepth=30, minInstancesPerNode=leaf)
-        for leaf in (1, 10)
+        for leaf in (1, 20)
     ]
     boosters = [
         classification.GBTClassifier(maxIter=60, stepSize=0.05, maxDepth=depth) for depth in (3, 5)
     ]
     return [
-        *(classification.LogisticRegression(regParam=penalty / 3780) for penalty in (1, 30, 1000)),
+        *(classification.LogisticRegression(regParam=penalty / 3780) for penalty in (1, 30, 300)),
         *trees,
         *forests,
         *boosters,
