@@ -72,6 +72,15 @@ def test_without_categories_the_grain_is_the_item_and_not_one_of_its_details():
     assert [group["by"] for group in found.values() if "by" in group] == ["item"]
 
 
+def test_a_range_that_grew_lately_is_still_a_grain():
+    def category(random, who, day):
+        return random.integers(np.where(day < 200, 3, 15))
+
+    profile, kinds = table(category=category, campaign=lambda random, who, day: day // 20)
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert [group["by"] for group in found.values() if "by" in group] == ["category"]
+
+
 def test_what_is_settled_at_closing_is_read_from_then():
     is_open = np.arange(ROWS) % 3 == 0
     profile, kinds = table(

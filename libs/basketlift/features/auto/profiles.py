@@ -113,10 +113,14 @@ class Profile:
         return len(events), float(events.sum() / len(self))
 
     def persistence(self, column: str) -> float:
-        """Of the newest events, the share whose level the older half had, unlike a campaign's."""
-        is_new = self.times > np.quantile(self.times, 0.8)
-        is_old, codes = self.times <= np.median(self.times), self.codes[column]
-        return float(np.isin(codes[is_new], codes[is_old]).mean()) if is_new.any() else 1.0
+        """The share of the newest events whose level is old, or of old ones whose level goes on.
+
+        A growing range has the second, a shrinking one the first, and campaigns have neither.
+        """
+        codes = self.codes[column]
+        new = codes[self.times > np.quantile(self.times, 0.8)]
+        old = codes[self.times <= np.median(self.times)]
+        return float(max(np.isin(new, old).mean(), np.isin(old, new).mean())) if len(new) else 1.0
 
     def share_later(self, column: str) -> float:
         """Of the events with this date, those for which it is on a later day."""
