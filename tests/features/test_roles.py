@@ -72,6 +72,13 @@ def test_without_categories_the_grain_is_the_item_and_not_one_of_its_details():
     assert [group["by"] for group in found.values() if "by" in group] == ["item"]
 
 
+def test_a_few_categories_are_transposed_beside_a_finer_column():
+    profile, kinds = table(phase=levels(70), category=levels(4), grade=levels(3))
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert [g["by"] for g in found.values() if "by" in g] == ["phase", "category", ["grade"]]
+    assert found["by_category"]["measures"] == ["count", "recency"]
+
+
 def test_a_range_that_grew_lately_is_still_a_grain():
     def category(random, who, day):
         return random.integers(np.where(day < 200, 3, 15))
@@ -177,6 +184,19 @@ def test_numbers_beyond_the_budget_still_give_their_latest_value():
     found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
     assert len(found[""]["values"]) < 11
     assert set(found["latest"]["values"]) == set(kinds)
+
+
+def test_a_number_that_is_mostly_zero_gets_the_rhythm_of_its_other_days():
+    def at_times(share):
+        return lambda random, who, day: (random.random(ROWS) < share) * random.random(ROWS)
+
+    def flag(random, who, day):
+        return random.random(ROWS) < 0.1
+
+    profile, kinds = table(amount=at_times(0.9), refund=at_times(0.05), late=flag)
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    conditions = {g["where"] for g in found.values() if "rhythm" in g and "where" in g}
+    assert conditions == {"refund != 0"}
 
 
 def test_a_rare_event_is_no_attribute_but_a_tier_that_seldom_changes_is():

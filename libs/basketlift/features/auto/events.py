@@ -10,6 +10,7 @@ from basketlift.features.auto.profiles import Profile
 from basketlift.features.auto.roles import Roles
 from basketlift.features.auto.windows import Windows
 from basketlift.features.suitability import is_identifier
+from basketlift.project.quoting import sql_name
 
 Written = dict[str, Any]
 """A group as the project file has it."""
@@ -20,6 +21,7 @@ _COVERED, _LASTING = 0.7, 0.6
 _VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
 _FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
 _MOST_DISTINCT, _MOST_LATEST, _MOST_LATEST_VALUES = 3, 4, 12
+_OCCASIONAL, _MOST_OCCASIONAL = 0.2, 2
 _COLUMNS_A_READING, _FEWEST_READINGS = 8, 10
 
 
@@ -54,6 +56,7 @@ class EventPlan:
         yield "", self._group("rollup", **counted, statistics=self._statistics)
         if self.windows and self.profile.cycle:
             yield "rhythm", self._group("rhythm", values=self._values[:1])
+            yield from self._occasional(self.windows)
         levels = self._latest_levels()
         shared = self.roles.shared[:_MOST_LATEST]
         once = [*shared, *self.roles.fixed.numbers[:_MOST_LATEST]]
@@ -116,6 +119,14 @@ class EventPlan:
         per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
         return self._numbers[: max(per_window // 3, 1)]
 
+    def _occasional(self, windows: Windows) -> Iterator[tuple[str, Written]]:
+        """How often a mostly zero number, such as a coupon's, is not. Of a flag, the sum tells."""
+        amounts = [column for column in self._values if self.profile.levels(column) > 3]
+        rare = [column for column in amounts if self.profile.share_not_zero(column) <= _OCCASIONAL]
+        for column in rare[:_MOST_OCCASIONAL]:
+            condition = f"{sql_name(column)} != 0"
+            yield f"with_{column}", self._group("rhythm", windows.main_and_all(), where=condition)
+
     def _distinct(self) -> list[str]:
         """The finest labels, such as baskets and products."""
         profile = self.profile
@@ -149,9 +160,13 @@ class EventPlan:
             return is_wanted, is_named, is_an_item, not is_identifier(column), held * levels
 
         grains.sort(key=merit, reverse=True)
-        for column in grains[:1]:
+        # What people call a category matters even with few levels, and then costs few columns.
+        named = [c for c in grains if _GRAIN.search(c)][:1]
+        detailed = [*grains[:1], *(c for c in named if common[c][0] <= _FEW_LEVELS)]
+        for column in dict.fromkeys(detailed):
             yield f"by_{column}", self._detail(column, common[column][0]) | {"max_levels": most}
-        if coarse := [c for c in grains[1:] if profile.levels(c) <= _FEW_LEVELS][:_MOST_COARSE]:
+        rest = [c for c in grains if c not in detailed and profile.levels(c) <= _FEW_LEVELS]
+        if coarse := rest[:_MOST_COARSE]:
             shares = self._group("transpose", ["all"], by=coarse, measures=["share"])
             yield "mix", shares | {"max_levels": _FEW_LEVELS * len(coarse)}
         if profile.events_an_entity >= _EVENTS_FOR_FACTORS:

@@ -56,6 +56,9 @@ class Profile:
     def filled(self, column: str) -> float:
         return float(np.mean(~np.isnan(self.columns[column])))
 
+    def share_not_zero(self, column: str) -> float:
+        return float(np.mean(np.nan_to_num(self.columns[column]) != 0))
+
     def is_fixed_within(self, column: str, units: Integers) -> bool:
         """Whether nearly all units that have several events have a single value."""
         values = np.bincount(units[np.unique(_codes(units, self.codes[column]), True)[1]])
