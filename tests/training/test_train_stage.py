@@ -74,12 +74,9 @@ def scores_by_id(predictions):
 
 @pytest.mark.early
 def test_two_classes_from_file_to_registry(tmp_path, run_people, read_table):
-    text = (
-        project(
-            "bought", "{logistic: {penalty: [0, 1]}, tree: {}, boosting: {leaves: 4}, average: {}}"
-        )
-        + "profit: {contact_cost: 1, response_value: 4}"
-    )
+    grids = "logistic: {penalty: [0, 1]}, tree: {min_leaf: [5, 50]}, boosting: {leaves: 4}"
+    text = project("bought", f"{{{grids}, average: {{}}}}")
+    text += "profit: {contact_cost: 1, response_value: 4}"
     entry = run_people(text, overrides={"validation.by": "a.b"})["train"]
     predictions = pd.DataFrame(read_table("results/predictions"))
     client = MlflowClient(*[f"sqlite:///{tmp_path}/workspace/mlflow.db"] * 2)
