@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -43,8 +44,9 @@ def write_extracts(folder):
 def store(archive):
     write_extracts(FOLDER / "extracts")
     project = shutil.copyfile(Path(__file__).with_name("shop.yaml"), FOLDER / "project.yaml")
-    basketlift.run(project, as_of="2024-05-14")
-    basketlift.run(project, ["score", "monitor", "maintain"])
+    with chdir(FOLDER):
+        basketlift.run(project, as_of="2024-05-14")
+        basketlift.run(project, ["score", "monitor", "maintain"])
     for needless in [FOLDER / "workspace/logs", *FOLDER.glob("workspace/mlartifacts/**/code")]:
         shutil.rmtree(needless)
     shutil.make_archive(archive.removesuffix(".tar.xz"), "xztar", FOLDER)
