@@ -67,7 +67,7 @@ def spells_out(profile: Profile, label: str, reading: str, kind: str) -> bool:
 
 
 def _explained(profile: Profile, number: str, label: str) -> float:
-    ranks = pd.Series(profile.columns[number]).rank()
+    ranks = profile.ranks[number]
     means = ranks.groupby(profile.codes[label]).transform("mean").where(ranks.notna())
     return float(means.var() / ranks.var())
 
@@ -82,7 +82,7 @@ def is_a_counter(profile: Profile, number: str) -> bool:
 
 def carries_over(profile: Profile, number: str) -> bool:
     """Whether an entity's next value sets out from its last, as a balance or a weight does."""
-    ranks = pd.Series(profile.columns[number]).rank()
+    ranks = profile.ranks[number]
     occasions = ranks.groupby([profile.entities, profile.times]).mean().dropna()
     unusual = occasions - occasions.groupby(level=0).transform("mean")
     before = unusual.groupby(level=0).shift()

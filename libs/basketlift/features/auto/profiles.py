@@ -100,9 +100,9 @@ class Profile:
 
     def correlation(self, column: str, other: str | None = None) -> float:
         """Of ranks, without its sign: with another column, or else with the time."""
-        theirs = self._ranks[other] if other else self._time_ranks
-        both = self._ranks[column].notna() & theirs.notna()
-        ours, theirs = self._ranks[column][both], theirs[both]
+        theirs = self.ranks[other] if other else self._time_ranks
+        both = self.ranks[column].notna() & theirs.notna()
+        ours, theirs = self.ranks[column][both], theirs[both]
         if len(ours) < _FEWEST_TO_TELL or ours.std() == 0 or theirs.std() == 0:
             return 0.0
         return abs(float(ours.corr(theirs)))
@@ -148,7 +148,7 @@ class Profile:
         return len(ours.intersection(theirs)) / len(ours.union(theirs))
 
     @cached_property
-    def _ranks(self) -> pd.DataFrame:
+    def ranks(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns).rank()
 
     @cached_property

@@ -25,8 +25,10 @@ def penalty_multiples(problem: Problem) -> Array:
     The columns of a lone group all have 1.
     """
     names, group = np.unique([feature.group for feature in problem.features], return_inverse=True)
+    if len(names) < 2:
+        return np.ones(problem.x.shape[1])
     x = problem.x.astype(float)
-    if len(names) < 2 or not (variances := spreads_of(x) ** 2).any():
+    if not (variances := spreads_of(x) ** 2).any():
         return np.ones(x.shape[1])
     widths = np.maximum(np.bincount(group, variances)[group], 1.0)
     chance = len(problem.y) ** -0.5
