@@ -227,6 +227,8 @@ features:
   pairs: {rules: [[group=a, select=tea]], where: price > 1, windows: 1mo}
   notes: {rollup: notes, via: cases, values: hours, windows: [7d, all]}
   topics: {transpose: cases, by: [cost, closed], measures: share, max_levels: 6}
+  so_far: {rollup: sales, values: amount, distinct: select, statistics: [count, sum], scaled: false}
+  kinds: {transpose: sales, by: group, measures: count, scaled: false}
 """,
     "trial": _START
     + r"""

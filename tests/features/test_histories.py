@@ -1,5 +1,6 @@
 """The kernels against hand-worked cases, invariants, and a slow look at one example at a time."""
 
+from collections import Counter
 from statistics import mean
 
 import numpy as np
@@ -115,6 +116,19 @@ def test_a_history_worked_by_hand():
 def test_two_days_of_history_stand_for_a_week():
     (found,) = features(ROLLUP, [("a", 0, 1, 4.0), ("a", 1, 1, 6.0)], [("a", 2)])
     assert (found["count_7d"], found["amount_sum_7d"], found["amount_mean_7d"]) == (7, 35, 5)
+
+
+@seeded
+@given(events, st.integers(1, 45))
+def test_unscaled_totals_are_as_counted_however_long_the_history(sales, cutoff):
+    past = [sale for sale in sales if sale[0] == "a" and sale[1] < cutoff]
+    (found,) = features(ROLLUP | {"scaled": False}, sales, [("a", cutoff)])
+    assert found["count_all"] == len(past)
+    assert found["count_7d"] == sum(day >= cutoff - 7 for _, day, *_ in past)
+    assert found["amount_sum_all"] == sum(amount or 0 for *_, amount in past)
+    assert found["item_distinct_all"] == len({item for _, _, item, _ in past})
+    counts = TRANSPOSE | {"scaled": False, "measures": ["count"], "windows": ["all"]}
+    assert features(counts, sales, [("a", cutoff)]) == [Counter(sale[2] for sale in past)]
 
 
 def test_a_level_counts_half_as_recent_every_30_days():

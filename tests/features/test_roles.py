@@ -1,5 +1,7 @@
 """What `auto` makes of a table's columns, and the groups that follow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,14 @@ def levels(count):
 def groups(profile, roles, wanted=()):
     plan = EventPlan("t", {}, profile, roles, Windows((28, 91), 91), Budget(80, 200), wanted)
     return dict(plan.groups()), plan
+
+
+def test_totals_are_not_scaled_where_most_entities_came_once_or_twice():
+    regulars, kinds = table(amount=levels(900), category=levels(5))
+    rare = replace(regulars, entities=np.arange(ROWS) // 2)
+    for profile, expected in ((regulars, None), (rare, False)):
+        found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+        assert {found[name].get("scaled") for name in ("", "rhythm", "by_category")} == {expected}
 
 
 def test_ids_copies_and_the_calendar_are_not_summed():

@@ -4,13 +4,16 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
+import shop
 from hypothesis import given
 from hypothesis import strategies as st
 
 from basketlift.errors import DataRefused
+from basketlift.features import examples
 from basketlift.features.auto.windows import seasons_for, windows_for
-from basketlift.features.schedule import schedule
+from basketlift.features.schedule import Tally, quiet_start, schedule
 from basketlift.features.timeline import Cohort, fold_starts
+from basketlift.project.loading import load_project
 from basketlift.project.periods import Duration
 
 AS_OF = date(2024, 3, 31)
@@ -45,6 +48,45 @@ def test_a_long_history_gets_cutoffs_a_horizon_apart_and_more_for_few_entities()
 def test_stray_old_dates_and_late_arrivals_move_no_cutoff():
     others = {date(1900, 1, 1): 40, AS_OF - timedelta(20): 10**6}
     assert cutoffs("28d", 365, 500, others) == cutoffs("28d", 365, 500)
+
+
+@pytest.mark.parametrize(
+    ("responses", "quiet"),
+    [
+        ([0, 0, 0, 60, 190, 310], 3),
+        ([1, 0, 3, 60, 190, 310], 3),
+        ([50, 0, 0, 60, 190, 310], 0),
+        ([20, 40, 80, 160, 320], 0),
+        ([0, 0, 4, 6, 5], 0),
+        ([0, 0, 0], 0),
+        ([], 0),
+    ],
+)
+def test_a_quiet_start_is_more_than_growth_a_lull_or_chance(responses, quiet):
+    assert quiet_start([Tally(1000, count) for count in responses]) == quiet
+
+
+@pytest.mark.parametrize(
+    "label", ["any: item = 'jam'", "none: item = 'jam'", "sum: \"if(item = 'jam', amount, 0)\""]
+)
+def test_default_cutoffs_begin_with_the_launch_whatever_the_test_holds(label, spark, write_project):
+    target = (
+        f"as_of: 2024-10-27\ntarget: {{events: sales, entity: customer, horizon: 14d, {label}}}"
+    )
+    project, sales = load_project(write_project(shop.PROJECT + target)), shop.sales(days=300)
+
+    def days(rows):
+        tables = {"sales": spark.createDataFrame(rows).coalesce(1)}
+        plan, as_of = examples.plan_examples(project, tables.get, tables.get)
+        return plan.target.cutoffs.days(as_of)
+
+    launched = sales[(sales["item"] != "jam") | (sales["at"] >= "2024-06-25")]
+    fortnights = list(pd.date_range("2024-06-23", "2024-10-13", freq="14D").date)
+    assert days(launched) == fortnights
+    if label.startswith("any"):
+        withdrawn = launched[(launched["item"] != "jam") | (launched["at"] < "2024-09-15")]
+        assert days(withdrawn) == fortnights
+        assert days(sales)[0] < date(2024, 3, 1)
 
 
 def test_a_history_no_longer_than_the_horizon_is_refused():

@@ -5,6 +5,7 @@ from datetime import date
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from basketlift.engine.caching import cached
 from basketlift.engine.columns import as_id, require_columns
 from basketlift.errors import DataRefused
 from basketlift.features import arms
@@ -15,7 +16,8 @@ from basketlift.features.continuity import late_extract
 from basketlift.features.event_targets import event_examples
 from basketlift.features.kinds.contract import Tables
 from basketlift.features.plan import FeaturePlan
-from basketlift.features.schedule import default_cutoffs
+from basketlift.features.schedule import default_cutoffs, once_responses_began
+from basketlift.features.splits import with_split
 from basketlift.project.labels import label_definition
 from basketlift.project.model import Project
 from basketlift.project.references import event_tables, plans_features
@@ -53,13 +55,23 @@ def plan_examples(
     plan, target = plan_target(project, tables), project.target
     as_of = resolve_as_of(project, plan, event_tables(project), stored)
     if isinstance(target, EventTarget) and not (target.cutoffs or target.uplift) and as_of:
-        events = tables(target.events)
-        require_columns(events, [target.entity], "target.entity")
-        cutoffs = default_cutoffs(events, str(plan.time), target, as_of)
-        plan.target = target.model_copy(update={"cutoffs": cutoffs})
+        _schedule(project, plan, target, tables, as_of)
     elif isinstance(target, ColumnTarget) and target.cutoff and plans_features(project):
         as_of = _with_planned_events(project, plan, as_of, tables, stored)
     return plan, as_of
+
+
+def _schedule(
+    project: Project, plan: FeaturePlan, target: EventTarget, tables: Tables, as_of: date
+) -> None:
+    events = tables(target.events)
+    require_columns(events, [target.entity], "target.entity")
+    cutoffs = default_cutoffs(events, str(plan.time), target, as_of)
+    plan.target = target = target.model_copy(update={"cutoffs": cutoffs})
+    with cached(examples_of(plan, tables, as_of, project.seed)) as found:
+        rows, _ = with_split(found, plan, project.validation, as_of)
+        cutoffs = once_responses_began(rows.where("_split = 'train'"), target, as_of)
+    plan.target = target.model_copy(update={"cutoffs": cutoffs})
 
 
 def _with_planned_events(

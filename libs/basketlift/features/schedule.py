@@ -1,9 +1,10 @@
 """The cutoffs of an event target that names none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median_low
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -19,6 +20,15 @@ _ENOUGH_EXAMPLES = 50_000
 _HORIZONS_NEEDED = 4.0
 """From the first cutoff to the last: a horizon is purged before the test, and one before a fold."""
 _STRAY_SHARE = 0.001
+_QUIET_SHARE, _FEWEST_MISSED = 0.05, 20
+
+
+class Tally(NamedTuple):
+    """Of one cutoff."""
+
+    examples: int
+    with_events: int
+    """Those followed by an event that the label counts."""
 
 
 def default_cutoffs(events: DataFrame, time: str, target: EventTarget, as_of: date) -> Cutoffs:
@@ -56,6 +66,35 @@ def schedule(arrivals: Mapping[date, int], horizon: Duration, as_of: date) -> Cu
         return _cutoffs(first, horizon, every)
     back = (as_of - last).days
     return _cutoffs(Duration(back + steps * every.days, "d"), Duration(back, "d"), every)
+
+
+def once_responses_began(training: DataFrame, target: EventTarget, as_of: date) -> Cutoffs:
+    """The target's `schedule`, less any first cutoffs at which the outcome did not yet occur.
+
+    Before a product's launch nobody buys it. A model would put that down to what those customers
+    were like, and rank their like last.
+    """
+    assert target.cutoffs
+    had_events = F.col("_label") == 0 if target.none else F.col("_label") != 0
+    counted = training.groupBy("_cutoff").agg(F.count("*"), F.count_if(had_events)).collect()
+    found = {day: Tally(*counts) for day, *counts in counted}
+    days = [day for day in target.cutoffs.days(as_of) if found and day <= max(found)]
+    quiet = quiet_start([found.get(day, Tally(0, 0)) for day in days])
+    first, every = target.cutoffs.first.value, target.cutoffs.every
+    assert isinstance(first, Duration)
+    later = Duration(first.count - quiet * every.count, first.unit)
+    return target.cutoffs.model_copy(update={"first": Day(later)})
+
+
+def quiet_start(tallies: Sequence[Tally]) -> int:
+    """How many of the first cutoffs have a small part of the later rate, and not by chance."""
+    for count in range(len(tallies) - 1, 0, -1):
+        early, later = tallies[:count], tallies[count:]
+        rate = sum(each.with_events for each in later) / sum(each.examples for each in later)
+        are_quiet = all(each.with_events <= _QUIET_SHARE * rate * each.examples for each in early)
+        if are_quiet and rate * sum(each.examples for each in early) >= _FEWEST_MISSED:
+            return count
+    return 0
 
 
 def _step(horizon: Duration, span: float, wanted: int) -> Duration:

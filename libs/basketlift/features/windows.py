@@ -45,7 +45,7 @@ class History:
     def __init__(
         self, group: EventGroup, events: pa.Table, examples: pa.Table, meanings: int
     ) -> None:
-        self._has_a_start, self._meanings = group.history_start is not None, meanings
+        self._is_scaled, self._meanings = group.is_scaled, meanings
         self.events = events
         self.times = self.integers("_time")
         owners = np.asarray(pc.index_in(examples["_entity"], pc.unique(examples["_entity"])))
@@ -76,7 +76,7 @@ class History:
         seen, hashes = self.windows[window], self.events[f"_distinct{position}"].combine_chunks()
         codes = np.array(pc.dictionary_encode(hashes).indices.fill_null(-1), np.int64)
         counts = sweeps.distinct_counts(codes, seen.low, self.high)
-        if self._meanings == 1 or not self._has_a_start:
+        if self._meanings == 1 or not self._is_scaled:
             return counts * seen.scale
         # Different values do not add up over time as events do: the same few may keep coming.
         stretch = codes, self.times, seen.low, self.high
@@ -199,9 +199,9 @@ class History:
 
     def _window(self, window: Duration, start: Integers, history_start: int | None) -> Window:
         low = self.position_of(start)
-        if history_start is None:
-            return Window(low, start, np.ones(len(low)))
-        covered_from = np.maximum(start, history_start)
+        covered_from = start if history_start is None else np.maximum(start, history_start)
+        if not self._is_scaled:
+            return Window(low, covered_from, np.ones(len(low)))
         wanted = RATE_DAYS * DAY if window.endless else self.at - start
         covered = self.at - covered_from
         scale = np.where(covered > 0, wanted / np.maximum(covered, DAY), np.nan)

@@ -49,11 +49,6 @@ def during(window: Duration, dated: bool) -> str:
     return "" if not dated else " so far" if window.endless else f" in {span(window)}"
 
 
-def in_total(window: Duration, dated: bool) -> str:
-    """For counts and sums, which over all of history are rates."""
-    return f" per {RATE_DAYS} days" if dated and window.endless else during(window, dated)
-
-
 def brief(sql: str) -> str:
     """A condition or an expression on one line, short enough for a title."""
     return textwrap.shorten(sql, _LONGEST_SQL, placeholder=" ...")

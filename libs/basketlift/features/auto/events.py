@@ -22,6 +22,7 @@ _VERY_FEW_LEVELS, _FEW_LEVELS, _MOST_COARSE = 10, 30, 3
 _FACTORS, _FACTORED_LEVELS, _EVENTS_FOR_FACTORS = 16, 3000, 10
 _MOST_DISTINCT, _MOST_LATEST, _MOST_LATEST_VALUES = 3, 4, 12
 _OCCASIONAL, _MOST_OCCASIONAL = 0.2, 2
+_FEW_OCCASIONS = 2
 _COLUMNS_A_READING, _FEWEST_READINGS = 8, 10
 
 
@@ -97,7 +98,14 @@ class EventPlan:
 
     def _group(self, kind: str, windows: list[str] | None = None, **settings: Any) -> Written:
         given = {kind: self.table} | self.way | settings | {"windows": windows or self._windows}
-        return {key: value for key, value in given.items() if value}
+        written = {key: value for key, value in given.items() if value}
+        return written if kind == "latest" else written | self.scaling
+
+    @property
+    def scaling(self) -> Written:
+        """A lone purchase is no rate: per month of history, it would tell only the date."""
+        is_rare = self.windows and self.profile.typical_occasions <= _FEW_OCCASIONS
+        return {"scaled": False} if is_rare else {}
 
     @property
     def _windows(self) -> list[str]:

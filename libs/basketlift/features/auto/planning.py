@@ -158,7 +158,8 @@ class AutoPlan:
         if target.rule:
             yield "past", {"rules": [target.rule], "windows": windows}
         elif not reads_the_clock(condition or target.sum or ""):
-            yield "past", {"outcomes": target.events, "windows": windows} | events.label_time
+            past: Written = {"outcomes": target.events, "windows": windows}
+            yield "past", past | events.label_time | events.scaling
             if condition and columns_read(condition):
                 for suffix, group in events.labelled_groups(condition):
                     yield _name(_topic(condition), suffix), group

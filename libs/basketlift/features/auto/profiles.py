@@ -47,6 +47,11 @@ class Profile:
         return _count(self.occasions) / _count(self.entities)
 
     @cached_property
+    def typical_occasions(self) -> float:
+        """Those of the median entity."""
+        return float(pd.Series(self.occasions).groupby(self.entities).nunique().median())
+
+    @cached_property
     def codes(self) -> dict[str, Integers]:
         return {name: _codes(values) for name, values in self.columns.items()}
 

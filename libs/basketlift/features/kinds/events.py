@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple, Self
 from pydantic import AfterValidator, Field
 
 from basketlift.errors import ProjectError
+from basketlift.features import wording
 from basketlift.features.kinds.contract import Group, Join, Read, Step, Tables, Use
 from basketlift.features.links import Hop, Links, unknown_tables
 from basketlift.models.inputs import Input, MeasureKind
@@ -92,6 +93,17 @@ class FromEvents(GroupSettings):
         yield from unknown_tables(project, self.via)
         if dated and (events := self.event_table(project)) and lacks(project, events, "time"):
             yield f"Give table '{events}' a `time`, so that events after a cutoff stay out."
+
+
+class WithTotals(FromEvents):
+    scaled: bool = Field(
+        True, description="Whether totals allow for the length of the history, or are as counted."
+    )
+
+    def in_total(self, window: Duration, dated: bool) -> str:
+        """Words for counts and sums, which over all of history are rates if they are `scaled`."""
+        is_a_rate = self.scaled and dated and window.endless
+        return f" per {wording.RATE_DAYS} days" if is_a_rate else wording.during(window, dated)
 
 
 class EventGroup(Group):
@@ -230,6 +242,11 @@ class EventGroup(Group):
     @property
     def reads_the_past(self) -> bool:
         return self.history_start is not None
+
+    @property
+    def is_scaled(self) -> bool:
+        as_counted = isinstance(self.settings, WithTotals) and not self.settings.scaled
+        return self.history_start is not None and not as_counted
 
     def _refuse_the_clock(self, plan: FeaturePlan) -> None:
         from basketlift.project.sql import reads_the_clock

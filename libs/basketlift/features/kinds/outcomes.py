@@ -11,7 +11,7 @@ from pydantic import Field
 from basketlift.errors import ProjectError
 from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Tables, Use
-from basketlift.features.kinds.events import FromEvents
+from basketlift.features.kinds.events import WithTotals
 from basketlift.features.kinds.statistics import Statistic, StatisticsGroup
 from basketlift.project.fields import ColumnNames, Duration, Name
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from basketlift.project.model import Project
 
 
-class Outcomes(FromEvents):
+class Outcomes(WithTotals):
     needs_dates: ClassVar[bool] = True
 
     outcomes: Name = Field(description="The target's table, whose earlier outcomes are read.")
@@ -153,7 +153,7 @@ class OutcomesGroup(StatisticsGroup):
             title = f"days since last {wording.event_of(self.table)}{which}"
             yield Statistic("recency", title, methodcaller("recency_of", longest, outcome))
         for window in self.settings.windows:
-            during, in_total = wording.during(window, True), wording.in_total(window, True)
+            during, in_total = wording.during(window, True), self.settings.in_total(window, True)
             if which:
                 total = (
                     f"total {wording.brief(sql)}" if target.sum else f"number of {events}{which}"
@@ -183,7 +183,7 @@ class OutcomesGroup(StatisticsGroup):
             title = f"days since last {closed} with a positive {name}"
             yield Statistic("recency", title, methodcaller("recency_of", longest, outcome))
         for window in self.settings.windows:
-            title = f"number of closed {rows}{wording.in_total(window, True)}"
+            title = f"number of closed {rows}{self.settings.in_total(window, True)}"
             yield Statistic(f"count_{window}", title, methodcaller("count", window))
             average = "share positive" if is_a_response else "average"
             title = f"{name} of closed {rows}{wording.during(window, True)}, {average}"

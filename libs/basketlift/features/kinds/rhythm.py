@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import Field
 
 from basketlift.features import wording
-from basketlift.features.kinds.events import FromEvents
+from basketlift.features.kinds.events import WithTotals
 from basketlift.features.kinds.statistics import Statistic, StatisticsGroup
 from basketlift.project.fields import ColumnNames, Duration, Name
 
@@ -25,7 +25,7 @@ _GAPS = {
 }
 
 
-class Rhythm(FromEvents):
+class Rhythm(WithTotals):
     needs_dates: ClassVar[bool] = True
 
     rhythm: Name = Field(description="The table of events whose pace is measured.")
@@ -64,7 +64,7 @@ class RhythmGroup(StatisticsGroup):
         days = f"days with {wording.events_of(self.settings.rhythm)}"
         name, what = column or "days", wording.words(column) if column else days
         if column is None:
-            title = days + wording.in_total(window, True)
+            title = days + self.settings.in_total(window, True)
             yield Statistic(f"days_{window}", title, methodcaller("days", window))
         if not window.endless:
             title = (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 from pydantic import Field
 
 from basketlift.features import wording
-from basketlift.features.kinds.events import FromEvents
+from basketlift.features.kinds.events import WithTotals
 from basketlift.features.kinds.statistics import Statistic, StatisticsGroup
 from basketlift.project.fields import ColumnNames, Duration, Name, OneOrMore
 
@@ -22,7 +22,7 @@ StatisticName = Literal["count", "sum", "mean", "min", "max", "recency", "tenure
 _SUMMARIES = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest"}
 
 
-class Rollup(FromEvents):
+class Rollup(WithTotals):
     rollup: Name = Field(description="The table of events to summarise.")
     values: ColumnNames = Field((), description="Numbers to total and average.")
     distinct: ColumnNames = Field((), description="Columns whose different values are counted.")
@@ -66,7 +66,7 @@ def statistics(settings: Rollup, dated: bool) -> Iterator[Statistic]:
 
 def _in_window(settings: Rollup, window: Duration, dated: bool) -> Iterator[Statistic]:
     wanted, events = settings.statistics, wording.events_of(settings.rollup)
-    during, in_total = wording.during(window, dated), wording.in_total(window, dated)
+    during, in_total = wording.during(window, dated), settings.in_total(window, dated)
     if "count" in wanted:
         title = f"number of {events}{in_total}"
         yield Statistic(f"count_{window}", title, methodcaller("count", window))

@@ -10,7 +10,7 @@ from pydantic import Field
 from basketlift.errors import ProjectError
 from basketlift.features import wording
 from basketlift.features.kinds.contract import Read, Use
-from basketlift.features.kinds.events import EventGroup, FromEvents, Measure, sparse_input
+from basketlift.features.kinds.events import EventGroup, Measure, WithTotals, sparse_input
 from basketlift.models.inputs import OTHER
 from basketlift.project.fields import ColumnNames, Name, OneOrMore
 from basketlift.project.reduction import Reduction
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MeasureName = Literal["count", "sum", "share", "recency"]
 
 
-class Transpose(FromEvents, Reduction):
+class Transpose(WithTotals, Reduction):
     transpose: Name = Field(description="The table of events to spread over levels.")
     by: ColumnNames = Field(min_length=1, description="The columns whose levels become features.")
     cross: bool = Field(False, description="One level per combination, not side by side.")
@@ -162,7 +162,7 @@ def measures(settings: Transpose, dated: bool) -> Iterator[Measure]:
     wanted, events = settings.measures, wording.events_of(settings.transpose)
     values = list(enumerate(map(wording.words, settings.values), 1))
     for position, window in enumerate(settings.windows):
-        during, in_total = wording.during(window, dated), wording.in_total(window, dated)
+        during, in_total = wording.during(window, dated), settings.in_total(window, dated)
         if "count" in wanted:
             yield Measure(f"number of {events}{in_total}", "total", position)
         if "sum" in wanted:

@@ -207,7 +207,7 @@ class SqlHistory:
 
     def scale(self, window: Duration) -> exp.Expr | None:
         """What makes totals comparable between cutoffs with more and less history behind them."""
-        if self._group.history_start is None:
+        if not self._group.is_scaled:
             return None
         start, span = self.stream.start(window), self._span(window)
         if start is None:
