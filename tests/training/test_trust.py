@@ -93,6 +93,22 @@ def test_the_list_knows_the_newest_outcomes_and_heeds_what_changes(
     assert "Member hardly varies any more" in actions
 
 
+@pytest.mark.parametrize("rise", [1, 2])
+def test_amounts_that_the_scores_missed_in_the_test_are_said_to_be_off(
+    tmp_path, run_project, read_table, rise
+):
+    table = offers().drop(columns=["chance", "channel"])
+    spend = 10 + 20 * table["loyal"] + np.random.default_rng(0).normal(0, 9, len(table))
+    table["took"] = spend * np.where(table["sent"] >= date(2024, 9, 1), rise, 1) + 0 * table["took"]
+    table.to_csv(tmp_path / "offers.csv", index=False)
+
+    run = run_project(OFFERS.split("models")[0] + "models: [linear]", "mart", "features", "train")
+
+    came, expected = pd.DataFrame(read_table("results/predictions"))[["label", "score"]].mean()
+    said = f"mean was {came:.4g}, where the scores expected {expected:.4g}: trust the list"
+    assert (said in " ".join(run["train"].summary)) == (said in run.report()) == (rise == 2)
+
+
 def test_an_excluded_input_reaches_no_list(tmp_path, run_project, read_table):
     table = people(2000, 0.15, effect=0.7)
     table.assign(rough_age=(table["age"] > 0) * 1).to_csv(tmp_path / "people.csv", index=False)

@@ -14,6 +14,7 @@ from basketlift.reports.campaigns import WORDS
 from basketlift.reports.forecasts import ForecastWords
 from basketlift.reports.pages import render
 from basketlift.reports.segments import SegmentWords
+from basketlift.reports.training import missed_level
 from basketlift.reports.uplift import UpliftWords
 from basketlift.scoring.results import MonitorResult, ScoreResult
 from basketlift.tasks import TASKS
@@ -65,6 +66,7 @@ def render_index(
         actions=actions,
         TASKS=TASKS,
         say=WORDS,
+        missed_level=missed_level,
         ForecastWords=ForecastWords,
         UpliftWords=UpliftWords,
         SegmentWords=SegmentWords,

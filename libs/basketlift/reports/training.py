@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from basketlift.features.wording import length, span
+from basketlift.metrics.evidence import RankingEvidence
 from basketlift.metrics.uplift_evidence import UpliftEvidence
 from basketlift.models.card import ResponseValue
 from basketlift.project.target import ColumnTarget, EventTarget
@@ -11,10 +12,11 @@ from basketlift.reports.uplift import UpliftWords
 from basketlift.tasks import TASKS
 from basketlift.tasks.binary import BinaryEvidence
 from basketlift.training.results import IDLE, Ladder, TrainResult
-from basketlift.words import counted, figure, listed
+from basketlift.words import counted, figure, listed, share
 
 _MOST_SUSPECTS = 3
 _FEW_OF_A_CLASS = 5
+_FAR_OFF = 0.25
 
 
 def target_words(target: ColumnTarget | EventTarget, positive: tuple[str, ...]) -> str:
@@ -63,6 +65,7 @@ def summary(result: TrainResult) -> list[str]:
             f"was fitted on {'all' if result.refitted else 'the same'}"
         )
     if not result.doubt:
+        lines += filter(None, [missed_level(result)])
         lines += _earnings(test) if isinstance(test, BinaryEvidence) else []
         lines += UpliftWords(result).summary() if isinstance(test, UpliftEvidence) else []
         lines += _verdicts(result.ladder) if result.ladder else []
@@ -73,9 +76,28 @@ def summary(result: TrainResult) -> list[str]:
     return [*lines, closing]
 
 
+def missed_level(result: TrainResult) -> str | None:
+    """Scores may rank a later period well and still miss its level, on which budgets rest."""
+    test = result.test
+    if not isinstance(test, RankingEvidence) or "cutoff" not in result.slices:
+        return None
+    came, expected = test.mean or 0, test.mean_score or 0
+    if min(came, expected) <= 0 or abs(came / expected - 1) <= _FAR_OFF:
+        return None
+    if not isinstance(test, BinaryEvidence):
+        return (
+            f"the test's mean was {figure(came)}, where the scores expected {figure(expected)}: "
+            "trust the list's order more than its amounts"
+        )
+    line = f"{share(came)} responded in the test, where the scores expected {share(expected)}"
+    if recent := result.final and result.final.recent:
+        return f"{line}: the rate moves, and the list has that of the latest {recent:,} examples"
+    return f"{line}: trust the list's order more than its rate"
+
+
 def _verdicts(ladder: Ladder) -> list[str]:
     """Planned groups overlap, and most add nothing alone. Those share a line."""
-    idle = [row.group for row in ladder.groups if row.verdict.endswith(IDLE)]
+    idle = [row.group for row in ladder.groups if row.is_idle]
     lines = [row.verdict for row in ladder.groups if row.group not in idle]
     return [*lines, f"{listed(idle, len(idle))} {IDLE}"] if idle else lines
 

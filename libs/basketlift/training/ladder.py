@@ -83,7 +83,8 @@ def with_verdicts(ladder: Ladder, importance: Importance, rows: int) -> Ladder:
     judged = []
     for row in ladder.groups:
         verdict = _VERDICTS[row.credited, losses[row.group] >= notable]
-        judged.append(row.model_copy(update={"verdict": f"{row.group} {verdict}"}))
+        found = {"verdict": f"{row.group} {verdict}", "is_idle": verdict == IDLE}
+        judged.append(row.model_copy(update=found))
     return ladder.model_copy(update={"groups": judged})
 
 

@@ -56,6 +56,8 @@ class GroupWorth(Record):
     credited: bool
     """Whether the same family does clearly worse without it."""
     verdict: str = ""
+    is_idle: bool = False
+    """Whether it is neither credited, nor relied on by the winner."""
 
 
 class ReductionCost(Record):
