@@ -189,6 +189,20 @@ def test_nor_does_it_from_a_table_that_is_dated_but_keeps_no_versions(spark, tmp
     assert run.inputs == ["region", "born"]
 
 
+def test_nor_does_what_was_written_with_a_date_that_lies_ahead(spark, tmp_path):
+    sales, customers = shop_and_customers()
+    random, size = np.random.default_rng(1), len(customers)
+    joined = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=size), "D")
+    has_left, early = random.random(size) < 0.3, random.integers(1, 40, size)
+    until = pd.Timestamp("2024-05-25") - pd.to_timedelta(has_left * early, "D")
+    study = {"joined": joined, "until": until, "y1": has_left * 1, "y2": (until - joined).days}
+    text = EVENTS.split("features:")[0]
+    text += "features: {profile: {lookup: customers, columns: [y1, y2, region, born]}}"
+    run = Run(tmp_path, text, sales=sales, customers=customers.assign(**study))
+    assert run.inputs == ["region", "born"]
+    assert all("until" in run.left_out[column] for column in ("y1", "y2"))
+
+
 def test_the_rest_of_a_group_stands(events):
     (items,) = events.plan.groups["items"].inputs
     assert set(items.levels) == {"(other)", *shop.ITEMS}

@@ -8,6 +8,7 @@ from basketlift.features.guard.hindsight import (
     Summaries,
     hindsight_evidence,
     named_in_hindsight,
+    written_later,
 )
 
 DAYS = np.arange(360)
@@ -79,6 +80,25 @@ def test_quantiles_of_a_lifetime_count_are_found_though_they_share_out_ties():
     }
     tercile = np.argsort(np.argsort(early + late, kind="stable")) * 3 // 900
     assert hindsight_evidence("x", tercile, Summaries("sales", ["number of events", LAST], periods))
+
+
+@pytest.mark.parametrize("while_open", [np.nan, 9000])
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_written_with_a_later_date_is_told_from_what_leads_to_it(seed, while_open):
+    random = np.random.default_rng(seed)
+    born, plan = random.uniform(-9000, 0, 800), random.integers(2, size=800)
+    joined = born + random.uniform(7000, 8000, 800)
+    ends = joined + random.exponential(3000 + 6000 * plan)
+    has_ended = ends < 9000
+    dates = {"born": born, "joined": joined, "until": np.where(has_ended, ends, while_open)}
+    honest = {"plan": plan, "year_born": born // 365, "cohort": np.digitize(joined, [2000, 5000])}
+    knowing = {
+        "gone": has_ended.astype(int),
+        "months": (np.minimum(ends, 9000) - joined) // 30,
+        "age_at_end": (dates["until"] - born) // 365,
+    }
+    found = {n: written_later(n, v, dates, ["until"]) for n, v in (honest | knowing).items()}
+    assert {name for name in found if found[name]} == set(knowing)
 
 
 def test_names_that_say_so():

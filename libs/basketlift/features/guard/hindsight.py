@@ -5,7 +5,7 @@ exactly. A lifetime count equals a summary of all events, and today's status goe
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -95,6 +95,32 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
         f"the {title} in {events.table}, with later events, explains {now:.0%} of it, and earlier "
         f"events only {past:.0%}"
     )
+
+
+def written_later(
+    name: str, values: Array, dates: Mapping[str, Array], later: Sequence[str]
+) -> str | None:
+    """Whether a column tells of one of its row's `later` dates, as a status or a length of stay.
+
+    `dates` are all of the row's. What the others tell of the column was known beforehand.
+    """
+    levels = len(np.unique(values))
+    is_few = levels <= _FEW_VALUES
+    if len(values) < _FEWEST_ENTITIES or levels < 2 or (values.dtype.kind == "i" and not is_few):
+        return None
+    known = [each for date, each in dates.items() if date not in later]
+    past = _best_fit(values, _ranks(np.column_stack(known)), is_few)[0] if known else 0.0
+    for date in later:
+        # While a row is open, its date is missing or the extract's, and a length runs on.
+        ends = [dates[date], np.nan_to_num(dates[date], nan=np.nanmax(dates[date]))]
+        lengths = [end - start for end in ends for other, start in dates.items() if other != date]
+        now = _best_fit(values, _ranks(np.column_stack([*ends, *lengths])), is_few)[0]
+        left = (1 - now) / max(1 - past, 1e-9)
+        is_sure = (now >= 0.8 and left <= 0.25) if is_few else (now >= 0.995 and left <= 0.1)
+        is_likely = is_few and _PERHAPS.search(name) and now >= 0.2 and left <= 0.85
+        if (is_sure or is_likely) and now >= past + 1e-4:
+            return f"{date}, which lies after the cutoffs, explains {now:.0%} of it"
+    return None
 
 
 def _is_cut_from(levels: Array, summary: Array) -> bool:

@@ -13,9 +13,14 @@ from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
 from basketlift.features.guard.entities import EntitySample
-from basketlift.features.guard.hindsight import Summaries, hindsight_evidence, named_in_hindsight
+from basketlift.features.guard.hindsight import (
+    Summaries,
+    hindsight_evidence,
+    named_in_hindsight,
+    written_later,
+)
 from basketlift.features.guard.sources import upstream
-from basketlift.features.suitability import is_identifier, kind_of
+from basketlift.features.suitability import dates_of, is_identifier, kind_of
 from basketlift.models.rows import Array
 from basketlift.project.lineage import Lineage
 from basketlift.project.origins import Aggregate, Source
@@ -25,7 +30,7 @@ from basketlift.project.target import ColumnTarget
 if TYPE_CHECKING:
     from basketlift.features.planning import Planner
 
-_NUMBERS = 8
+_NUMBERS = _DATES = 8
 _PICK_ONE = {"min", "max", "first", "last", "anyvalue", "mode", "argmin", "argmax", "firstvalue"}
 _AFTER_THE_CUTOFF = 0.05
 
@@ -48,13 +53,19 @@ class WholeHistory:
                 undecided[source.table].append(source.column)
         for table, names in undecided.items():
             rows = self.stored(table)
-            dates = {name for name, kind in rows.dtypes if kind.startswith(("date", "timestamp"))}
+            dates = dates_of(rows)
             names = [name for name in names if name in dates or kind_of(rows, name)]
             if not names or not self._events:
                 continue
-            columns = self._entities.columns(rows, str(self._entity_column(table)), names)
-            for name, values in columns.items():
-                evidence = self._from_its_values(name, values, name in dates)
+            beside = [] if table in self._dated else dates[:_DATES]
+            wanted = list(dict.fromkeys([*names, *beside]))
+            columns = self._entities.columns(rows, str(self._entity_column(table)), wanted)
+            days = {name: columns[name] for name in beside if name in columns}
+            later = [name for name in days if self._share_ahead(days[name]) >= _AFTER_THE_CUTOFF]
+            for name in filter(columns.__contains__, names):
+                evidence = self._from_its_values(name, columns[name], name in dates)
+                if later and not evidence and name not in dates:
+                    evidence = written_later(name, columns[name], days, later)
                 self.reasons[Source(table, name)] = evidence and _reason(evidence)
 
     def is_undated_attribute(self, source: Source) -> bool:
@@ -104,13 +115,15 @@ class WholeHistory:
         for events in self._summaries:
             if evidence := hindsight_evidence(name, values, events):
                 return evidence
-        if not is_date:
-            return None
-        newest = max(events.newest for events in self._summaries)
-        later = np.mean((values > np.array(self._entities.table["_first"])) & (values <= newest))
-        if later >= _AFTER_THE_CUTOFF:
+        if is_date and (later := self._share_ahead(values)) >= _AFTER_THE_CUTOFF:
             return f"for {later:.0%} of the entities it is a date after their first cutoff"
         return None
+
+    def _share_ahead(self, dates: Array) -> float:
+        """Of the entities, those whose date had not come at their first cutoff, and since has."""
+        newest = max(events.newest for events in self._summaries)
+        firsts = np.array(self._entities.table["_first"])
+        return float(np.mean((dates > firsts) & (dates <= newest)))
 
     @cached_property
     def _entities(self) -> EntitySample:
