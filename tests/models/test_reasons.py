@@ -12,6 +12,7 @@ from basketlift.learners.families import FAMILIES
 from basketlift.models.model import Model
 from basketlift.models.reasons import reasons
 from basketlift.models.rows import take
+from basketlift.project.features import settings_from
 from basketlift.project.periods import Duration
 
 SENTENCE = re.compile(r"(.+) is (.+) \(typical: (.+)\)")
@@ -131,6 +132,19 @@ def test_a_score_that_is_all_but_certain_has_its_reason():
     assert reasons(model, far, data.inputs, 3) == [["x is 50 (typical: 0)"]]
 
 
+@pytest.mark.parametrize("family", ["logistic", "boosting"])
+def test_lacking_what_nearly_all_lack_is_no_reason(family):
+    random = np.random.default_rng(0)
+    x, has_complained = random.normal(size=2000), np.arange(2000) % 10 == 0
+    days = np.where(has_complained, random.integers(1, 9, 2000), np.nan)
+    topic = np.where(has_complained, "late", None)
+    data = examples(x - 2 * has_complained > random.normal(size=2000), x=x, days=days, topic=topic)
+    found = reasons(Model([fitted(data, family)]), data.rows, data.inputs, 3)
+    assert {text.split()[0] for at in np.flatnonzero(~has_complained) for text in found[at]} == {
+        "x"
+    }
+
+
 def test_a_rows_reasons_do_not_depend_on_its_batch():
     data = shop()
     model = Model([fitted(data, "forest", trees=10)])
@@ -140,11 +154,11 @@ def test_a_rows_reasons_do_not_depend_on_its_batch():
 
 
 def test_one_figure_in_several_windows_is_one_reason():
-    random = np.random.default_rng(0)
+    random, rollup = np.random.default_rng(0), settings_from({"rollup": "sales"})
     titles = {
-        "a": "number of sales" + wording.in_total(Duration.parse("4w"), True),
-        "b": "number of sales" + wording.in_total(Duration.parse("1mo"), True),
-        "c": "number of sales" + wording.in_total(Duration.parse("all"), True),
+        "a": "number of sales" + rollup.in_total(Duration.parse("4w"), True),
+        "b": "number of sales" + rollup.in_total(Duration.parse("1mo"), True),
+        "c": "number of sales" + rollup.in_total(Duration.parse("all"), True),
         "d": "average amount" + wording.during(Duration.parse("all"), True),
     }
     columns = {name: random.integers(1, 10, 500) for name in titles}

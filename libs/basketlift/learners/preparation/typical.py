@@ -1,4 +1,4 @@
-"""Each input's typical value, with which reasons compare a row's."""
+"""Each input's typical value, with which reasons compare a row's. If most lack it, none."""
 
 import numpy as np
 import pandas as pd
@@ -30,13 +30,19 @@ def _median(values: Array) -> float | None:
     """One that occurs, so that a flag's is 0 or 1."""
     known = values[~np.isnan(values)]
     middle = (len(known) - 1) // 2
-    return float(np.partition(known, middle)[middle]) if len(known) else None
+    return (
+        float(np.partition(known, middle)[middle])
+        if 2 * len(known) >= max(len(values), 1)
+        else None
+    )
 
 
 def _commonest(values: pd.Categorical) -> str | None:
     """Of equally common levels, the least."""
     counts = np.bincount(values.codes[values.codes >= 0])
-    return min(values.categories[np.flatnonzero(counts == counts.max())]) if len(counts) else None
+    if 2 * counts.sum() < max(len(values), 1):
+        return None
+    return str(min(values.categories[np.flatnonzero(counts == counts.max())]))
 
 
 def _medians(matrix: Matrix) -> Array:
