@@ -64,7 +64,9 @@ def slow_rhythm(past, cutoff):
         "gap_last": gaps[-1] if gaps else None,
         "overdue": (cutoff - days[-1]) / mean(gaps) if gaps else None,
         "days_7d": this_week,
-        "days_change_7d": (this_week / 7) / (len(days) / cutoff) if days else None,
+        "days_change_7d": (this_week / 7) / (len(days) / max(cutoff - days[0], 7))
+        if days
+        else None,
     }
 
 
@@ -120,6 +122,13 @@ def test_a_steady_pace_decays_to_itself_however_long_the_history():
         assert found["amount_decayed_7d"] == pytest.approx(60, rel=0.06)
         assert found["days_decayed_7d"] == pytest.approx(30, rel=0.06)
         assert found["amount_change_7d"] == pytest.approx(1)
+
+
+def test_a_steady_newcomer_has_not_changed_pace_whatever_the_date():
+    for cutoff in (50, 500):
+        steady = [("a", day, "tea", 2.0) for day in range(cutoff - 20, cutoff)]
+        (found,) = features(RHYTHM, steady, [("a", cutoff)])
+        assert [found["days_change_7d"], found["amount_change_7d"]] == pytest.approx([1, 1])
 
 
 def test_a_sale_counts_half_as_much_a_window_later():

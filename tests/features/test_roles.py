@@ -180,12 +180,13 @@ def test_a_balance_or_a_weight_is_never_added_up_and_has_its_lowest():
         amount=running_total,
         kilos=running_total,
         account_balance=levels(900),
+        interest_rate=levels(800),
         minutes=lambda random, who, day: who + random.normal(size=ROWS),
     )
     found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
     assert summed(found) == {"amount", "minutes"}
     assert set(found["shared"]["values"]) == set(found["latest"]["shared"])
-    assert set(found["shared"]["values"]) == {"kilos", "account_balance"}
+    assert set(found["shared"]["values"]) == {"kilos", "account_balance", "interest_rate"}
     assert "min" in found["shared"]["statistics"]
 
 
@@ -295,6 +296,15 @@ def test_readings_that_never_recur_leave_the_other_columns():
     )
     roles = roles_of(profile, Columns(kinds, kinds), True)
     assert (roles.reading, roles.varying.labels) == ("value", ["test_id", "ward_id"])
+
+
+def test_named_readings_stay_readings_though_a_visits_rows_repeat_one():
+    random = np.random.default_rng(0)
+    who, day, value = (np.repeat(random.integers(n, size=ROWS // 2), 2) for n in (200, 900, 5000))
+    made = {"test_id": np.arange(ROWS) % 6.0, "value": value.astype(float)}
+    kinds = dict.fromkeys(made, "number")
+    roles = roles_of(Profile(who, day * DAY, made), Columns(kinds, kinds), True)
+    assert (roles.reading, roles.reading_kind, roles.shared) == ("value", "test_id", [])
 
 
 def test_a_basket_is_no_panel_though_each_item_has_its_size():

@@ -135,16 +135,23 @@ class History:
         return found
 
     def change(self, recent: Duration, long: Duration, position: int | None) -> Numbers:
-        """The pace of a value, or of days with events, in one window over that in the other."""
+        """The pace of a value, or of days with events, in one window over that in the other.
 
-        def pace(window: Duration) -> Numbers:
+        `all` counts from the entity's first event. From the table's, every newcomer would seem
+        to have sped up, by a factor that tells the date.
+        """
+
+        def total(window: Duration) -> Numbers:
             if position is None:
-                return self.gap(window, "days") / self._span(window)
+                return self.gap(window, "days")
             totals = sweeps.summaries(self.values(position), self.windows[window].low, self.high)
-            return np.asarray(totals[0] / self._span(window))
+            return np.asarray(totals[0])
 
-        usual = pace(long)
-        return pace(recent) / np.where(usual > 0, usual, np.nan)
+        lately, span = self._span(recent), self._span(long)
+        if long.endless:
+            span = np.maximum(span * self.tenure(long), lately)
+        usual = total(long) / span
+        return total(recent) / lately / np.where(usual > 0, usual, np.nan)
 
     def latest(self, window: Duration, position: int) -> Numbers:
         return self._newest(window, self.values(position), "total")

@@ -16,6 +16,7 @@ _MONEY = re.compile(r"amount|revenue|sales|spend|total")
 _AMOUNT = re.compile(rf"{_MONEY.pattern}|value|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
 _BALANCE = re.compile(r"(^|_)(balance|bal)(_after|_before)?$")
+_RATE = re.compile(r"(^|_)(rate|ratio|pct|percent(age)?|avg|average|mean|median|per)(_|$)")
 _ENDING = re.compile(
     r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
     r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
@@ -144,7 +145,8 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
 
 
 def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
-    if number in columns.wanted:
+    is_a_reading = _READING.fullmatch(number) and any(map(_READING_KIND.fullmatch, columns.kinds))
+    if number in columns.wanted or (is_a_reading and number in columns.own):
         return False
     is_no_amount = dated and (
         profile.is_shared(number)
@@ -156,7 +158,7 @@ def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> 
 
 def _is_a_standing(number: str, profile: Profile) -> bool:
     """Instalments carry over too, and are to be added up."""
-    if _BALANCE.search(number):
+    if _BALANCE.search(number) or _RATE.search(number):
         return True
     is_paid = _MONEY.search(number) or _PRICE.search(number)
     return not (is_paid or _READING.fullmatch(number)) and measures.carries_over(profile, number)

@@ -133,11 +133,17 @@ class SqlHistory:
         )
 
     def change(self, recent: Duration, long: Duration, position: int | None) -> exp.Expr:
-        def pace(window: Duration) -> exp.Expr:
+        def pace(window: Duration, span: exp.Expr) -> exp.Expr:
             total = self.gap(window, "days") if position is None else self._sum(window, position)
-            return sql("total / span", total=total, span=self._span(window))
+            return sql("total / span", total=total, span=span)
 
-        return sql("CASE WHEN usual > 0 THEN x / usual END", x=pace(recent), usual=pace(long))
+        lately, span = self._span(recent), self._span(long)
+        if long.endless:
+            span = sql(
+                "GREATEST(span * own, least)", span=span, own=self.tenure(long), least=lately
+            )
+        paces = {"x": pace(recent, lately), "usual": pace(long, span)}
+        return sql("CASE WHEN usual > 0 THEN x / usual END", **paces)
 
     def latest(self, window: Duration, position: int) -> exp.Expr:
         total, filled = self._newest(window, position)
