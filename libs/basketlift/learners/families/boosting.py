@@ -15,7 +15,6 @@ from basketlift.project.families import Settings
 
 _HELD_OUT, _PATIENCE, _FEWEST_ROUNDS = 0.15, 40, 30
 _CAUTION = 10
-_REPEATED, _SHARE_OF_REPEATED = 1.5, 0.6
 _REFIT_ROWS = 50_000
 """Up to this size, the rows held out for early stopping are worth a second fit."""
 
@@ -35,8 +34,7 @@ def imitate(problem: Problem, scores: Array, settings: Settings) -> Trees:
         "early_stopping": False,
     }
     outputs = margins.reshape(len(margins), -1).T
-    apart = replace(problem, objective="number", units=np.arange(len(margins)))
-    boosters = [fit_boosting(replace(apart, y=y), closely) for y in outputs]
+    boosters = [fit_boosting(replace(problem, y=y, objective="number"), closely) for y in outputs]
     return Trees.side_by_side(boosters, LINKS[problem.objective])
 
 
@@ -51,8 +49,6 @@ def fit_boosting(problem: Problem, settings: Settings) -> Trees:
         "num_leaves": settings["leaves"],
         "min_data_in_leaf": min(settings["min_leaf"], max(1, len(problem.y) // 10)),
         "feature_fraction_bynode": settings["feature_share"],
-        "bagging_fraction": _row_share(problem),
-        "bagging_freq": 1,
         "extra_trees": is_cautious,
         "lambda_l2": ridge * (_CAUTION if is_cautious else 1),
         "max_bin": 255 if problem.x.shape[1] <= 200 else 63,
@@ -68,12 +64,6 @@ def fit_boosting(problem: Problem, settings: Settings) -> Trees:
     elif settings["early_stopping"]:
         rounds = min(rounds, 2 * _FEWEST_ROUNDS)
     return replace(trees_of(lightgbm.train(parameters, dataset(problem), rounds)), rounds=rounds)
-
-
-def _row_share(problem: Problem) -> float:
-    """An entity's examples much repeat each other, so each tree does better with a draw of them."""
-    is_repeated = len(problem.y) >= _REPEATED * len(np.unique(problem.units))
-    return _SHARE_OF_REPEATED if is_repeated else 1.0
 
 
 def trees_of(booster: lightgbm.Booster) -> Trees:
