@@ -2,16 +2,14 @@
 
 import numpy as np
 import pytest
-from learners.made import examples, fitted, settings_of
-from sklearn.metrics import log_loss
+from learners.made import examples, settings_of
 
 from basketlift.engine.task_pool import TaskPool
 from basketlift.project.target import Validation
 from basketlift.project.training import Preparation
 from basketlift.tasks import TASKS
 from basketlift.training import ladder
-from basketlift.training.folds import Fold, entity_folds
-from basketlift.training.refit import fit_in_tasks
+from basketlift.training.folds import entity_folds
 from basketlift.training.results import Gain, GroupWorth, Importance, Ladder
 from basketlift.training.search import Candidate, Study, cross_validate
 
@@ -106,34 +104,3 @@ def test_no_verdict_contradicts_what_the_winner_relies_on():
     for tested in (50, 5000):
         verdicts = [row.verdict for row in ladder.with_verdicts(measured, reliance, tested).groups]
         assert ["added nothing" in verdict for verdict in verdicts] == [False, False, True]
-
-
-def test_a_booster_tuned_on_few_responses_gets_more_rounds_for_many(spark):
-    random = np.random.default_rng(0)
-    x = random.uniform(-3, 3, (24_000, 4))
-    chance = 1 / (1 + np.exp(1 - 2 * np.sin(2 * x[:, 0]) * np.sign(x[:, 1]) - x[:, 2] * x[:, 3]))
-    rows = examples(random.random(24_000) < chance, **{f"x{at}": x[:, at] for at in range(4)})
-    data, unseen = rows.take(np.arange(16_000)), rows.take(np.arange(16_000, 24_000))
-    early = Fold(np.arange(500), np.arange(500, 2000))
-    with TaskPool(spark, Study(TASKS["binary"](), data, [early], Preparation(), 0)) as pool:
-        (trial,) = cross_validate(pool, candidates("boosting"))
-        (member,) = fit_in_tasks(pool, [trial])
-
-    as_tuned = fitted(data, "boosting", **trial.tuned)
-    ours, theirs = (
-        log_loss(unseen.labels, each.predict(unseen.rows)) for each in (member, as_tuned)
-    )
-    assert ours < 0.95 * theirs
-
-
-@pytest.mark.parametrize("given", [{}, {"early_stopping": False, "trees": 40}])
-def test_ordinary_folds_and_given_rounds_are_kept_to(spark, given):
-    random = np.random.default_rng(0)
-    x = random.normal(size=4000)
-    data = examples(x + random.normal(size=4000) > 0, x=x)
-    small = [Fold(np.arange(200), np.arange(200, 400))]
-    folds = small if given else entity_folds(data, Validation(folds=4), 0)
-    with TaskPool(spark, Study(TASKS["binary"](), data, folds, Preparation(), 0)) as pool:
-        (trial,) = cross_validate(pool, candidates("boosting", **given))
-        (member,) = fit_in_tasks(pool, [trial])
-    assert member.predictor.rounds == given.get("trees", trial.tuned["trees"])

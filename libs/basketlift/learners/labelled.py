@@ -52,9 +52,3 @@ class Labelled:
     def weights(self) -> Array:
         """How many examples each stands for."""
         return np.ones(len(self)) if self.kept is None else 1 / self.kept[self.labels]
-
-
-def is_telling(labels: Array) -> Array:
-    """Marks those that differ from the commonest, as responses do. A fit learns most from them."""
-    values, sizes = np.unique(labels, return_counts=True)
-    return np.asarray(labels != values[sizes.argmax()])

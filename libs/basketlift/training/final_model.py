@@ -35,7 +35,7 @@ def fit_final(closed: DataFrame, plan: FeaturePlan, project: Project, parts: lis
     with TaskPool(closed.sparkSession, study) as pool:
         if folds:
             # Tuned again within one period, a booster would go on to learn that period by heart.
-            as_tested = [Candidate(part.family, part.settings_for(sample.data)) for part in parts]
+            as_tested = [Candidate(part.family, part.settings | part.tuned) for part in parts]
             again = search.try_out(pool, as_tested)
             if not any(trial.failure for trial in again):
                 parts = [search.recalibrated(study, trial) for trial in again]

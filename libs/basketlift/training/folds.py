@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketlift.errors import DataRefused
-from basketlift.learners.labelled import Labelled, is_telling
+from basketlift.learners.labelled import Labelled
 from basketlift.models.rows import Array, uniform_hash
 from basketlift.project.target import Validation
 from basketlift.words import counted
@@ -37,7 +37,8 @@ def overlapping_forward_folds(data: Labelled, cutoffs: Array, folds: list[Fold])
     starts = np.unique(cutoffs)[1:]
     if not len(starts):
         return []
-    unusual = cutoffs[is_telling(data.labels)]
+    labels, counts = np.unique(data.labels, return_counts=True)
+    unusual = cutoffs[data.labels != labels[counts.argmax()]]
     middle = max(np.median(cutoffs), np.median(unusual) if len(unusual) else cutoffs.min())
     is_late = cutoffs >= starts[min(np.searchsorted(starts, middle), len(starts) - 1)]
     forward = [Fold(train[~is_late[train]], check[is_late[check]]) for train, check in folds]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketlift.learners.labelled import Labelled, is_telling
+from basketlift.learners.labelled import Labelled
 from basketlift.models.rows import Array, uniform_hash
 from basketlift.training.folds import Fold
 
@@ -20,8 +20,13 @@ def latest_holding(cutoffs: Array, counts: Array, enough: int) -> Array:
 
 def most_recent(cutoffs: Array, labels: Array) -> Array:
     """Marks the fewest latest cutoffs that hold enough responses, or half of all there are."""
-    telling = is_telling(labels)
-    return latest_holding(cutoffs, telling, min(_ENOUGH, telling.sum() // 2 + 1))
+    is_telling = _is_telling(labels)
+    return latest_holding(cutoffs, is_telling, min(_ENOUGH, is_telling.sum() // 2 + 1))
+
+
+def _is_telling(labels: Array) -> Array:
+    values, sizes = np.unique(labels, return_counts=True)
+    return np.asarray(labels != values[sizes.argmax()])
 
 
 def recent_folds(data: Labelled, cutoffs: Array) -> list[Fold]:
@@ -31,7 +36,7 @@ def recent_folds(data: Labelled, cutoffs: Array) -> list[Fold]:
     are none if recent responses are too few to calibrate on.
     """
     recent = most_recent(cutoffs, data.labels)
-    if is_telling(data.labels[recent]).sum() < _FEWEST:
+    if _is_telling(data.labels[recent]).sum() < _FEWEST:
         return []
     parts = (uniform_hash(data.units, 7) * _ENTITY_FOLDS).astype(int)
     folds = [

@@ -38,8 +38,7 @@ _MOST_POOLED, _MOST_POOLED_GAINS = 3, 10
 
 
 def fit_in_tasks(pool: TaskPool[Study], trials: list[Trial]) -> list[Member]:
-    data = pool.shared.data
-    jobs = [(trial.family, trial.settings_for(data), trial.calibration) for trial in trials]
+    jobs = [(trial.family, trial.settings | trial.tuned, trial.calibration) for trial in trials]
 
     def work(study: Study, at: int) -> Member:
         family, settings, calibration = jobs[at]
@@ -75,7 +74,7 @@ def _refit(
 
     However many rows there are, the learner's size, and so the time to score a row, is bounded.
     """
-    family, settings, preparer = trial.family, trial.settings_for(study.data), member.preparer
+    family, settings, preparer = trial.family, trial.settings | trial.tuned, member.preparer
     blocks = _Blocks(train, ceil(sample.rows / sample.limit), plan, preparer, study)
     if isinstance(member.predictor, Gains):
         if blocks.count > _MOST_POOLED_GAINS:

@@ -3,7 +3,6 @@
 import random
 import time
 from dataclasses import dataclass, field, replace
-from math import sqrt
 from statistics import median
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from basketlift.errors import DataRefused, ProjectError
 from basketlift.learners.calibration import calibrate, calibrate_gains
 from basketlift.learners.families import FAMILIES, style_of
 from basketlift.learners.fitting import Prepared
-from basketlift.learners.labelled import Labelled, is_telling
+from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.style import Style
 from basketlift.learners.stretching import is_shrunk
 from basketlift.metrics.outcomes import LOWER_IS_BETTER, Outcomes, mean_of
@@ -26,8 +25,6 @@ from basketlift.tasks.contract import Task
 from basketlift.training.folds import Fold
 
 _OUT_OF_TIME = "not tried within search.minutes"
-_USUAL_GROWTH = 2
-"""A fit may have so many times a fold's responses, and still do best with the fold's rounds."""
 
 
 @dataclass
@@ -71,8 +68,6 @@ class Trial:
     uncalibrated: list[Array] = field(default_factory=list)
     by_fold: list[dict[str, float]] = field(default_factory=list)
     tuned: Settings = field(default_factory=Settings)
-    tuned_on: float = 1.0
-    """The responses in the folds that `tuned` comes from."""
     seconds: float = 0.0
     failure: str | None = None
     calibration: Calibration | GainCalibration | None = None
@@ -86,14 +81,6 @@ class Trial:
     def kind(self) -> str:
         """Its family and, for uplift, the learner that uses it."""
         return f"{self.settings.get('learner', '')} {self.family}".strip()
-
-    def settings_for(self, data: Labelled) -> Settings:
-        """Those of a fit on these examples. Far more responses than a fold had bear more rounds."""
-        if not self.tuned:
-            return self.settings
-        growth = is_telling(data.labels).sum() / self.tuned_on
-        rounds = round(self.tuned["trees"] * sqrt(max(growth / _USUAL_GROWTH, 1)))
-        return self.settings | self.tuned | {"trees": min(rounds, self.settings["trees"])}
 
     def mean(self, metric: str) -> float:
         return mean_of([fold[metric] for fold in self.by_fold])
@@ -211,11 +198,12 @@ def _trial(study: Study, candidate: Candidate, fits: list[_Fit]) -> Trial:
     trial.scores = trial.uncalibrated = [fit.scores for fit in fits if fit.scores is not None]
     if fits[0].tuned:  # Forward folds grow, and the larger ones are most like the final fit.
         largest = max(len(fold.train) for fold in study.folds)
-        large = [at for at, fold in enumerate(study.folds) if 2 * len(fold.train) > largest]
-        rounds = [fits[at].tuned["trees"] for at in large]
-        responses = [is_telling(study.data.labels[study.folds[at].train]).sum() for at in large]
+        rounds = [
+            fit.tuned["trees"]
+            for fit, fold in zip(fits, study.folds, strict=True)
+            if 2 * len(fold.train) > largest
+        ]
         trial.tuned = {"trees": round(median(rounds)), "early_stopping": False}
-        trial.tuned_on = max(median(responses), 1)
     is_distorted = (
         study.preparation.balance or trial.is_shrunk or not FAMILIES[candidate.family].calibrated
     )
