@@ -139,9 +139,7 @@ class SqlHistory:
 
         lately, span = self._span(recent), self._span(long)
         if long.endless:
-            span = sql(
-                "GREATEST(span * own, least)", span=span, own=self.tenure(long), least=lately
-            )
+            span = sql("GREATEST(x * own, y)", x=span, own=self.tenure(long), y=lately)
         paces = {"x": pace(recent, lately), "usual": pace(long, span)}
         return sql("CASE WHEN usual > 0 THEN x / usual END", **paces)
 

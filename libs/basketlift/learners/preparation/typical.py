@@ -29,18 +29,16 @@ def typical_of(data: Labelled) -> Typical:
 def _median(values: Array) -> float | None:
     """One that occurs, so that a flag's is 0 or 1."""
     known = values[~np.isnan(values)]
+    if 2 * len(known) < len(values):
+        return None
     middle = (len(known) - 1) // 2
-    return (
-        float(np.partition(known, middle)[middle])
-        if 2 * len(known) >= max(len(values), 1)
-        else None
-    )
+    return float(np.partition(known, middle)[middle])
 
 
 def _commonest(values: pd.Categorical) -> str | None:
     """Of equally common levels, the least."""
     counts = np.bincount(values.codes[values.codes >= 0])
-    if 2 * counts.sum() < max(len(values), 1):
+    if 2 * counts.sum() < len(values):
         return None
     return str(min(values.categories[np.flatnonzero(counts == counts.max())]))
 
