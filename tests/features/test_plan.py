@@ -31,6 +31,7 @@ def test_a_plan_of_format_1_opens_whole(released):
         for each in group["inputs"]:
             each.pop("measure_kinds", None)
         assert not group["settings"].pop("via", None)
+        assert group["settings"].pop("scaled", True)
         filled = {field: value for field, value in data["groups"][name].items() if value}
         assert {field: group[field] for field in filled} == filled
 
