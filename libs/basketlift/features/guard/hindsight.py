@@ -5,7 +5,7 @@ exactly. A lifetime count equals a summary of all events, and today's status goe
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -78,7 +78,7 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
     fits = {period: _best_fit(values, events.ranks[period], is_few) for period in PERIODS}
     before, recent, early, late, whole = (fits[period][0] for period in PERIODS)
     past, now = max(before, recent, early), max(late, whole)
-    left = (1 - now) / max(1 - past, 1e-9)
+    left = _left(now, past)
     if is_few:
         is_exact = whole >= 0.97 and left <= 0.1
         best = events.ranks["whole"][:, fits["whole"][1]]
@@ -87,7 +87,7 @@ def hindsight_evidence(name: str, values: Array, events: Summaries) -> str | Non
     else:
         is_a_summary = whole >= 0.85 and left <= 0.25 and whole >= past + 0.003
     is_a_status = now >= 0.6 and left <= 0.6 and late >= early + 0.3
-    is_likely = _PERHAPS.search(name) and now >= 0.2 and left <= 0.85 and now >= past + 0.05
+    is_likely = _bears_out_its_name(name, now, past) and now >= past + 0.05
     if not (is_a_summary or is_a_status or is_likely):
         return None
     title = events.titles[fits["whole" if whole >= late else "late"][1]]
@@ -110,17 +110,36 @@ def written_later(
         return None
     known = [each for date, each in dates.items() if date not in later]
     past = _best_fit(values, _ranks(np.column_stack(known)), is_few)[0] if known else 0.0
+    titles, candidates = zip(*_dates_and_lengths(dates, later), strict=True)
+    now, best = _best_fit(values, _ranks(np.column_stack(candidates)), is_few)
+    left = _left(now, past)
+    is_sure = (now >= 0.8 and left <= 0.25) if is_few else (now >= 0.995 and left <= 0.1)
+    is_likely = is_few and _bears_out_its_name(name, now, past)
+    if (is_sure or is_likely) and now >= past + 1e-4:
+        return f"{titles[best]}, which lies after the cutoffs, explains {now:.0%} of it"
+    return None
+
+
+def _dates_and_lengths(
+    dates: Mapping[str, Array], later: Sequence[str]
+) -> Iterator[tuple[str, Array]]:
     for date in later:
         # While a row is open, its date is missing or the extract's, and a length runs on.
-        ends = [dates[date], np.nan_to_num(dates[date], nan=np.nanmax(dates[date]))]
-        lengths = [end - start for end in ends for other, start in dates.items() if other != date]
-        now = _best_fit(values, _ranks(np.column_stack([*ends, *lengths])), is_few)[0]
-        left = (1 - now) / max(1 - past, 1e-9)
-        is_sure = (now >= 0.8 and left <= 0.25) if is_few else (now >= 0.995 and left <= 0.1)
-        is_likely = is_few and _PERHAPS.search(name) and now >= 0.2 and left <= 0.85
-        if (is_sure or is_likely) and now >= past + 1e-4:
-            return f"{date}, which lies after the cutoffs, explains {now:.0%} of it"
-    return None
+        for end in dates[date], np.nan_to_num(dates[date], nan=np.nanmax(dates[date])):
+            yield date, end
+            for other, start in dates.items():
+                if other != date:
+                    yield f"the time between {other} and {date}", end - start
+
+
+def _left(now: float, past: float) -> float:
+    """Of what the past leaves unexplained, the share that hindsight leaves too."""
+    return (1 - now) / max(1 - past, 1e-9)
+
+
+def _bears_out_its_name(name: str, now: float, past: float) -> bool:
+    """Less evidence will do for a name such as `status`."""
+    return bool(_PERHAPS.search(name)) and now >= 0.2 and _left(now, past) <= 0.85
 
 
 def _is_cut_from(levels: Array, summary: Array) -> bool:

@@ -52,21 +52,24 @@ class WholeHistory:
             if not self.reasons[source] and self._may_be_of_today(source):
                 undecided[source.table].append(source.column)
         for table, names in undecided.items():
-            rows = self.stored(table)
-            dates = dates_of(rows)
-            names = [name for name in names if name in dates or kind_of(rows, name)]
-            if not names or not self._events:
-                continue
-            beside = [] if table in self._dated else dates[:_DATES]
-            wanted = list(dict.fromkeys([*names, *beside]))
-            columns = self._entities.columns(rows, str(self._entity_column(table)), wanted)
-            days = {name: columns[name] for name in beside if name in columns}
-            later = [name for name in days if self._share_ahead(days[name]) >= _AFTER_THE_CUTOFF]
-            for name in filter(columns.__contains__, names):
-                evidence = self._from_its_values(name, columns[name], name in dates)
-                if later and not evidence and name not in dates:
-                    evidence = written_later(name, columns[name], days, later)
-                self.reasons[Source(table, name)] = evidence and _reason(evidence)
+            self._examine_values(table, names)
+
+    def _examine_values(self, table: str, names: list[str]) -> None:
+        rows = self.stored(table)
+        dates = dates_of(rows)
+        names = [name for name in names if name in dates or kind_of(rows, name)]
+        if not names or not self._events:
+            return
+        beside = [] if table in self._dated else dates[:_DATES]
+        wanted = list(dict.fromkeys([*names, *beside]))
+        columns = self._entities.columns(rows, str(self._entity_column(table)), wanted)
+        days = {name: columns[name] for name in beside if name in columns}
+        later = [name for name in days if self._share_ahead(days[name]) >= _AFTER_THE_CUTOFF]
+        for name in filter(columns.__contains__, names):
+            evidence = self._from_its_values(name, columns[name], name in dates)
+            if later and not evidence and name not in dates:
+                evidence = written_later(name, columns[name], days, later)
+            self.reasons[Source(table, name)] = evidence and _reason(evidence)
 
     def is_undated_attribute(self, source: Source) -> bool:
         """Whether an entity has one value of it, which is today's."""
