@@ -48,5 +48,5 @@ def test_importance_is_what_shuffling_the_input_itself_loses():
         name: whole - roc_auc_score(data.labels, model.predict(data.rows | {name: values[order]}))
         for name, values in data.rows.items()
     }
-    found = permutation_importance(model, data, TASKS["binary"](), 7)
+    found = permutation_importance(model, data, TASKS["binary"](), 7, {})
     assert {title: loss for title, _, loss in found.inputs} == pytest.approx(expected)

@@ -85,11 +85,26 @@ def test_the_ladder_counts_what_a_reduction_saves(spark):
     )
     with pool_for(spark, data) as pool:
         (winner,) = cross_validate(pool, candidates("boosting"))
-        found = ladder.measure_groups(pool, winner).model_dump()
+        found = ladder.measure_groups(pool, winner, {}).model_dump()
     assert [row["credited"] for row in found["groups"]] == [False, True]
     (reduction,) = found["reductions"]
     assert (reduction["before"], reduction["after"]) == (100, 3)
     assert reduction["lost"]["low"] < 0 < reduction["lost"]["high"]
+
+
+def test_groups_that_stand_in_for_each_other_are_credited_as_a_bundle(spark):
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 2000))
+    data = examples(random.random(2000) < 1 / (1 + np.exp(-2 * x)), a=x, b=noise, a_twice=2 * x)
+    with pool_for(spark, data) as pool:
+        (winner,) = cross_validate(pool, candidates("boosting"))
+        alone = ladder.measure_groups(pool, winner, {}).groups
+        together = ladder.measure_groups(pool, winner, {"a*": ["a", "a_twice"]}).groups
+    assert [row.credited for row in alone] == [False, False, False]
+    assert [(row.group, row.columns, row.credited) for row in together] == [
+        ("a*", 2, True),
+        ("b", 1, False),
+    ]
 
 
 def test_no_verdict_contradicts_what_the_winner_relies_on():

@@ -96,7 +96,7 @@ def missed_level(result: TrainResult) -> str | None:
 
 
 def _verdicts(ladder: Ladder) -> list[str]:
-    """Planned groups overlap, and most add nothing alone. Those share a line."""
+    """The groups that add nothing share a line."""
     idle = [row.group for row in ladder.groups if row.is_idle]
     lines = [row.verdict for row in ladder.groups if row.group not in idle]
     return [*lines, f"{listed(idle, len(idle))} {IDLE}"] if idle else lines

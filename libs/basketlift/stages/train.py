@@ -15,6 +15,7 @@ from basketlift.reports.index import Section, render_index
 from basketlift.scoring import cards, eligibility, values
 from basketlift.stages.context import Context, Outcome
 from basketlift.training import holdout, runs
+from basketlift.training.bundles import bundles_of
 from basketlift.training.final_model import final_threshold, fit_final
 from basketlift.training.importance import permutation_importance
 from basketlift.training.ladder import with_verdicts
@@ -65,7 +66,7 @@ def _train(
     evidence = task.with_earnings(evidence, tested.campaign, project.profit, seed)
     doubt = task.doubt(tested.outcomes, winner.folds, seed)
     some = holdout.some_of(test, plan)
-    importance = permutation_importance(winner.model, some, task, seed)
+    importance = permutation_importance(winner.model, some, task, seed, bundles_of(plan))
     if ladder := winner.comparison.ladder:
         ladder = with_verdicts(ladder, importance, len(some))
 

@@ -7,12 +7,15 @@ from basketlift.learners.labelled import Labelled
 from basketlift.models.model import Member, Model
 from basketlift.models.rows import Array, InputRows
 from basketlift.tasks.contract import Task
+from basketlift.training.bundles import Bundles
 from basketlift.training.results import Importance
 
 _SHOWN, _SHUFFLED = 15, 40
 
 
-def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) -> Importance:
+def permutation_importance(
+    model: Model, data: Labelled, task: Task, seed: int, bundles: Bundles
+) -> Importance:
     """On examples that it was not trained on. Also the levels that its learner uses most."""
     order = np.random.default_rng(seed).permutation(len(data))
     shufflers = [_Shuffler(member, data.rows, order) for member in model.members]
@@ -38,6 +41,10 @@ def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) 
         (inputs[column].title, inputs[column].group, whole - merit([column])) for column in likely
     ]
     by_group = [(group, whole - merit(columns)) for group, columns in groups.items()]
+    by_bundle = [
+        (name, whole - merit([column for group in members for column in groups[group]]))
+        for name, members in bundles.items()
+    ]
     levels = [
         (f.title, f.group)
         for f in by_strength
@@ -47,6 +54,7 @@ def permutation_importance(model: Model, data: Labelled, task: Task, seed: int) 
         metric=task.reliance or task.merit,
         inputs=sorted(by_input, key=lambda row: -row[-1])[:_SHOWN],
         groups=sorted(by_group, key=lambda row: -row[-1]),
+        bundles=by_bundle,
         levels=levels[:_SHOWN],
     )
 

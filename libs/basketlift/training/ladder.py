@@ -1,7 +1,8 @@
 """What each feature group adds: the winner's family, the same folds, and paired intervals."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import accumulate, chain
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,12 @@ from basketlift.models.inputs import Input
 from basketlift.models.rows import Array, take, uniform_hash
 from basketlift.project.reduction import Reduction
 from basketlift.tasks.contract import Task
+from basketlift.training.bundles import FEW_GROUPS, Bundles, bundled
 from basketlift.training.folds import Fold
 from basketlift.training.results import IDLE, Gain, GroupWorth, Importance, Ladder, ReductionCost
 from basketlift.training.search import Candidate, Study, Trial
 
 MAX_ROWS = 30_000
-_RUNGS_ON_ALL_FOLDS = 13
-"""Those of six groups. Each further group costs two fits a fold."""
 PLACEBO = "_placebo"
 _MOST_TREES = {"boosting": 100, "forest": 40, "bagging": 20, "adaboost": 30}
 _RELIED_ON = 0.05
@@ -50,16 +50,17 @@ class _Scored:
     widths: dict[str, int]
 
 
-def measure_groups(pool: TaskPool[Study], winner: Trial) -> Ladder | None:
+def measure_groups(pool: TaskPool[Study], winner: Trial, bundles: Bundles) -> Ladder | None:
     """None for a single group without reductions."""
     data = pool.shared.data
     groups = list(dict.fromkeys(each.group for each in data.inputs))
     reduced = [each.group for each in data.inputs if each.reduction != _pooling_only(each)]
     if len(groups) == 1 and not reduced:
         return None
-    steps = [Rung(frozenset(groups[:count])) for count in range(len(groups) + 1)]
+    rows = {name: frozenset(members) for name, members in bundled(groups, bundles).items()}
+    steps = list(map(Rung, accumulate(rows.values(), or_, initial=frozenset[str]())))
     everything = steps[-1]
-    without = [Rung(everything.groups - {group}) for group in groups]
+    without = [Rung(everything.groups - members) for members in rows.values()]
     unreduced = [Rung(everything.groups, group) for group in reduced]
     placebo = Rung(everything.groups | {PLACEBO})
     task = pool.shared.task
@@ -68,7 +69,7 @@ def measure_groups(pool: TaskPool[Study], winner: Trial) -> Ladder | None:
     return Ladder(
         metric=task.merit,
         family=winner.family,
-        groups=list(map(ladder.of_group, groups, steps, steps[1:], without)),
+        groups=list(map(ladder.of_group, rows, steps, steps[1:], without)),
         reductions=list(map(ladder.of_reduction, reduced, unreduced)),
         placebo=ladder.gain(placebo, everything),
     )
@@ -76,7 +77,7 @@ def measure_groups(pool: TaskPool[Study], winner: Trial) -> Ladder | None:
 
 def with_verdicts(ladder: Ladder, importance: Importance, rows: int) -> Ladder:
     """One verdict a group, from refitting without it and from shuffling it in so many `rows`."""
-    losses = {group: loss or 0.0 for group, loss in importance.groups}
+    losses = {group: loss or 0.0 for group, loss in importance.groups + importance.bundles}
     most, by_chance = max(losses.values()), 0.5 / rows**0.5
     # However small the test, a group near the top of the table is not called idle beneath it.
     notable = max(_SMALLEST_GAIN, _RELIED_ON * most, min(by_chance, most / 2))
@@ -125,9 +126,10 @@ class _Comparison:
 
     def of_group(self, group: str, before: Rung, after: Rung, without: Rung) -> GroupWorth:
         added, left_out = self.gain(after, before), self.gain(self.everything, without)
+        widths = self.scored[self.everything].widths
         return GroupWorth(
             group=group,
-            columns=self.scored[self.everything].widths[group],
+            columns=sum(widths[member] for member in after.groups - before.groups),
             reached=self.draws[after][0],
             added=added,
             left_out=left_out,
@@ -151,7 +153,7 @@ def _pooling_only(source: Input) -> Reduction:
 def _score(pool: TaskPool[Study], learner: Candidate, rungs: list[Rung]) -> dict[Rung, _Scored]:
     study, rungs = pool.shared, list(dict.fromkeys(rungs))
     is_slow = FAMILIES[learner.family].cost > FAMILIES["boosting"].cost
-    is_long = len(rungs) > _RUNGS_ON_ALL_FOLDS
+    is_long = len({each.group for each in study.data.inputs}) > FEW_GROUPS
     folds = [_thinned(study, fold) for fold in study.folds[-2 if is_slow or is_long else -10 :]]
     variants = dict.fromkeys(rung.unreduced for rung in rungs)
     jobs = [(at, variant) for at in reversed(range(len(folds))) for variant in variants]

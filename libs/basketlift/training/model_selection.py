@@ -19,6 +19,7 @@ from basketlift.project.model import Project
 from basketlift.project.training import Effort
 from basketlift.tasks.contract import Task
 from basketlift.training import search, uplift
+from basketlift.training.bundles import bundles_of
 from basketlift.training.folds import Fold, entity_folds, forward_folds, overlapping_forward_folds
 from basketlift.training.grid_edges import past_the_edges
 from basketlift.training.ladder import measure_groups
@@ -70,7 +71,7 @@ def choose_winner(
         parts, ladder = trials[0].members or trials[:1], None
         if project.validation.ladder and not uplift.is_everyone(parts[0]):
             step("measuring what each feature group adds")
-            ladder = measure_groups(pool, parts[0])
+            ladder = measure_groups(pool, parts[0], bundles_of(plan))
         step(f"fitting the winner, {trials[0].family}")
         recent = _recent(study, sample)
         if recent is not None:

@@ -49,6 +49,7 @@ IDLE = "added nothing measurable"
 
 class GroupWorth(Record):
     group: str
+    """Or a bundle of groups."""
     columns: int
     reached: Figure
     added: Gain
@@ -83,6 +84,7 @@ class Importance(Record):
     inputs: list[tuple[str, str, Figure]]
     """Title, group and loss."""
     groups: list[tuple[str, Figure]]
+    bundles: list[tuple[str, Figure]] = []
     levels: list[tuple[str, str]]
     """The title and group of the levels that the learner uses most."""
 
