@@ -120,13 +120,14 @@ def mart():
         ),
         "regions": _table(
             [
-                (Decimal(1), "north", 1e300, local(1961, 7, 1, 23)),
-                (Decimal("2.5"), None, np.inf, None),
+                (Decimal(1), "north", 1e300, local(1961, 7, 1, 23), 0),
+                (Decimal("2.5"), None, np.inf, None, 1980),
             ],
             region_id=pa.decimal128(28, 8),
             region=text,
             area=double,
             born=_INSTANT,
+            birth_year=whole,
         ),
         "cases": _table(
             [

@@ -11,6 +11,7 @@ from basketlift.features.building import as_inputs, with_features
 from basketlift.features.planning import Planner
 from basketlift.project.loading import load_project
 from basketlift.reports.feature_file import feature_file
+from basketlift.training.bundles import bundles_of
 
 PROJECT = """
 name: lender
@@ -57,6 +58,9 @@ def lender(seed=0):
     reviews = pd.merge(pd.Series(ids, name="client_id"), pd.Series(months, name="day"), "cross")
     reviews = reviews.assign(review_id=reviews.index, bad=random.integers(2, size=len(reviews)))
     checks = {"client_id": random.choice(ids, 600), "made": days(random, 600)}
+    bands = random.choice(["low", "high", "top"], 60)
+    clients |= {"band_code": [band[0] for band in bands], "band": bands}
+    clients["partner_birth_year"] = np.where(ids % 9, 1950 + ids % 40, 0)
     checks |= {"metric": random.choice(["bureau's", "${HOME}"], 600), "value": random.random(600)}
     return {
         "checks": pd.DataFrame(checks),
@@ -141,16 +145,33 @@ def test_features_over_several_hops_equal_those_of_pandas(first):
         "loans_ended_recency": (cutoff - closed.groupby("client_id")["closed_on"].max()).dt.days,
         "past_mean_all": earlier.groupby("client_id")["bad"].mean(),
         "jobless": clients["jobless"],
+        "partner_birth_year_age": 2023 - clients["partner_birth_year"].replace(0, np.nan),
         "born_age": (cutoff - clients["born"]).dt.days / 365.25,
     }
     for column, values in expected.items():
         assert list(found[column]) == pytest.approx(list(values.reindex(found.index)), nan_ok=True)
 
 
+def test_an_attribute_comes_once_and_in_the_form_that_lasts(first):
+    plan, built = first
+    assert "band" in built
+    assert plan.left_out["band_code"] == "the same levels as band"
+    assert not {"band_code", "partner_birth_year"} & set(built)
+
+
 def test_titles_say_which_table_and_column_are_meant(first):
     inputs = {each.column: each for each in first[0].inputs}
     assert inputs["transfers_amount_mean_all"].title == "average amount so far (transfers)"
     assert set(map(inputs["transfers_by_way"].level_title, (1, 2))) == {"way in", "out"}
+
+
+def test_a_bundle_holds_the_groups_of_one_table(first):
+    bundles = bundles_of(first[0])
+    assert {"transfers", "transfers_rhythm", "transfers_by_way"} <= set(bundles["transfers*"])
+    renamed = {name.replace("payments", "loans_paid"): g for name, g in first[0].groups.items()}
+    bundles = bundles_of(first[0].model_copy(update={"groups": renamed}))
+    assert "loans_paid_rhythm" in bundles["loans_paid*"]
+    assert "loans_paid" not in bundles["loans*"]
 
 
 def test_random_labels_show_in_no_feature(first):

@@ -59,6 +59,14 @@ def test_ids_copies_and_the_calendar_are_not_summed():
     assert roles.fixed.numbers == ["age"]
 
 
+def test_what_describes_a_bought_thing_is_summed_only_where_nothing_was_paid():
+    profile, kinds = table(amount=levels(900), length=levels(200))
+    for own, summed in ((["amount"], {"amount"}), ([], {"amount", "length"})):
+        found, _ = groups(profile, roles_of(profile, Columns(kinds, own), True))
+        assert set(found[""]["values"]) == summed
+        assert "length" in found["latest"]["values"]
+
+
 def test_the_grain_lasts_and_fits_the_budget():
     profile, kinds = table(
         item=levels(1500),

@@ -11,6 +11,7 @@ from basketlift.engine.columns import quoted
 
 _IDENTIFIER = re.compile(r"(^|_)(id|key|uuid|guid)$")
 _NUMBERED = re.compile(r"(^|_)(no|nr|number|code)$")
+_BIRTH_YEAR = re.compile(r"(^|_)(birth_?(year|yr)|(year|yr)_?(of_?)?(birth|born)|yob)$")
 _DENSE = 3
 """Whole numbers that never repeat in so narrow a range were counted out, not measured."""
 NAMING = ("an identifier", "a running number", "near-unique text")
@@ -28,6 +29,10 @@ def kind_of(rows: DataFrame, column: str) -> str | None:
 def dates_of(rows: DataFrame) -> list[str]:
     is_date = ((name, kind.startswith(("date", "timestamp"))) for name, kind in rows.dtypes)
     return [name for name, is_so in is_date if is_so and not name.startswith("_")]
+
+
+def birth_years(rows: DataFrame) -> list[str]:
+    return [c for c in rows.columns if _BIRTH_YEAR.search(c) and kind_of(rows, c) == "number"]
 
 
 def is_identifier(column: str) -> bool:

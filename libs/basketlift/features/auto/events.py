@@ -125,7 +125,8 @@ class EventPlan:
     def _values(self) -> list[str]:
         """The numbers that are summarised in every window."""
         per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
-        return self._numbers[: max(per_window // 3, 1)]
+        amounts = [column for column in self._numbers if column not in self.roles.traits]
+        return amounts[: max(per_window // 3, 1)]
 
     def _occasional(self, windows: Windows) -> Iterator[tuple[str, Written]]:
         """How often a mostly zero number, such as a coupon's, is not. Of a flag, the sum tells."""

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from basketlift.features.auto.attributes import attribute_columns
 from basketlift.features.auto.event_tables import EventTables, Reached
 from basketlift.features.auto.events import Budget, EventPlan, Written
 from basketlift.features.auto.roles import is_an_ending
 from basketlift.features.auto.routes import Attributes, Routes
 from basketlift.features.auto.sampling import Cohort, cohorts_of, dates_before_the_cutoff
 from basketlift.features.auto.windows import seasons_for, windows_for
-from basketlift.features.suitability import kind_of
+from basketlift.features.suitability import birth_years
 from basketlift.project.features import Auto, GroupSettings, settings_from
 from basketlift.project.fields import snake_case
 from basketlift.project.sql import columns_read, reads_the_clock
@@ -24,7 +25,7 @@ from basketlift.project.target import ColumnTarget, EventTarget
 if TYPE_CHECKING:
     from basketlift.features.planning import Planner
 
-_MOST_ATTRIBUTES, _MOST_AGES, _LONGEST_LEVEL = 200, 8, 30
+_MOST_AGES, _LONGEST_LEVEL = 8, 30
 _DENSE, _SPARSE = (80, 240), (150, 800)
 """The fewest and the most columns of each sort that events may get. More examples allow more."""
 _EXAMPLES_A_DENSE_COLUMN, _EXAMPLES_A_SPARSE_COLUMN = 100, 16
@@ -81,18 +82,13 @@ class AutoPlan:
         way: Written = {"via": found.via} if found.via else {}
         if found.by != self.routes.links.key_of((*found.via, found.table)[0]):
             way["by"] = found.by
-        rows = self.planner.tables(found.table)
-        columns = [c for c in rows.columns if not c.startswith("_") and kind_of(rows, c)]
-        if len(columns) > _MOST_ATTRIBUTES:
-            self.notes.append(f"{found.table} gives its first {_MOST_ATTRIBUTES} columns only")
-            listed = self.planner.suitable_columns(found.table)[:_MOST_ATTRIBUTES]
-            yield found.table, {"lookup": found.table, "columns": listed} | way
-        elif set(columns) - set(table.key):
-            yield found.table, {"lookup": found.table} | way
+        if columns := attribute_columns(self.planner, found.table, self.notes):
+            yield found.table, {"lookup": found.table, "columns": columns} | way
         yield from self._ages(found.table, self._settled_dates(found.table), way)
 
     def _ages(self, table: str, dates: list[str], way: Written) -> Iterator[tuple[str, Written]]:
-        dates = [column for column in dates if column not in self.target.exclude]
+        years = birth_years(self.planner.tables(table)) if self.plan.dated else []
+        dates = [column for column in (*years, *dates) if column not in self.target.exclude]
         if dates:
             yield f"{table}_ages", {"ages": table, "columns": dates[:_MOST_AGES]} | way
 

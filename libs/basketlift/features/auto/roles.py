@@ -90,6 +90,8 @@ class Roles(NamedTuple):
     """Changed after a row's time, and nobody knows when."""
     shared: list[str]
     """Numbers that are not summed: an order's freight on its lines, a balance, a course's day."""
+    traits: list[str]
+    """Varying numbers that describe a thing that was paid for, such as its stock level."""
     reading: str | None
     """The number that holds measurements of several kinds, such as a laboratory's."""
     reading_kind: str | None
@@ -99,6 +101,10 @@ class Roles(NamedTuple):
 def is_an_ending(date: str) -> bool:
     """Whether a date's name says that it is set or moved after its row was made."""
     return _ENDING.search(date) is not None
+
+
+def is_a_code(column: str) -> bool:
+    return is_identifier(column) or _CODED.search(column) is not None
 
 
 def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
@@ -139,14 +145,32 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
         ended=ended,
         unsafe=[column for column in changed if column not in late],
         shared=shared,
+        traits=_traits(ordered, columns),
         reading=reading,
         reading_kind=reading_kind,
     )
 
 
+def _is_paid(number: str) -> bool:
+    return bool(_MONEY.search(number) or _PRICE.search(number))
+
+
+def _traits(numbers: list[str], columns: Columns) -> list[str]:
+    """Where a row has no amount of its own, a looked-up one stands in, as a film's length does."""
+    if not any(_is_paid(column) for column in numbers if column in columns.own):
+        return []
+    return [c for c in numbers if c not in {*columns.own, *columns.wanted} and not _is_paid(c)]
+
+
+def _named_reading(numbers: Iterable[str], labels: Iterable[str]) -> tuple[str, str] | None:
+    number = next(filter(_READING.fullmatch, numbers), None)
+    kind = next(filter(_READING_KIND.fullmatch, labels), None)
+    return (number, kind) if number and kind else None
+
+
 def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
-    is_a_reading = _READING.fullmatch(number) and any(map(_READING_KIND.fullmatch, columns.kinds))
-    if number in columns.wanted or (is_a_reading and number in columns.own):
+    is_a_reading = number in columns.own and _named_reading([number], columns.kinds)
+    if number in columns.wanted or is_a_reading:
         return False
     is_no_amount = dated and (
         profile.is_shared(number)
@@ -160,18 +184,16 @@ def _is_a_standing(number: str, profile: Profile) -> bool:
     """Instalments carry over too, and are to be added up."""
     if _BALANCE.search(number) or _RATE.search(number):
         return True
-    is_paid = _MONEY.search(number) or _PRICE.search(number)
-    return not (is_paid or _READING.fullmatch(number)) and measures.carries_over(profile, number)
+    is_added_up = _is_paid(number) or _READING.fullmatch(number)
+    return not is_added_up and measures.carries_over(profile, number)
 
 
 def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:
     """By their names, or else by their values. Money can be added up over any kinds."""
-    number = next(filter(_READING.fullmatch, varying.numbers), None)
-    kind = next(filter(_READING_KIND.fullmatch, varying.labels), None)
-    if number and kind:
-        return number, kind
+    if by_name := _named_reading(*varying):
+        return by_name
     own = [c for c in varying.numbers if c in columns.own and c not in columns.wanted]
-    measured = [c for c in own if c == number or not (_MONEY.search(c) or _PRICE.search(c))]
+    measured = [c for c in own if not _is_paid(c)]
     return measures.panel_reading(profile, measured, varying.labels) or (None, None)
 
 
@@ -220,8 +242,7 @@ def _tells_of_any(column: str, profile: Profile, columns: Columns, dates: list[s
 
 def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
     def is_a_measure(name: str) -> bool:
-        is_a_code = name in columns.ids or is_identifier(name) or _CODED.search(name)
-        return columns.kinds[name] == "number" and not is_a_code
+        return columns.kinds[name] == "number" and not (name in columns.ids or is_a_code(name))
 
     return Part(
         _different_numbers(profile, filter(is_a_measure, names)),

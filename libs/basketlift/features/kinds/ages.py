@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _BIRTH = re.compile(r"birth|(^|_)(dob|born)(_|$)")
 _DAYS_IN_A_YEAR = 365.25
+_OLDEST = 130
+"""A year of birth such as 0 stands for one that is not known."""
 
 
 class Ages(FromRow):
@@ -49,14 +51,20 @@ class Ages(FromRow):
 
 class AgesGroup(RowGroup):
     settings: Ages
+    years: list[str] = []
+    """The sources that hold a year of birth, and no date."""
 
     def settle(self, planner: Planner) -> None:
+        from basketlift.features.suitability import birth_years
+
         if not self.settings.is_of_own_row(planner.plan.target):
             self.locate(planner)
+        self.years = birth_years(planner.tables(self.settings.ages))
         for source in self._dates(planner):
             column = planner.free_name(f"{source}_age", self.settings.ages)
             self.sources[column] = source
             title = f"{'years' if _BIRTH.search(source) else 'days'} since {words(source)}"
+            title = f"age by {words(source)}" if source in self.years else title
             self.inputs.append(Input(column=column, group=self.name, title=title))
 
     def _dates(self, planner: Planner) -> list[str]:
@@ -64,7 +72,7 @@ class AgesGroup(RowGroup):
         from basketlift.features.suitability import dates_of
 
         rows, target = planner.tables(self.settings.ages), planner.plan.target
-        listed, dates = self.settings.columns, dates_of(rows)
+        listed, dates = self.settings.columns, [*self.years, *dates_of(rows)]
         require_columns(rows, listed, f"features.{self.name}.columns")
         for column in (column for column in listed if column not in dates):
             raise ProjectError(
@@ -95,19 +103,32 @@ class AgesGroup(RowGroup):
         for each in self.inputs:
             source = self.sources[each.column]
             require_columns(rows, [source] * is_own, f"features.{self.name}")
-            days = F.datediff("_cutoff", named(source if is_own else each.column))
-            ages[each.column] = F.when(
-                days > 0, days / (_DAYS_IN_A_YEAR if _BIRTH.search(source) else 1)
-            )
+            since = named(source if is_own else each.column)
+            if source in self.years:
+                years = F.year("_cutoff") - since.cast("double")
+                ages[each.column] = F.when(years.between(1, _OLDEST), years)
+            else:
+                days = F.datediff("_cutoff", since)
+                ages[each.column] = F.when(days > 0, days / _days_a_unit(source))
         return rows.withColumns(ages)
 
     def sql(self, column: str, examples: Examples) -> Value:
+        from basketlift.features.queries.functions import FUNCTIONS
         from basketlift.features.queries.templates import sql
         from basketlift.features.queries.values import Value
 
         source, is_own = self.sources[column], self.settings.is_of_own_row(examples.plan.target)
         since = examples.own(source) if is_own else self.sql_source(column, examples)
+        if source in self.years:
+            now = FUNCTIONS["year"](examples.clock, examples.cutoff).expression
+            years = sql("now - CAST(born AS DOUBLE)", now=now, born=since.expression)
+            age = sql("CASE WHEN x BETWEEN 1 AND oldest THEN x END", x=years, oldest=_OLDEST)
+            return Value(age, "double")
         days = sql("cutoff - since", cutoff=examples.cutoff_day, since=examples.clock.day(since))
-        unit = _DAYS_IN_A_YEAR if _BIRTH.search(source) else 1
+        unit = _days_a_unit(source)
         age = sql("CASE WHEN x > 0 THEN CAST(x AS DOUBLE) / unit END", x=days, unit=unit)
         return Value(age, "double")
+
+
+def _days_a_unit(date: str) -> float:
+    return _DAYS_IN_A_YEAR if _BIRTH.search(date) else 1
