@@ -147,6 +147,17 @@ def test_every_family(duckdb, family):
     check(duckdb, Model([member(family, objective)]), new_rows(absurd=False), objective)
 
 
+def test_a_number_that_was_never_negative_is_never_predicted_to_be(duckdb):
+    data, rows = shop("number"), new_rows(absurd=False)
+    centred = data.labels - np.median(data.labels)
+    spend, balance = (
+        Model([fitted(replace(data, labels=labels), "linear")])
+        for labels in (centred.clip(0) ** 3, centred)
+    )
+    assert spend.predict(rows).min() == 0 > balance.predict(rows).min()
+    check(duckdb, spend, rows, "number")
+
+
 @pytest.mark.parametrize("learner", ["everyone", "response", "two_models", "doubly_robust"])
 def test_every_uplift_learner(duckdb, learner):
     check(duckdb, Model([uplift_member("tree", learner)]), new_rows(), "uplift")

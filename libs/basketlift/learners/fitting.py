@@ -56,7 +56,10 @@ class Prepared:
     def fit(self, family: str, settings: Settings) -> Member:
         # Learners warn of slow convergence and the like; validation is what judges a fit.
         with warnings.catch_warnings(action="ignore"):
-            return Member(family, self.preparer, self._predictor(family, settings), self.emphasis)
+            predictor = self._predictor(family, settings)
+        is_a_number = self.problem.objective == "number" and not self.assignment
+        never_negative = is_a_number and bool(self.problem.y.min() >= 0)
+        return Member(family, self.preparer, predictor, self.emphasis, None, never_negative)
 
     def _predictor(self, family: str, settings: Settings) -> Form:
         if self._experiment:

@@ -20,12 +20,16 @@ class Member:
     emphasis: Stored | None
     """For each class, the factor by which the learner saw it overstated."""
     calibration: Calibration | GainCalibration | None = None
+    never_negative: bool = False
+    """Whether it predicts a number of which it saw none below zero."""
 
     def predict(self, rows: InputRows) -> Array:
         return np.concatenate([self.predict_prepared(x) for x in self.preparer.in_blocks(rows)])
 
     def predict_prepared(self, x: Matrix) -> Array:
         scores = without_emphasis(self.predictor.predict(x), self.emphasis)
+        if self.never_negative:
+            scores = np.maximum(scores, 0.0)
         return self.calibration.apply(scores) if self.calibration else scores
 
     def explain(self, classes: tuple[str, ...]) -> Explanation | None:

@@ -94,7 +94,7 @@ def _refit(
     else:
         return None
     calibration = None if study.preparation.balance or trial.is_shrunk else member.calibration
-    return Member(family, preparer, predictor, None, calibration)
+    return replace(member, predictor=predictor, emphasis=None, calibration=calibration)
 
 
 @dataclass(frozen=True)

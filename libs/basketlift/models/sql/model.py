@@ -56,6 +56,8 @@ def _member_scores(member: Member, draft: Draft) -> list[exp.Expr]:
     scores = named("score", outputs(member.predictor, x, draft))
     if member.emphasis is not None:
         scores = named("corrected", without_emphasis(scores, member.emphasis, draft.sheet))
+    if member.never_negative:
+        scores = named("from zero", [call("GREATEST", score, 0.0) for score in scores])
     if member.calibration:
         scores = named("calibrated", calibrated(scores, member.calibration, draft.sheet))
     return scores
