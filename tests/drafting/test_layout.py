@@ -184,6 +184,14 @@ def test_without_a_receipt_a_basket_is_a_visit(draft):
     assert draft(sales=sales).baskets == ("sales", ["customer_id", "order_date"], "product_name")
 
 
+def test_unpaid_events_that_seldom_share_a_moment_make_no_baskets(draft):
+    seen = flat(warehouse())[["customer_id", "order_date", "product_name"]]
+    seconds = np.where(seen.index % 8, seen.index, 0)
+    seen = seen.assign(order_date=seen["order_date"] + pd.to_timedelta(seconds, "s"))
+    twins = seen[::5].assign(product_name="Good 0")
+    assert "baskets" not in draft(views=pd.concat([seen, twins[twins.index % 3 > 0]])).settings
+
+
 def check_ups(**columns):
     """80 patients come six times, and have twelve rows each time."""
     patient, visit, row = (each.ravel() for each in np.indices((80, 6, 12)))

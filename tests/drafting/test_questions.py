@@ -44,6 +44,13 @@ def test_where_few_return_the_question_is_who_does(draft):
     assert "active" not in first
 
 
+def test_where_the_long_absent_never_return_they_are_not_asked_about(draft):
+    games = league(players=3000, seasons=20).sample(frac=0.35, random_state=0)
+    first = draft(games=games).targets[0]
+    assert first["any"] is True
+    assert first["active"] == "36mo"
+
+
 def test_few_customers_are_first_asked_for_an_amount(draft):
     drafted = draft(sales=flat(warehouse(customers=90)))
     assert drafted.targets[0]["sum"] == "price * quantity"

@@ -47,6 +47,8 @@ _FEWEST_OF_A_CLASS, _LEAST_RATE = 15, 0.01
 _MOST_LAPSING = 0.6
 _GONE = 0.25
 """Of the rate at which the others come back."""
+_LONG_GONE = 0.1
+"""The same, where most stay away, and to win some back may be the point."""
 _MOST_LEVELS = 1000
 _LEAST_PLAIN_RATE = 0.05
 _SAME_VISITS = 0.7
@@ -113,21 +115,26 @@ def horizon_of(history: History) -> Horizon | None:
 def _active(history: History, horizon: Horizon) -> Span:
     """Three horizons, or one where few come back after missing one: those have left already."""
     newest, all_three = (history.trial(horizon.days, n * horizon.days) for n in (1, 3))
-    absent = all_three.total - newest.total
-    returned = all_three.returned - newest.returned
-    if absent >= _FEWEST_OF_A_CLASS and returned / absent < _GONE * newest.return_rate:
+    if _rest_have_left(newest, all_three, _GONE):
         return Span(horizon.days, horizon.written)
     return Span(3 * horizon.days, horizon.thrice)
 
 
+def _rest_have_left(recent: Trial, wider: Trial, share: float) -> bool:
+    absent, returned = wider.total - recent.total, wider.returned - recent.returned
+    return absent >= _FEWEST_OF_A_CLASS and returned / absent < share * recent.return_rate
+
+
 class _Asker:
-    """Asks about the recently active, unless most of them stay away: then it asks about all."""
+    """Asks about the recently active, or about all if most stay away and some return late."""
 
     def __init__(self, entity: str, horizon: Horizon, main: History) -> None:
         self.entity, self.horizon, self.main = entity, horizon, main
         self.active = _active(main, horizon)
         recent = main.trial(horizon.days, self.active.days)
         self.are_regulars = not recent.total or recent.return_rate >= 1 - _MOST_LAPSING
+        everyone = main.trial(horizon.days, None)
+        self.only_active = self.are_regulars or _rest_have_left(recent, everyone, _LONG_GONE)
         self.trial = self._trial(main)
         self.money = find_money(main.table)
         self.count = main.table.columns[entity].distinct
@@ -220,11 +227,11 @@ class _Asker:
                     break
 
     def _trial(self, history: History) -> Trial:
-        return history.trial(self.horizon.days, self.active.days if self.are_regulars else None)
+        return history.trial(self.horizon.days, self.active.days if self.only_active else None)
 
     def _ask(self, history: History, words: str, **label: Setting) -> Question:
         target: dict[str, Setting] = {"events": history.table.name, "entity": self.entity}
-        if self.are_regulars:
+        if self.only_active:
             target["active"] = self.active.written
         return Question(words, target | {"horizon": self.horizon.written} | label)
 

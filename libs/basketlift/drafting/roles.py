@@ -24,6 +24,8 @@ _CONSTANT = 0.02
 """The share of groups in which a column may vary, and still belong to the group as a whole."""
 _MOST_ITEMS = 10_000
 _PANEL = 0.5
+_MOST_ALONE = 0.8
+"""Where more of the unpaid events have a moment to themselves, the others share one by chance."""
 _STANDING = {Kind.PERSON: 4, Kind.ACCOUNT: 3, None: 2, Kind.STAFF: 1, Kind.PLACE: 0}
 """How likely each kind of id is to be the one that questions are about."""
 
@@ -104,7 +106,8 @@ def find_baskets(layout: Layout, entity: Column | None) -> Baskets | None:
         if not numbered and owner and table.is_events and table.time:
             basket = owner, table.time
         item = _item(layout, table, basket) if basket else None
-        if item and (numbered or _is_chosen(layout, table, item)) and not _is_a_panel(basket, item):
+        is_chosen = item and (numbered or _is_chosen(layout, table, basket, item))
+        if item and is_chosen and not _is_a_panel(basket, item):
             return Baskets(table, basket, item)
     return None
 
@@ -120,11 +123,14 @@ def _numbered_basket(layout: Layout, table: DraftTable, owner: Column | None) ->
     return basket
 
 
-def _is_chosen(layout: Layout, table: DraftTable, item: Column) -> bool:
+def _is_chosen(layout: Layout, table: DraftTable, basket: tuple[Column, ...], item: Column) -> bool:
     """Whether anything but their falling on one day makes a basket of some rows."""
+    if find_money(table):
+        return True
     is_goods = layout.kind_of(item) is Kind.THING or names.GOODS.search(f"{item.table}_{item.name}")
     is_a_kind = names.rank(item.name, names.CATEGORY) is not None
-    return bool(is_goods or is_a_kind or find_money(table))
+    sizes = np.unique(combined([column.codes for column in basket]), return_counts=True)[1]
+    return bool((is_goods or is_a_kind) and np.mean(sizes == 1) <= _MOST_ALONE)
 
 
 def _is_a_panel(basket: tuple[Column, ...], item: Column) -> bool:
