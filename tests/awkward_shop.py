@@ -198,6 +198,7 @@ features:
   when: {season: [quarter, month, weekday]}
   sales: {rollup: sales, values: [price, amount, 1st], distinct: select, windows: [7d, 1mo, all]}
   pace: {rhythm: sales, values: amount, windows: [7d, 1mo]}
+  unit: {ratios: sales, values: [amount, price], per: 1st, windows: [7d, all]}
   last: {latest: sales, values: amount, shared: price, levels: [select, größe]}
   items:
     {transpose: sales, by: select, values: amount, measures: [count, sum, share, recency],

@@ -43,6 +43,8 @@ features:
   totals: {lookup: totals}
   history: {rollup: sales, values: [amount, x1], distinct: basket, statistics: [count, sum]}
   items: {transpose: sales, by: [item, x2, x3], values: [amount, vip], measures: sum}
+  above: {ratios: sales, values: [x1, born], per: amount}
+  below: {ratios: sales, values: amount, per: x1}
   loyal: {rollup: sales, where: x1 > 20, statistics: count}
   recent: {rollup: sales, where: "x4 > '2024-05-01'", statistics: count}
   made: {sql: {odd: x1 / 2, usual: history_amount_sum_all / history_count_all}}
@@ -162,8 +164,8 @@ def test_each_is_reported_with_its_evidence(rows, column, reason):
 
 
 def test_what_follows_the_whole_history_reaches_no_feature_by_any_path(events):
-    kept = ["region", "born", "history_count_all", "history_amount_sum_all", "items", "usual"]
-    assert events.inputs == kept
+    history = ["history_count_all", "history_amount_sum_all"]
+    assert events.inputs == ["region", "born", *history, "items", "above_born_all", "usual"]
     for column in ("x1", "x2", "x4", "teas", "odd"):
         assert "follows the whole history" in events.left_out[column]
     assert events.left_out["vip"] == "used to work out the target"

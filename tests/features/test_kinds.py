@@ -55,6 +55,7 @@ GROUPS = {
     "sequences": "{sequences: 3, windows: [28d]}",
     "rhythm": "{rhythm: sales, values: amount, windows: [14d, all]}",
     "latest": "{latest: sales, values: amount, levels: item}",
+    "ratios": "{ratios: sales, values: amount, per: units, windows: [28d, all]}",
     "outcomes": "{outcomes: offers, windows: [28d, all]}",
     "ages": "{ages: tiers}",
     "season": "{season: [month, weekday]}",
@@ -108,6 +109,7 @@ def frames(another_future=False):
         tiers = pd.concat([tiers, tiers.assign(since=LAST_TRAINING, tier="gold")])
         offers.loc[offers["sent"] == days[-1], ["bought", "channel"]] = 1, "text"
         offers.loc[90:99, "bought"] = 0
+    sales["units"] = sales["at"].dt.minute % 4
     return {"sales": sales, "offers": offers, "tiers": tiers}
 
 
@@ -185,6 +187,7 @@ def test_a_sound_group_passes_the_deep_check(kind, project, trained):
         ({"columns": ["chanel"]}, "columns: there is no column 'chanel'"),
         ({"lookup": "tiers", "columns": ["tear"]}, "columns: there is no column 'tear'"),
         ({"rollup": "sales", "values": ["item"]}, "values: item is no number"),
+        ({"ratios": "sales", "values": ["amount"], "per": "item"}, "per: item is no number"),
         ({"transpose": "sales", "by": "item", "where": "prize > 1"}, "where: .*prize"),
         ({"sql": {"x": "avg(offer) OVER ()"}}, "sql.x reads other rows"),
     ],

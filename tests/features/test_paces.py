@@ -1,4 +1,4 @@
-"""`rhythm`, `latest` and `outcomes`, against hand-worked cases and one example at a time."""
+"""`rhythm`, `latest`, `ratios` and `outcomes`, by hand and one example at a time."""
 
 from itertools import pairwise
 from statistics import mean, stdev
@@ -18,6 +18,7 @@ WINDOWS = {"windows": ["7d", "all"]}
 RHYTHM = {"rhythm": "sales", "values": "amount"} | WINDOWS
 LATEST = {"latest": "sales", "values": "amount", "levels": "item"} | WINDOWS
 SHARED = {"latest": "sales", "shared": "amount"} | WINDOWS
+RATIOS = {"ratios": "sales", "values": "amount", "per": "is_tea"} | WINDOWS
 OUTCOMES = {"outcomes": "sales", "values": "amount"} | WINDOWS
 TARGET = {"events": "sales", "entity": "who", "horizon": "5d", "any": "item = 'tea'"}
 PLAN = FeaturePlan(timezone="UTC", target=TARGET, key=())
@@ -86,6 +87,18 @@ def slow_shared(past, cutoff):
     return {"amount": mean(a for day, a in known if day == max(known)[0]) if known else None}
 
 
+def slow_ratios(past, cutoff):
+    """An empty amount is taken to be like the others."""
+
+    def since(day):
+        seen = [sale for sale in past if sale[1] >= day]
+        known = [amount for *_, amount in seen if amount is not None]
+        teas = sum(item == "tea" for *_, item, _ in seen)
+        return sum(known) * len(seen) / len(known) / teas if known and teas else None
+
+    return {"amount_7d": since(cutoff - 7), "amount_all": since(0)}
+
+
 def slow_outcomes(past, cutoff):
     teas = [day for _, day, item, _ in past if item == "tea"]
     ends = range(cutoff, min((day for _, day, *_ in past), default=cutoff), -5)
@@ -104,6 +117,7 @@ def slow_outcomes(past, cutoff):
         (RHYTHM, slow_rhythm),
         (LATEST, slow_latest),
         (SHARED, slow_shared),
+        (RATIOS, slow_ratios),
         (OUTCOMES, slow_outcomes),
     ],
 )
@@ -113,6 +127,12 @@ def test_features_equal_the_reference(group, slow, sales, examples):
     for (who, cutoff), found in zip(examples, features(group, sales, examples), strict=True):
         expected = slow([sale for sale in sales if sale[0] == who and sale[1] < cutoff], cutoff)
         assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_what_one_moment_adds_up_is_called_a_total():
+    group = group_for("g", settings_from({"latest": "sales", "values": "tax", "shared": "fee"}))
+    titles = [statistic.title for statistic in group.statistics(PLAN)]
+    assert titles == ["total tax at the last sale", "fee at the last sale"]
 
 
 def test_a_steady_pace_decays_to_itself_however_long_the_history():

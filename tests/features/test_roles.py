@@ -64,7 +64,52 @@ def test_what_describes_a_bought_thing_is_summed_only_where_nothing_was_paid():
     for own, summed in ((["amount"], {"amount"}), ([], {"amount", "length"})):
         found, _ = groups(profile, roles_of(profile, Columns(kinds, own), True))
         assert set(found[""]["values"]) == summed
-        assert "length" in found["latest"]["values"]
+        assert set(found["latest"]["values"]) == summed
+        assert found["latest"].get("shared", []) == (["length"] if own else [])
+
+
+def site(**others):
+    """Of each day's visits, some lead to clicks, and some of those to calls or to sign-ups."""
+    random = np.random.default_rng(1)
+    visits = random.geometric(0.01, ROWS)
+    clicks = random.binomial(visits, 0.6)
+    made = {"calls": random.binomial(clicks, 0.1), "visits": visits, "clicks": clicks}
+    made |= {"signups": random.binomial(clicks, 0.3), "faults": random.poisson(2, ROWS)}
+    made |= {name: make(made) for name, make in others.items()}
+    profile, kinds = table(**{name: lambda *_, values=v: values for name, v in made.items()})
+    return groups(profile, roles_of(profile, Columns(kinds, kinds), True))[0]
+
+
+def test_counts_that_rise_with_a_larger_one_are_divided_by_it():
+    found = site(again=lambda made: made["visits"] - 1, fee=lambda made: made["clicks"] * 3)
+    assert found["ratios"]["values"] == ["clicks", "signups", "calls"]
+    assert found["ratios"]["per"] == "visits"
+    profile, kinds = table(amount=levels(900), quantity=levels(20), a=levels(50), b=levels(70))
+    assert "ratios" not in groups(profile, roles_of(profile, Columns(kinds, kinds), True))[0]
+
+
+def test_what_is_divided_already_is_not_added_up_whatever_its_name():
+    found = site(
+        ctr=lambda made: made["clicks"] / made["visits"],
+        hours=lambda made: made["visits"] / 7 + made["faults"] * 2,
+    )
+    assert found["latest"]["shared"] == ["ctr"]
+    assert "hours" in found["latest"]["values"]
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "is_added"),
+    [
+        ("rating", lambda random, *_: random.random(ROWS), False),
+        ("note", lambda random, *_: 1 + random.binomial(4, 0.7, ROWS), False),
+        ("guests", lambda random, *_: 1 + random.binomial(4, 0.2, ROWS), True),
+        ("quantity", levels(6), True),
+    ],
+)
+def test_marks_on_a_scale_are_not_added_up(name, make, is_added):
+    profile, kinds = table(**{name: make})
+    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    assert found["latest"]["values" if is_added else "shared"] == [name]
 
 
 def test_the_grain_lasts_and_fits_the_budget():

@@ -93,6 +93,11 @@ class History:
         found: Numbers = summaries[sweeps.SUMMARIES.index(name)]
         return found * seen.scale if name == "sum" else found
 
+    def ratio(self, window: Duration, position: int, per: int) -> Numbers:
+        """Of the means, so that a number which some events lack is not understated."""
+        below = self.summary(window, per, "mean")
+        return self.summary(window, position, "mean") / np.where(below > 0, below, np.nan)
+
     def trend(self, window: Duration) -> Numbers:
         """From -1, if all events fall in the window's first half, to 1."""
         seen = self.windows[window]

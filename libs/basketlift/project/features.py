@@ -22,6 +22,7 @@ KINDS = {
     "sequences": "basketlift.features.kinds.sequences:SequencesGroup",
     "rhythm": "basketlift.features.kinds.rhythm:RhythmGroup",
     "latest": "basketlift.features.kinds.latest:LatestGroup",
+    "ratios": "basketlift.features.kinds.ratios:RatiosGroup",
     "outcomes": "basketlift.features.kinds.outcomes:OutcomesGroup",
     "ages": "basketlift.features.kinds.ages:AgesGroup",
     "season": "basketlift.features.kinds.season:SeasonGroup",

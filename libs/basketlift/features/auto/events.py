@@ -60,8 +60,10 @@ class EventPlan:
             yield from self._occasional(self.windows)
         levels = self._latest_levels()
         shared = self.roles.shared[:_MOST_LATEST]
-        once = [*shared, *self.roles.fixed.numbers[:_MOST_LATEST]]
-        values = self._numbers[: max(len(self._values), _MOST_LATEST_VALUES)]
+        numbers = self._numbers[: max(len(self._values), _MOST_LATEST_VALUES)]
+        averaged = [c for c in numbers if c in (*self.roles.traits, *self.roles.scales)]
+        once = [*shared, *averaged, *self.roles.fixed.numbers[:_MOST_LATEST]]
+        values = [column for column in numbers if column not in averaged]
         newest: Written = {"values": values, "shared": once, "levels": levels}
         if self.windows and any(newest.values()):
             yield "latest", self._group("latest", ["all"], **newest)
@@ -69,6 +71,9 @@ class EventPlan:
             windows = self.windows.main_and_all() if self.windows else ["all"]
             statistics = ["mean", "min", "max"]
             yield "shared", self._group("rollup", windows, values=shared, statistics=statistics)
+        if counts := self.roles.counts:
+            ends = list(dict.fromkeys([self._windows[0], "all"]))
+            yield "ratios", self._group("ratios", ends, values=counts.parts, per=counts.whole)
         yield from self._transpositions()
         if self.windows and self.roles.ended:
             yield from self._finished_rows(self.roles.ended)
@@ -99,7 +104,7 @@ class EventPlan:
     def _group(self, kind: str, windows: list[str] | None = None, **settings: Any) -> Written:
         given = {kind: self.table} | self.way | settings | {"windows": windows or self._windows}
         written = {key: value for key, value in given.items() if value}
-        return written if kind == "latest" else written | self.scaling
+        return written if kind in ("latest", "ratios") else written | self.scaling
 
     @property
     def scaling(self) -> Written:

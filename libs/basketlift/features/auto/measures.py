@@ -12,6 +12,7 @@ from basketlift.features.sweeps import DAY
 _MOST_COMPARED, _NOTHING_NEW = 40, 1e-6
 _FEWEST_KINDS, _MOST_KINDS, _PANEL, _OWN_SCALES, _VALUES_A_KIND = 4, 200, 0.4, 0.7, 5
 _FEWEST_TO_TELL, _MOSTLY, _ALIKE, _CARRIED = 20, 0.9, 0.95, 0.6
+_FEWEST_STEPS, _MOST_STEPS, _UPPER_HALF = 4, 12, 1 / 3
 
 
 def most_telling_first(profile: Profile, numbers: Sequence[str]) -> list[str]:
@@ -78,6 +79,14 @@ def is_a_counter(profile: Profile, number: str) -> bool:
     found = rows.agg(["min", "nunique", "size"]).query("size > 2")
     counts_out = (found["min"] == 1) & (found["nunique"] == found["size"])
     return len(found) >= _FEWEST_TO_TELL and bool(counts_out.mean() >= _MOSTLY)
+
+
+def is_a_scale(profile: Profile, number: str) -> bool:
+    """Whether it has a few steps, as stars do. A count with so few thins out towards its top."""
+    values = profile.columns[number]
+    middle = (np.nanmin(values) + np.nanmax(values)) / 2
+    is_even = np.mean(values > middle) >= _UPPER_HALF * profile.filled(number)
+    return _FEWEST_STEPS <= profile.levels(number) <= _MOST_STEPS and bool(is_even)
 
 
 def carries_over(profile: Profile, number: str) -> bool:

@@ -104,13 +104,16 @@ class Profile:
         return _NEARLY_ALWAYS * pairs <= min(self.levels(column), self.levels(other))
 
     def correlation(self, column: str, other: str | None = None) -> float:
-        """Of ranks, without its sign: with another column, or else with the time."""
+        return abs(self.signed_correlation(column, other))
+
+    def signed_correlation(self, column: str, other: str | None = None) -> float:
+        """Of ranks: with another column, or else with the time."""
         theirs = self.ranks[other] if other else self._time_ranks
         both = self.ranks[column].notna() & theirs.notna()
         ours, theirs = self.ranks[column][both], theirs[both]
         if len(ours) < _FEWEST_TO_TELL or ours.std() == 0 or theirs.std() == 0:
             return 0.0
-        return abs(float(ours.corr(theirs)))
+        return float(ours.corr(theirs))
 
     def common_levels(self, column: str, most: int) -> tuple[int, float]:
         """How many levels, up to `most`, enough entities have, and their share of the events."""

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from basketlift.features.auto import measures
+from basketlift.features.auto.counts import Counts, counts_of, is_a_rate
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
 from basketlift.features.sweeps import DAY
@@ -16,7 +17,9 @@ _MONEY = re.compile(r"amount|revenue|sales|spend|total")
 _AMOUNT = re.compile(rf"{_MONEY.pattern}|value|score|points")
 _PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
 _BALANCE = re.compile(r"(^|_)(balance|bal)(_after|_before)?$")
-_RATE = re.compile(r"(^|_)(rate|ratio|pct|percent(age)?|avg|average|mean|median|per)(_|$)")
+_RATE = re.compile(
+    r"(^|_)(rate|ratio|pct|percent(age)?|avg|average|mean|median|per|rating|stars|rank|age)(_|$)"
+)
 _ENDING = re.compile(
     r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
     r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
@@ -92,6 +95,9 @@ class Roles(NamedTuple):
     """Numbers that are not summed: an order's freight on its lines, a balance, a course's day."""
     traits: list[str]
     """Varying numbers that describe a thing that was paid for, such as its stock level."""
+    scales: list[str]
+    """Varying numbers that may be marks, which one moment's rows do not add up."""
+    counts: Counts | None
     reading: str | None
     """The number that holds measurements of several kinds, such as a laboratory's."""
     reading_kind: str | None
@@ -130,8 +136,10 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     late = [column for column in changed if column in own] if ended in endings else telling
     on_time = [column for column in usable if column not in changed]
     fixed = [column for column in on_time if column in profile.fixed]
-    numbers, labels = _part([column for column in on_time if column not in fixed], profile, columns)
-    shared = [column for column in numbers if _is_shared(column, profile, columns, dated)]
+    changing = [column for column in on_time if column not in fixed]
+    numbers, labels = _part(changing, profile, columns)
+    counts = _counts(changing, profile, columns, dated)
+    shared = [column for column in numbers if _is_shared(column, profile, columns, dated, counts)]
     varying = Part([column for column in numbers if column not in shared], labels)
     reading, reading_kind = _reading(varying, profile, columns)
     if reading and reading_kind:
@@ -146,6 +154,8 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
         unsafe=[column for column in changed if column not in late],
         shared=shared,
         traits=_traits(ordered, columns),
+        scales=[c for c in ordered if not _is_paid(c) and measures.is_a_scale(profile, c)],
+        counts=counts,
         reading=reading,
         reading_kind=reading_kind,
     )
@@ -153,6 +163,12 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
 
 def _is_paid(number: str) -> bool:
     return bool(_MONEY.search(number) or _PRICE.search(number))
+
+
+def _counts(names: list[str], profile: Profile, columns: Columns, dated: bool) -> Counts | None:
+    """Two that go closely together both count here, as their ratio may tell most."""
+    own = [c for c in names if c in columns.own and _is_a_measure(c, columns) and not _is_paid(c)]
+    return counts_of(profile, [c for c in own if not _is_shared(c, profile, columns, dated)])
 
 
 def _traits(numbers: list[str], columns: Columns) -> list[str]:
@@ -168,24 +184,28 @@ def _named_reading(numbers: Iterable[str], labels: Iterable[str]) -> tuple[str, 
     return (number, kind) if number and kind else None
 
 
-def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
+def _is_shared(
+    number: str, profile: Profile, columns: Columns, dated: bool, counts: Counts | None = None
+) -> bool:
     is_a_reading = number in columns.own and _named_reading([number], columns.kinds)
     if number in columns.wanted or is_a_reading:
         return False
     is_no_amount = dated and (
         profile.is_shared(number)
         or measures.counts_days(profile, number)
-        or _is_a_standing(number, profile)
+        or _is_a_standing(number, profile, counts)
     )
     return is_no_amount or number in columns.of_headers
 
 
-def _is_a_standing(number: str, profile: Profile) -> bool:
+def _is_a_standing(number: str, profile: Profile, counts: Counts | None) -> bool:
     """Instalments carry over too, and are to be added up."""
     if _BALANCE.search(number) or _RATE.search(number):
         return True
-    is_added_up = _is_paid(number) or _READING.fullmatch(number)
-    return not is_added_up and measures.carries_over(profile, number)
+    if _is_paid(number) or _READING.fullmatch(number):
+        return False
+    is_divided = counts is not None and is_a_rate(profile, number, counts)
+    return is_divided or measures.carries_over(profile, number)
 
 
 def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:
@@ -240,13 +260,14 @@ def _tells_of_any(column: str, profile: Profile, columns: Columns, dates: list[s
     )
 
 
-def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
-    def is_a_measure(name: str) -> bool:
-        return columns.kinds[name] == "number" and not (name in columns.ids or is_a_code(name))
+def _is_a_measure(name: str, columns: Columns) -> bool:
+    return columns.kinds[name] == "number" and not (name in columns.ids or is_a_code(name))
 
+
+def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
     return Part(
-        _different_numbers(profile, filter(is_a_measure, names)),
-        _different_labels(profile, [name for name in names if not is_a_measure(name)]),
+        _different_numbers(profile, [name for name in names if _is_a_measure(name, columns)]),
+        _different_labels(profile, [name for name in names if not _is_a_measure(name, columns)]),
     )
 
 

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from basketlift.features.windows import History
     from basketlift.project.model import Project
 
+_NUMBERS = ("values", "shared", "per")
+"""The settings whose columns are numbers, in the order of their cells."""
+
 
 class Measure(NamedTuple):
     """A number that a sparse input holds for each level."""
@@ -75,7 +78,7 @@ class FromEvents(GroupSettings):
         return next((table for table in way if not lacks(project, table, "time")), way[0])
 
     def columns_named(self) -> dict[str, tuple[str, ...]]:
-        """The events' columns that each setting names. `values` and `shared` are numbers."""
+        """The events' columns that each setting names."""
         return {}
 
     def longest_window(self) -> Duration:
@@ -153,7 +156,7 @@ class EventGroup(Group):
     def sql_values(self, rows: MartTable, plan: FeaturePlan) -> list[tuple[str, Value]]:
         """Its `_value` cells in a query, each with a name."""
         named = self.settings.columns_named()
-        return [(name, rows[name]) for name in (*named.get("values", ()), *named.get("shared", ()))]
+        return [(name, rows[name]) for setting in _NUMBERS for name in named.get(setting, ())]
 
     def regrouped(self, events: DataFrame, plan: FeaturePlan) -> DataFrame:
         """Other rows in place of the events, for a group with a `stream` of its own."""
@@ -296,7 +299,7 @@ class EventGroup(Group):
         named = self.settings.columns_named() | {"time": tuple(filter(None, [self.settings.time]))}
         for setting, columns in named.items():
             require_columns(table, columns, f"{place}.{setting}")
-        for setting, column in ((s, c) for s in ("values", "shared") for c in named.get(s, ())):
+        for setting, column in ((s, c) for s in _NUMBERS for c in named.get(s, ())):
             if kind_of(table, column) != "number":
                 raise ProjectError(
                     f"{place}.{setting}: {column} is no number.",

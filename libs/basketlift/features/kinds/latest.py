@@ -58,8 +58,8 @@ class LatestGroup(StatisticsGroup):
     def statistics(self, plan: FeaturePlan) -> Iterator[Statistic]:
         longest, event = self.settings.longest_window(), wording.event_of(self.settings.latest)
         for position, column in enumerate(self.settings.values + self.settings.shared):
-            title = f"{wording.words(column)} at the last {event}"
-            method = "last" if column in self.settings.shared else "latest"
+            method, total = ("last", "") if column in self.settings.shared else ("latest", "total ")
+            title = f"{total}{wording.words(column)} at the last {event}"
             yield Statistic(column, title, methodcaller(method, longest, position), column)
         for position, column in enumerate(self.settings.levels):
             title = f"{wording.words(column)} at the last {event}"

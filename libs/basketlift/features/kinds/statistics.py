@@ -73,11 +73,14 @@ class StatisticsGroup(EventGroup):
 
     def leave_out(self, inputs: Collection[str], reads: Collection[Read], planner: Planner) -> None:
         before = self._by_input(planner.plan)
+        for_all = {read.column for read in self.reads(planner.plan) if read.input is None}
         super().leave_out(inputs, reads, planner)
         kept = {before[each.column].name: before[each.column].column for each in self.inputs}
+        needed = {*kept.values(), *for_all}
         narrowed = {
-            setting: tuple(column for column in columns if column in kept.values())
+            setting: tuple(column for column in columns if column in needed)
             for setting, columns in self.settings.columns_named().items()
+            if not needed.issuperset(columns)
         }
         self.settings = self.settings.model_copy(update=narrowed)
         self.omitted = [s.name for s in self.statistics(planner.plan) if s.name not in kept]

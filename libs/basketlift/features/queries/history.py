@@ -62,6 +62,10 @@ class SqlHistory:
             return sql("x / NULLIF(n, 0)", x=self._sum(window, position), n=filled)
         return self._extreme(wish, name, number, self.holds(window))
 
+    def ratio(self, window: Duration, position: int, per: int) -> exp.Expr:
+        above, below = (self.summary(window, each, "mean") for each in (position, per))
+        return sql("CASE WHEN below > 0 THEN x / below END", x=above, below=below)
+
     def trend(self, window: Duration) -> exp.Expr:
         is_late = self._timed("2 * t + 1 >= since + cutoff", since=self.since(window))
         late = self._count(f"late_{window}", all_of(self.holds(window), is_late))
