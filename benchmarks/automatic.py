@@ -242,7 +242,7 @@ def measure(name: str, folder: Path, chosen: list[str]) -> list[object]:
     for side, work in sides.items():
         if side in chosen:
             seconds, auc = processor_time(work)
-        row += [f"{auc:.3f}", round(seconds)] if side in chosen else ["-", "-"]
+        row += [f"{auc:.4f}", round(seconds)] if side in chosen else ["-", "-"]
     return row
 
 
