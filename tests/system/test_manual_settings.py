@@ -86,6 +86,7 @@ def folder(spark, tmp_path_factory, mlflow_database):
     )
     sales = sales.replace({"product": {"tea": "pasta", "milk": "sauce"}}).assign(
         category=lambda t: np.where(t["product"] == "soap", "home", "food"),
+        quantity=lambda t: 1 + t.index % 3,
         store=lambda t: t["customer_id"] % 2,
         region=lambda t: np.where(t["customer_id"] % 3, "north", "south"),
         channel=lambda t: np.where(t["customer_id"] % 5, "shop", "web"),
