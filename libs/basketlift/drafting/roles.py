@@ -25,7 +25,7 @@ _CONSTANT = 0.02
 _MOST_ITEMS = 10_000
 _PANEL = 0.5
 _MOST_ALONE = 0.8
-"""Where more of the unpaid events have a moment to themselves, the others share one by chance."""
+"""Where more of the moments hold just one unpaid event, the others hold several by chance."""
 _STANDING = {Kind.PERSON: 4, Kind.ACCOUNT: 3, None: 2, Kind.STAFF: 1, Kind.PLACE: 0}
 """How likely each kind of id is to be the one that questions are about."""
 

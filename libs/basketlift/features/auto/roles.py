@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -138,8 +139,13 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     fixed = [column for column in on_time if column in profile.fixed]
     changing = [column for column in on_time if column not in fixed]
     numbers, labels = _part(changing, profile, columns)
-    counts = _counts(changing, profile, columns, dated)
-    shared = [column for column in numbers if _is_shared(column, profile, columns, dated, counts)]
+    is_shared = cache(lambda number: _is_shared(number, profile, columns, dated))
+    # Two numbers that go closely together are both tried, as their ratio may tell most.
+    counts = counts_of(
+        profile, [c for c in changing if _may_count(c, columns) and not is_shared(c)]
+    )
+    rates = _rates(numbers, counts, profile, columns) if dated and counts else []
+    shared = [column for column in numbers if column in rates or is_shared(column)]
     varying = Part([column for column in numbers if column not in shared], labels)
     reading, reading_kind = _reading(varying, profile, columns)
     if reading and reading_kind:
@@ -165,10 +171,17 @@ def _is_paid(number: str) -> bool:
     return bool(_MONEY.search(number) or _PRICE.search(number))
 
 
-def _counts(names: list[str], profile: Profile, columns: Columns, dated: bool) -> Counts | None:
-    """Two that go closely together both count here, as their ratio may tell most."""
-    own = [c for c in names if c in columns.own and _is_a_measure(c, columns) and not _is_paid(c)]
-    return counts_of(profile, [c for c in own if not _is_shared(c, profile, columns, dated)])
+def _is_added_up(number: str) -> bool:
+    return _is_paid(number) or _READING.fullmatch(number) is not None
+
+
+def _may_count(name: str, columns: Columns) -> bool:
+    return name in columns.own and _is_a_measure(name, columns) and not _is_paid(name)
+
+
+def _rates(numbers: list[str], counts: Counts, profile: Profile, columns: Columns) -> list[str]:
+    plain = [c for c in numbers if c not in columns.wanted and not _is_added_up(c)]
+    return [column for column in plain if is_a_rate(profile, column, counts)]
 
 
 def _traits(numbers: list[str], columns: Columns) -> list[str]:
@@ -184,28 +197,23 @@ def _named_reading(numbers: Iterable[str], labels: Iterable[str]) -> tuple[str, 
     return (number, kind) if number and kind else None
 
 
-def _is_shared(
-    number: str, profile: Profile, columns: Columns, dated: bool, counts: Counts | None = None
-) -> bool:
+def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> bool:
     is_a_reading = number in columns.own and _named_reading([number], columns.kinds)
     if number in columns.wanted or is_a_reading:
         return False
     is_no_amount = dated and (
         profile.is_shared(number)
         or measures.counts_days(profile, number)
-        or _is_a_standing(number, profile, counts)
+        or _is_a_standing(number, profile)
     )
     return is_no_amount or number in columns.of_headers
 
 
-def _is_a_standing(number: str, profile: Profile, counts: Counts | None) -> bool:
+def _is_a_standing(number: str, profile: Profile) -> bool:
     """Instalments carry over too, and are to be added up."""
     if _BALANCE.search(number) or _RATE.search(number):
         return True
-    if _is_paid(number) or _READING.fullmatch(number):
-        return False
-    is_divided = counts is not None and is_a_rate(profile, number, counts)
-    return is_divided or measures.carries_over(profile, number)
+    return not _is_added_up(number) and measures.carries_over(profile, number)
 
 
 def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:
