@@ -11,6 +11,7 @@ from basketlift.engine.storage import LocalStorage
 from basketlift.errors import ProjectError
 from basketlift.project.loading import load_project
 from basketlift.stages.context import Context
+from basketlift.workspace import ownership
 from basketlift.workspace.manifest import Entry, Manifest, TableVersion
 from basketlift.workspace.ownership import opened, restore
 from basketlift.workspace.upkeep import copy_workspace
@@ -66,6 +67,23 @@ def test_projects_that_start_together_get_a_workspace_each(tmp_path):
     files = [write(tmp_path / f"p{number}.yaml", f"p{number}") for number in range(4)]
     with ThreadPoolExecutor(4) as threads:
         assert len(set(threads.map(run, files))) == 4
+
+
+@pytest.mark.parametrize(("command", "expected"), [(run, "workspaces/b"), (seen, {})])
+def test_a_rival_may_take_the_workspace_that_just_looked_free(
+    tmp_path, monkeypatch, command, expected
+):
+    a, b = write(tmp_path / "a.yaml", "a"), write(tmp_path / "b.yaml", "b")
+    look = ownership._located
+
+    def overtaken(project):
+        monkeypatch.undo()
+        found = look(project)
+        assert run(a) == "workspace"
+        return found
+
+    monkeypatch.setattr(ownership, "_located", overtaken)
+    assert command(b) == expected
 
 
 def test_a_workspace_follows_renames_and_moves(tmp_path):

@@ -44,17 +44,27 @@ def opened(project: Project, *, claim: bool = False) -> Project:
     project = _located(project)
     if not is_local(project.workspace):
         return project  # It is checked once Spark is there to reach it.
-    if project.file and project.has_default_workspace and not _is_claimed(project.workspace):
-        first = str(project.file.with_name("workspace"))
-        if claim or sharing.projects_in(first, _LOCAL, set_aside=True):
-            # Two projects that start together must not both find the first workspace free.
-            with file_lock(first, minutes=30, name=".claim"):
-                project = _located(project)
-                if project.workspace != first and _was_set_aside(project, first):
-                    restore(project, first)
-                    sharing.forget(first, _LOCAL, project.name)
-                require_own(project, _LOCAL, claim=claim)
+    if project.file and project.has_default_workspace:
+        return _settled(project, str(project.file.with_name("workspace")), claim)
     require_own(project, _LOCAL, claim=False)
+    return project
+
+
+def _settled(project: Project, first: str, claim: bool) -> Project:
+    """A workspace that looked free may be another's by now, so it is sought again under a lock."""
+    is_own = _match(project, project.workspace, _owners(project.workspace, _LOCAL)) is not None
+    is_claimed = Path(project.workspace, _OWNER).exists()
+    if is_own and is_claimed:
+        return project
+    if claim or is_claimed or sharing.projects_in(first, _LOCAL, set_aside=True):
+        with file_lock(first, minutes=30, name=".claim"):
+            project = _located(project)
+            if project.workspace != first and _was_set_aside(project, first):
+                restore(project, first)
+                sharing.forget(first, _LOCAL, project.name)
+            require_own(project, _LOCAL, claim=claim)
+    elif is_own:
+        require_own(project, _LOCAL, claim=False)
     return project
 
 
@@ -108,10 +118,6 @@ def _located(project: Project) -> Project:
     choices = [str(first), str(stem), *(f"{stem}-{n + 2}" for n in range(len(owners)))]
     free = next(folder for folder in choices if not owners.get(folder))
     return project.model_copy(update={"workspace": [*by_file, *own, free][0]})
-
-
-def _is_claimed(workspace: str) -> bool:
-    return Path(workspace, _OWNER).exists()
 
 
 def _was_set_aside(project: Project, shared: str) -> bool:
