@@ -227,6 +227,30 @@ def test_visits_that_are_numbered_for_each_patient_do_not_share_a_basket(draft):
     assert draft(given=given).baskets == ("given", ["patient_id", "taken"], "drug_id")
 
 
+def admissions(count=900):
+    random = np.random.default_rng(0)
+    patients = random.integers(100, size=count)
+    rows = {
+        "admission_id": range(count),
+        "patient_id": patients,
+        "sex": np.where(patients % 2, "F", "M"),
+    }
+    return pd.DataFrame(rows | {"seen": START + pd.to_timedelta(np.arange(count) // 2, "D")})
+
+
+def test_events_that_tell_a_sex_are_no_table_of_people(draft):
+    drafted = draft(admissions=admissions())
+    assert drafted.of_tables("time") == {"admissions": "seen"}
+    assert drafted.project(0).target.entity == "patient_id"
+
+
+def test_people_who_share_households_are_no_events(draft):
+    people = admissions().set_axis(["pid", "household_id", "sex", "created"], axis=1)
+    later = pd.to_timedelta(np.arange(4500) % 101 + 450, "D")
+    calls = pd.DataFrame({"pid": np.arange(4500) % 900, "called": START + later})
+    assert draft(adults=people, calls=calls).of_tables("time") == {"calls": "called"}
+
+
 def test_years_date_the_rows_of_people_who_come_back(draft):
     drafted = draft(games=league())
     assert drafted.of_tables("time") == {"games": "season"}

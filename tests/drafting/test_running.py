@@ -1,5 +1,6 @@
 """A draft of tables with odd names and values, run as it was written."""
 
+import numpy as np
 import pandas as pd
 from drafting.drafts import warehouse
 
@@ -12,6 +13,21 @@ NAMES = {
     "order_date": "Null",
     "price": "2024 price",
 }
+
+
+def test_a_year_a_month_and_a_day_make_a_date(spark, draft, read_table):
+    days = pd.date_range("2022-01-01", periods=600).repeat(2)
+    visits = pd.DataFrame({"year": days.year, "month": days.month, "day": days.day})
+    patients = np.random.default_rng(0).integers(100, size=len(days))
+    visits = visits.assign(visit_id=visits.index, patient_id=patients)
+    visits.loc[0, ["month", "day"]] = 4, 31
+    drafted = draft(visits=visits)
+
+    basketlift.run(drafted.file(0), ["mart"])
+
+    rows = pd.DataFrame(read_table("mart/visits")).sort_values("visit_id")
+    assert list(rows["date"]) == [None, *days.date[1:]]
+    assert drafted.project(0).target.entity == "patient_id"
 
 
 def test_the_uncommented_question_labels_what_it_says(spark, draft, read_table):

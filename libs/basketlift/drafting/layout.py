@@ -74,7 +74,31 @@ class Layout:
         link = self.link_of(column)
         is_count = column.is_number and column.name.endswith("s")
         own = None if is_count else names.kind_of(column.name)
-        return own or (_kind_of_rows(link.parent, link.key) if link else None)
+        return own or (self._kind_of_rows(link.parent, link.key) if link else None)
+
+    def _kind_of_rows(self, sketch: Sketch, key: Key) -> names.Kind | None:
+        if len(key) != 1:
+            return None
+        if kind := names.kind_of(sketch.name) or names.kind_of(key[0]):
+            return kind
+        is_personal = any(map(names.PERSONAL.search, sketch.columns))
+        return names.Kind.PERSON if is_personal and not self._records_visits(sketch) else None
+
+    def _is_dimension(self, sketch: Sketch, key: Key) -> bool:
+        return self._kind_of_rows(sketch, key) in _MEMBERS and not names.ENDING.search(sketch.name)
+
+    def _records_visits(self, sketch: Sketch) -> bool:
+        """Admissions tell a patient's sex too. Theirs are dated rows to which someone returns."""
+        day = event_time(sketch)
+        if not day or names.JOINED.search(day.name) or self._outlives_its_date(sketch):
+            return False
+        linked = {link.on[0] for link in self.links if link.child is sketch}
+        return any(
+            _FEWEST_ACTORS <= column.distinct < column.filled
+            for name, column in sketch.columns.items()
+            if names.kind_of(name) is names.Kind.PERSON
+            or (name in linked and not names.kind_of(name))
+        )
 
     def _table(self, sketch: Sketch) -> DraftTable:
         if sketch.name not in self._made:
@@ -112,7 +136,7 @@ class Layout:
     def _time(self, table: DraftTable) -> Column | None:
         """None for a dimension, where a `time` would make versions of its rows."""
         own = event_time(table.sketch)
-        if _is_dimension(table.sketch, table.key):
+        if self._is_dimension(table.sketch, table.key):
             return None
         if table.is_looked_up and not self._has_actor(table):
             return None
@@ -167,11 +191,13 @@ class Layout:
                 continue
             header = self._table(link.parent)
             time = header.time or event_time(header.sketch)
-            if not time or header.is_versioned or _is_dimension(header.sketch, header.key):
+            if not time or header.is_versioned or self._is_dimension(header.sketch, header.key):
                 continue
             is_lasting = self._outlives_its_date(header.sketch) and not header.is_events
             # People take part in a campaign or a race from its start, but join an account any time.
-            is_occasion = self._has_person(table) and not _kind_of_rows(header.sketch, header.key)
+            is_occasion = self._has_person(table) and not self._kind_of_rows(
+                header.sketch, header.key
+            )
             if names.JOINED.search(time.name) or (is_lasting and not is_occasion):
                 continue
             seen = (column for column in table.columns.values() if column.stored is time.stored)
@@ -201,18 +227,6 @@ def event_time(sketch: Sketch) -> Column | None:
         )
 
     return min(dates, key=doubts, default=None)
-
-
-def _kind_of_rows(sketch: Sketch, key: Key) -> names.Kind | None:
-    if len(key) != 1:
-        return None
-    if kind := names.kind_of(sketch.name) or names.kind_of(key[0]):
-        return kind
-    return names.Kind.PERSON if any(map(names.PERSONAL.search, sketch.columns)) else None
-
-
-def _is_dimension(sketch: Sketch, key: Key) -> bool:
-    return _kind_of_rows(sketch, key) in _MEMBERS and not names.ENDING.search(sketch.name)
 
 
 def _can_date_lookups(time: Column, incoming: Sequence[Link]) -> bool:

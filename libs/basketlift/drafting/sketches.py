@@ -50,6 +50,8 @@ class Sketch:
     """The columns that have no one reading, and are sketched as text."""
     year: str | None = None
     """The column of years that is sketched as dates."""
+    made_date: tuple[str, str] | None = None
+    """A column that is put together from a year, a month and a day, and its SQL."""
 
     @property
     def name(self) -> str:

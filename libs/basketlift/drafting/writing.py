@@ -16,7 +16,7 @@ from basketlift.drafting.questions import Offer, event_questions
 from basketlift.drafting.quoting import Setting, comment, source_path, yaml_value
 from basketlift.drafting.roles import Baskets, find_baskets, find_entity
 from basketlift.drafting.sketches import Sketch, sketch_folder
-from basketlift.drafting.years import dated_by_year
+from basketlift.drafting.undated import dated_by_parts, dated_by_year
 from basketlift.errors import DataRefused
 from basketlift.project.fields import snake_case
 from basketlift.project.quoting import sql_name
@@ -28,7 +28,7 @@ _TO_SETTLE = "To settle"
 
 def draft_project(folder: Path, beside: Path) -> str:
     """The text of a project file that will be kept in the folder `beside`."""
-    sketches = sketch_folder(folder)
+    sketches = list(map(dated_by_parts, sketch_folder(folder)))
     if not any(sketch.rows or sketch.problem for sketch in sketches):
         raise DataRefused(
             f"{folder} holds no extracts with rows.",
@@ -85,21 +85,32 @@ def _table(table: DraftTable, beside: Path) -> Iterator[str]:
         yield comment(f"{source.files[0].name} has no rows, and is left out.")
         return
     paths = tuple(source_path(path, beside, is_glob=source.is_glob) for path in source.paths)
-    settings: dict[str, Setting | None] = {
+    reading: dict[str, Setting | None] = {
         "source": paths[0] if len(paths) == 1 else paths,
         "sheet": source.sheet,
         "format": "baskets" if sketch.is_baskets else None,
         "columns": _declared_columns(table),
+    }
+    if sketch.made_date:
+        (column, sql), extract = sketch.made_date, f"{table.name}_extract"
+        yield f"{yaml_value(extract)}:"
+        yield from _settings(reading)
+        reading = {"sql": f"SELECT *, {sql} AS {column} FROM {sql_name(extract)}"}
+    joining: dict[str, Setting | None] = {
         "key": table.key,
         "time": table.time.name if table.time else None,
         "lookup": {link.parent.name: _one_or_more(link.on) for link in table.links},
     }
     yield f"{yaml_value(table.name)}:"
     yield from (f"  {comment(note)}" for note in _notes(table))
-    yield from (f"  {name}: {yaml_value(value)}" for name, value in settings.items() if value)
+    yield from _settings(reading | joining)
     if table.returns:
         condition = yaml_value(f"{sql_name(table.returns)} > 0")
         yield f"  where: {condition}  # Negative quantities look like returns."
+
+
+def _settings(settings: dict[str, Setting | None]) -> Iterator[str]:
+    return (f"  {name}: {yaml_value(value)}" for name, value in settings.items() if value)
 
 
 def _declared_columns(table: DraftTable) -> dict[str, Setting]:

@@ -1,8 +1,9 @@
-"""Tables that only a year dates, as those of seasons, school years and annual accounts are."""
+"""Tables with no column of dates: some have a date in parts, and some only a year or a season."""
 
 from dataclasses import replace
 from datetime import date
 
+import pandas as pd
 import pyarrow as pa
 
 from basketlift.drafting import names
@@ -10,6 +11,22 @@ from basketlift.drafting.columns import Column
 from basketlift.drafting.sketches import Sketch
 
 _PLAUSIBLE = 1800, 2200
+_PARTS, _MADE_DATE, _SOUND = ("year", "month", "day"), "date", 0.99
+
+
+def dated_by_parts(sketch: Sketch) -> Sketch:
+    """The table with a date, if it had none but a `year`, a `month` and a `day`."""
+    columns = sketch.columns
+    has_parts = all(part in columns and columns[part].is_integer for part in _PARTS)
+    has_dates = _MADE_DATE in columns or any(column.is_date for column in columns.values())
+    if has_dates or not has_parts or not _holds_years(columns["year"]):
+        return sketch
+    days = pd.to_datetime(pd.DataFrame({p: columns[p].numbers for p in _PARTS}), errors="coerce")
+    made = Column.of(_MADE_DATE, sketch.name, pa.chunked_array([days]).cast(pa.date32()))
+    if made.filled_share < _SOUND:
+        return sketch
+    sql = "try_cast(concat(year, '-', month, '-', day) AS DATE)"
+    return replace(sketch, columns=columns | {made.name: made}, made_date=(made.name, sql))
 
 
 def dated_by_year(sketch: Sketch) -> Sketch:
