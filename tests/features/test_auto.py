@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from basketlift.features import examples, splits
+from basketlift.features.auto.planning import AutoPlan
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.planning import Planner
 from basketlift.project.loading import load_project
@@ -93,15 +94,22 @@ def with_another_future(frames):
     return changed
 
 
-def planned(spark, project, frames):
-    """The plan, and the examples up to the last training cutoff with their inputs."""
-    tables = {name: spark.createDataFrame(rows).coalesce(1) for name, rows in frames.items()}
+def planner_of(project, tables):
     plan, as_of = examples.plan_examples(project, tables.get, tables.get)
     found = examples.examples_of(plan, tables.get, as_of, 0)
     rows = splits.with_split(found, plan, project.validation, as_of)[0].localCheckpoint()
-    timeline = splits.timeline_of(rows, plan, project.validation)
-    Planner(project, plan, tables.get, rows, timeline).add_groups()
-    built = with_features(rows.where("_split = 'train'"), plan, tables.get)
+    return Planner(
+        project, plan, tables.get, rows, splits.timeline_of(rows, plan, project.validation)
+    )
+
+
+def planned(spark, project, frames):
+    """The plan, and the examples up to the last training cutoff with their inputs."""
+    tables = {name: spark.createDataFrame(rows).coalesce(1) for name, rows in frames.items()}
+    planner = planner_of(project, tables)
+    planner.add_groups()
+    plan = planner.plan
+    built = with_features(planner.training, plan, tables.get)
     built = built.select("client_id", "day", *as_inputs(built, plan)).toPandas()
     return plan, built.set_index(["client_id", "day"]).sort_index()
 
@@ -193,3 +201,30 @@ def test_the_written_groups_are_a_part_of_a_project_file(file, first):
     pasted = file.with_name("pasted.yaml")
     pasted.write_text(PROJECT + feature_file(groups, None, ["a note\nof two lines"]))
     assert load_project(pasted).features == groups
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_set_apart"),
+    [("category = 'c3' -- the dog's", True), ("category != 'c3'", False), ("true", False)],
+)
+def test_an_affinity_leaves_the_labels_own_events_to_their_groups(
+    spark, tmp_path, condition, is_set_apart
+):
+    random = np.random.default_rng(0)
+    items = random.integers(200, size=9000)
+    sales = {"client_id": random.integers(80, size=9000), "sold": days(random, 9000)}
+    sales |= {
+        "item": [f"i{n}" for n in items],
+        "category": [f"c{n % 20}" if n else None for n in items],
+    }
+    (file := tmp_path / "project.yaml").write_text(
+        "name: shop\nas_of: 2024-01-01\ntables: {sales: {source: x.csv, time: sold}}\n"
+        f'target: {{events: sales, entity: client_id, horizon: 7d, any: "{condition}",'
+        " cutoffs: {from: -98d, to: -7d, every: 7d}}"
+    )
+    project, table = load_project(file), spark.createDataFrame(pd.DataFrame(sales)).coalesce(1)
+    planner = planner_of(project, {"sales": table})
+    groups = AutoPlan(planner).groups().values()
+    (group,) = (each for each in groups if getattr(each, "affinity", False))
+    expected = np.sum(items % 20 != 3) if is_set_apart else 9000
+    assert table.where(group.where or "true").count() == expected

@@ -59,6 +59,43 @@ def test_ids_copies_and_the_calendar_are_not_summed():
     assert roles.fixed.numbers == ["age"]
 
 
+def between(least, most):
+    return lambda random, who, day: random.integers(least, most + 1, ROWS)
+
+
+def clock(random, who, day):
+    return random.integers(6, 24, ROWS) * 100 + random.integers(60, size=ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "use"),
+    [
+        ("flight", between(1, 900), None),
+        ("flights", between(1, 900), "summed"),
+        ("spend_in_store", between(1, 900), "summed"),
+        ("day", between(1, 31), None),
+        ("minute", between(0, 59), None),
+        ("minute", between(0, 90), "summed"),
+        ("start_time", clock, "averaged"),
+        ("hour", between(5, 23), "averaged"),
+        ("air_time", between(600, 2000), "summed"),
+        ("wait_time", between(0, 9), "summed"),
+        ("pickup_lat", lambda random, *_: 40 + random.random(ROWS), "averaged"),
+    ],
+)
+def test_codes_clocks_and_places_are_not_summed(name, make, use):
+    profile, kinds = table(**{name: make})
+    roles = roles_of(profile, Columns(kinds, kinds), True)
+    assert ("summed" if roles.varying.numbers else "averaged" if roles.shared else None) == use
+
+
+def test_the_numbers_that_no_group_has_are_known():
+    profile, kinds = table(**{f"n{at}": levels(900) for at in range(20)})
+    found, plan = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    used = {column for group in found.values() for column in group.get("values", ())}
+    assert set(plan.beyond_the_budget) == set(kinds) - used != set()
+
+
 def test_what_describes_a_bought_thing_is_summed_only_where_nothing_was_paid():
     profile, kinds = table(amount=levels(900), length=levels(200))
     for own, summed in ((["amount"], {"amount"}), ([], {"amount", "length"})):
@@ -120,13 +157,15 @@ def test_the_grain_lasts_and_fits_the_budget():
         kategorie=lambda random, who, day: 100 - np.arange(ROWS) % 60,
         grade=levels(4),
     )
-    found, _ = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
+    found, plan = groups(profile, roles_of(profile, Columns(kinds, kinds), True))
     assert [group["by"] for group in found.values() if "by" in group] == [
         "category",
         ["grade"],
         "item",
     ]
-    assert (found["by_category"].get("svd"), found["by_item"]["svd"]) == (None, 16)
+    assert [name for name, group in found.items() if group.get("affinity")] == ["by_item"]
+    of_classes = dict(replace(plan, has_one_outcome=False).groups())
+    assert (of_classes["by_item"].get("affinity"), of_classes["by_item"]["svd"]) == (None, 16)
 
 
 def test_without_categories_the_grain_is_the_item_and_not_one_of_its_details():

@@ -69,7 +69,9 @@ def test_every_familys_reasons_are_true_and_find_what_was_planted(family):
 
 
 @pytest.mark.parametrize("objective", ["binary", "classes", "number"])
-@pytest.mark.parametrize("reduction", [{"svd": 7}, {"min_examples": 120}, {"select": {"keep": 2}}])
+@pytest.mark.parametrize(
+    "reduction", [{"svd": 7}, {"affinity": True}, {"min_examples": 120}, {"select": {"keep": 2}}]
+)
 def test_those_of_an_average_and_of_reduced_groups_are_true(objective, reduction):
     data = shop(objective, reduction)
     regression = "linear" if objective == "number" else "logistic"

@@ -80,8 +80,8 @@ def new_rows(*, absurd=True):
 
 
 @cache
-def member(family, objective="binary", svd=None, **preparation):
-    data = shop(objective, **{"svd": svd} if svd else {})
+def member(family, objective="binary", svd=None, affinity=False, **preparation):
+    data = shop(objective, svd=svd, affinity=affinity)
     return fitted(data, family, preparation, **SMALL.get(family, {}))
 
 
@@ -100,7 +100,8 @@ def average(kind):
         forest = member("forest")
         halves = replace(forest, predictor=Pooled([forest.predictor, member("bagging").predictor]))
         weighted = replace(member("tree", balance="weights"), calibration=line)
-        return Model([member("logistic"), weighted, halves, member("boosting")])
+        alike = member("logistic", affinity=True)
+        return Model([member("logistic"), weighted, halves, member("boosting"), alike])
     if kind == "classes":
         weighted = replace(member("logistic", kind, balance="undersample"), calibration=line)
         return Model([weighted, *(member(f, kind) for f in ("forest", "boosting", "chaid"))])

@@ -1,8 +1,8 @@
 """The settings that make many columns fewer."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from basketlift.project.fields import Section
 
@@ -23,3 +23,12 @@ class Reduction(Section):
     )
     select: Selection | None = Field(None, description="Keeps the columns that tell the most.")
     svd: int | None = Field(None, ge=1, le=2000, description="Replaces them by so many factors.")
+    affinity: bool = Field(
+        False, description="Replaces them by one score: how the levels held go with the outcome."
+    )
+
+    @model_validator(mode="after")
+    def _is_replaced_once(self) -> Self:
+        if self.svd and self.affinity:
+            raise ValueError("Give `svd` or `affinity`. For both, write two groups.")
+        return self

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import named
-from basketlift.features.auto.roles import is_a_code
+from basketlift.features.auto.names import is_a_code
 from basketlift.features.suitability import birth_years, kind_of
 
 if TYPE_CHECKING:

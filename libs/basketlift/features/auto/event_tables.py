@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from basketlift.engine.columns import as_label, named
+from basketlift.engine.columns import as_label, condition, named
 from basketlift.features.auto.events import Written
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.auto.roles import Columns, Part, Roles, roles_of
@@ -22,7 +22,7 @@ from basketlift.features.sweeps import DAY
 from basketlift.project.features import settings_from
 from basketlift.project.origins import Source
 from basketlift.project.quoting import sql_name, sql_text
-from basketlift.project.sql import columns_read
+from basketlift.project.sql import columns_read, reads_the_clock
 from basketlift.project.target import EventTarget
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _MOST_ROUTES, _MOST_PROFILED, _FEW_ENTITIES = 10, 100, 3
 _SAME_EVENTS, _MOST_SHARERS, _ENDED_DAYS = 0.9, 5, 365
+_FEW_OF_THE_EVENTS = 0.25
 
 
 class Reached(NamedTuple):
@@ -116,6 +117,24 @@ class EventTables:
             name: f"{sql_name(column)} = {sql_text(name) if is_text else name}"
             for name, _ in counted.limit(most).collect()
         }
+
+    def other_events(self, reached: Reached) -> Written:
+        """A `where` for the events that do not meet the label's condition, if few do.
+
+        Those that meet it have groups of their own. In an affinity they would drown the rest.
+        """
+        route, _, roles = reached
+        target, wanted = self.target, set(self.wanted(route))
+        if not (isinstance(target, EventTarget) and wanted and (sql := target.any or target.none)):
+            return {}
+        if reads_the_clock(sql) or wanted & {*roles.unsafe, *roles.late.columns}:
+            return {}
+        events = self.planner.training_events(
+            self._located(route).events(self.planner.tables, self.plan)
+        )
+        share = events.agg(F.avg(condition(events, sql, "target").cast("int"))).collect()[0][0]
+        sql += "\n" * ("--" in sql)  # A comment ends with its line.
+        return {"where": f"NOT coalesce({sql}, false)"} if share < _FEW_OF_THE_EVENTS else {}
 
     def _kinds(self, route: Route) -> dict[str, str | None]:
         """The columns that groups might read."""

@@ -50,6 +50,8 @@ class EventPlan:
     budget: Budget
     wanted: Collection[str] = ()
     """The columns that the label reads."""
+    has_one_outcome: bool = True
+    """Not so with many classes, or with the arms of an experiment."""
 
     def groups(self) -> Iterator[tuple[str, Written]]:
         """Each with what follows the table's name in its own."""
@@ -60,7 +62,7 @@ class EventPlan:
             yield from self._occasional(self.windows)
         levels = self._latest_levels()
         shared = self.roles.shared[:_MOST_LATEST]
-        numbers = self._numbers[: max(len(self._values), _MOST_LATEST_VALUES)]
+        numbers = self._latest_numbers
         averaged = [c for c in numbers if c in (*self.roles.traits, *self.roles.scales)]
         once = [*shared, *averaged, *self.roles.fixed.numbers[:_MOST_LATEST]]
         values = [column for column in numbers if column not in averaged]
@@ -94,6 +96,14 @@ class EventPlan:
         yield "", self._group("rollup", ["all"], **own, statistics=["mean", "min", "max"])
         if self.windows:
             yield "latest", self._group("latest", ["all"], where=condition, shared=own["values"])
+
+    @property
+    def beyond_the_budget(self) -> list[str]:
+        """The numbers that no group has."""
+        divided = [self.roles.counts.whole, *self.roles.counts.parts] if self.roles.counts else []
+        used = {*self._values, *self.roles.shared[:_MOST_LATEST], *divided}
+        used.update(self._latest_numbers if self.windows else ())
+        return [column for column in (*self._numbers, *self.roles.shared) if column not in used]
 
     @property
     def label_time(self) -> Written:
@@ -132,6 +142,10 @@ class EventPlan:
         per_window = self.budget.dense // len(self._windows) - _MOST_DISTINCT
         amounts = [column for column in self._numbers if column not in self.roles.traits]
         return amounts[: max(per_window // 3, 1)]
+
+    @property
+    def _latest_numbers(self) -> list[str]:
+        return self._numbers[: max(len(self._values), _MOST_LATEST_VALUES)]
 
     def _occasional(self, windows: Windows) -> Iterator[tuple[str, Written]]:
         """How often a mostly zero number, such as a coupon's, is not. Of a flag, the sum tells."""
@@ -185,7 +199,7 @@ class EventPlan:
             yield "mix", shares | {"max_levels": _FEW_LEVELS * len(coarse)}
         if profile.events_an_entity >= _EVENTS_FOR_FACTORS:
             detail = max(map(profile.levels, grains[:1]), default=0)
-            yield from self._factors([c for c in lasting if profile.levels(c) > 2 * detail])
+            yield from self._finest([c for c in lasting if profile.levels(c) > 2 * detail])
 
     def _detail(self, column: str, levels: int) -> Written:
         if self.windows is None:
@@ -193,13 +207,15 @@ class EventPlan:
         windows = self.windows.main_and_all() if levels <= _FEW_LEVELS else ["all"]
         return self._group("transpose", windows, by=column, measures=["count", "recency"])
 
-    def _factors(self, fine: list[str]) -> Iterator[tuple[str, Written]]:
+    def _finest(self, fine: list[str]) -> Iterator[tuple[str, Written]]:
         """Items and other fine levels are too many to be inputs one by one."""
         common = {column: self.profile.common_levels(column, _FACTORED_LEVELS) for column in fine}
         shared = [c for c, (levels, held) in common.items() if levels > _FEW_LEVELS and held > 0.5]
         for column in sorted(shared, key=lambda column: -common[column][1])[:1]:
             counts = self._group("transpose", ["all"], by=column, measures=["count"])
-            yield f"by_{column}", counts | {"max_levels": _FACTORED_LEVELS, "svd": _FACTORS}
+            as_one = {"scaled": False, "affinity": True}
+            reduction = as_one if self.has_one_outcome else {"svd": _FACTORS}
+            yield f"by_{column}", counts | {"max_levels": _FACTORED_LEVELS} | reduction
 
     def _finished_rows(self, ended: str) -> Iterator[tuple[str, Written]]:
         """What is filled in late is read from the day on which its row ends."""

@@ -13,6 +13,7 @@ _MOST_COMPARED, _NOTHING_NEW = 40, 1e-6
 _FEWEST_KINDS, _MOST_KINDS, _PANEL, _OWN_SCALES, _VALUES_A_KIND = 4, 200, 0.4, 0.7, 5
 _FEWEST_TO_TELL, _MOSTLY, _ALIKE, _CARRIED = 20, 0.9, 0.95, 0.6
 _FEWEST_STEPS, _MOST_STEPS, _UPPER_HALF = 4, 12, 1 / 3
+_MORNING = 8
 
 
 def most_telling_first(profile: Profile, numbers: Sequence[str]) -> list[str]:
@@ -37,7 +38,7 @@ def panel_reading(
 
     An occasion holds many of the kinds, as a basket does not, and each kind has its own scale.
     """
-    kinds = [label for label in labels if _is_a_panel(profile, label)]
+    kinds = [label for label in labels if _are_held_together(profile, label)]
     fits = {
         (number, kind): share
         for number, kind in product(numbers, kinds)
@@ -47,7 +48,7 @@ def panel_reading(
     return max(fits, key=lambda pair: (profile.filled(pair[0]), fits[pair]), default=None)
 
 
-def _is_a_panel(profile: Profile, label: str) -> bool:
+def _are_held_together(profile: Profile, label: str) -> bool:
     if not _FEWEST_KINDS <= (levels := profile.levels(label)) <= _MOST_KINDS:
         return False
     held = pd.Series(profile.codes[label]).groupby(profile.occasions).nunique()
@@ -87,6 +88,21 @@ def is_a_scale(profile: Profile, number: str) -> bool:
     middle = (np.nanmin(values) + np.nanmax(values)) / 2
     is_even = np.mean(values > middle) >= _UPPER_HALF * profile.filled(number)
     return _FEWEST_STEPS <= profile.levels(number) <= _MOST_STEPS and bool(is_even)
+
+
+def keeps_to(profile: Profile, number: str, least: int, most: int) -> bool:
+    """Whether it has only whole numbers from the one to the other."""
+    values = profile.columns[number]
+    return bool(np.isin(values[~np.isnan(values)], np.arange(least, most + 1)).all())
+
+
+def is_a_time_of_day(profile: Profile, number: str) -> bool:
+    """Whether it is hours and minutes, as 1745, or hours that lie mostly in the daytime."""
+    values = profile.columns[number]
+    if keeps_to(profile, number, 0, 24):
+        return bool(np.nanmedian(values) >= _MORNING and np.nanmax(values) > 12)
+    has_minutes = np.nanmax(values % 100) < 60 and np.nanmedian(values) >= 100 * _MORNING
+    return bool(has_minutes) and keeps_to(profile, number, 0, 2400)
 
 
 def carries_over(profile: Profile, number: str) -> bool:

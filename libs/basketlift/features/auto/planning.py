@@ -12,7 +12,7 @@ import numpy as np
 from basketlift.features.auto.attributes import attribute_columns
 from basketlift.features.auto.event_tables import EventTables, Reached
 from basketlift.features.auto.events import Budget, EventPlan, Written
-from basketlift.features.auto.roles import is_an_ending
+from basketlift.features.auto.names import is_an_ending
 from basketlift.features.auto.routes import Attributes, Routes
 from basketlift.features.auto.sampling import Cohort, cohorts_of, dates_before_the_cutoff
 from basketlift.features.auto.windows import seasons_for, windows_for
@@ -136,10 +136,14 @@ class AutoPlan:
         if self.plan.dated:
             windows = windows_for(self._horizon, profile.cycle, self.tables.history(source))
         way, wanted = self.tables.way(route), self.tables.wanted(route)
-        events = EventPlan(route.table, way, profile, roles, windows, budget, wanted)
+        is_one = self.plan.task.objective != "classes" and not self.plan.arms
+        events = EventPlan(route.table, way, profile, roles, windows, budget, wanted, is_one)
         name = _name(route.table, *([*route.via[-1:], route.entity] if has_twin and way else []))
+        if left := events.beyond_the_budget:
+            self.notes.append(f"{', '.join(left)} of {route.table} did not fit the budget")
         for suffix, group in events.groups():
-            yield _name(name, suffix), group
+            others = self.tables.other_events(source) if group.get("affinity") else {}
+            yield _name(name, suffix), group | others
         for reading, condition in self.tables.readings(source, budget.readings).items():
             for suffix, group in events.reading_groups(condition):
                 yield _name(name, snake_case(reading)[:_LONGEST_LEVEL] or "other", suffix), group
@@ -194,6 +198,6 @@ def _topic(condition: str) -> str:
     """A name for the events that meet it, as `dog_foods` for `category = 'DOG FOODS'`."""
     is_plain = not re.search(r"!=|<>|\bnot\b", condition, re.IGNORECASE)
     named = re.findall(r"'([^']+)'", condition) if is_plain else []
-    name = snake_case(" ".join(named) or condition)
-    is_faithful = named or "'" not in condition
-    return name if is_faithful and re.fullmatch(r"[a-z][a-z0-9_]{2,29}", name) else "matching"
+    faithful = [" ".join(named), condition] if named or "'" not in condition else []
+    fitting = (n for n in map(snake_case, faithful) if re.fullmatch(r"[a-z][a-z0-9_]{2,29}", n))
+    return next(fitting, "matching")

@@ -1,54 +1,16 @@
 """What each column of an event table is good for, going by its name and its values."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from basketlift.features.auto import measures
+from basketlift.features.auto import measures, names
 from basketlift.features.auto.counts import Counts, counts_of, is_a_rate
 from basketlift.features.auto.profiles import Profile
 from basketlift.features.suitability import is_identifier
 from basketlift.features.sweeps import DAY
 
-_CODED = re.compile(r"(^|_)(no|nr|num|number|code|zip|postcode|sku|upc|ean|type|category|via)$")
-_CALENDAR = re.compile(r"(^|_)(year|quarter|month|week|weekday|dow|date_key|date_id)$")
-_MONEY = re.compile(r"amount|revenue|sales|spend|total")
-_AMOUNT = re.compile(rf"{_MONEY.pattern}|value|score|points")
-_PRICE = re.compile(r"price|paid|fee|cost|quantity|qty")
-_BALANCE = re.compile(r"(^|_)(balance|bal)(_after|_before)?$")
-_RATE = re.compile(
-    r"(^|_)(rate|ratio|pct|percent(age)?|avg|average|mean|median|per|rating|stars|rank|age)(_|$)"
-)
-_ENDING = re.compile(
-    r"(^|_)(end|ended|until|clos|ship|deliver|discharg|dischtime|resol|paid|repaid|return|cancel|"
-    r"complet|finish|settl|default|updat|modif|last|outtime|stop)"
-)
-_PLANNED = re.compile(
-    r"due|requir|expect|expir|sched|plan|promis|valid|matur|deadline|renew|next|start|begin|"
-    r"arriv|depart|check_?(in|out)|travel|appointment|event"
-)
-"""Dates that lie ahead of their row, and are known with it."""
-_STATE = re.compile(
-    r"(^|_)(status|outcome|resolution|final|closed|resolved|repaid|returned|refunded|cancell?ed|"
-    r"default(ed|_flag|$)|(charged?|writ(e|ten))_?off|churned|readmitted|outstanding|recovered|"
-    r"recoveries|views|likes|votes|"
-    r"(view|answer|comment|like|vote|reply|favou?rite)_count)(_|$)"
-)
-_ACCRUED = re.compile(
-    r"(^|_)(state|result|paid|default|late|balance|duration|stay|los|count|score)(_|$)"
-)
-_OF_TODAY = re.compile(
-    r"(^|_)(in_stock|on_hand|on_order|inventory_level|stock_(qty|quantity)|"
-    r"discontinued|delisted|obsolete|deleted|archived)(_|$)|(^|_)is_(active|available|current)$"
-)
-"""In a table that is looked up, these are today's figures and follow later sales."""
-_READING = re.compile(r"((test|lab|numeric)_)?(value|result|reading|measurement|score)(_?num)?")
-_READING_KIND = re.compile(
-    r"(\w+_)?(test|analyte|measure|metric|parameter|sensor|indicator|vital|observation|loinc)"
-    r"(_?(name|code|type|id))?"
-)
 _PASSING = 0.2
 _FOLLOWS_TIME, _SAME_NUMBER, _LEAST_FILLED = 0.95, 0.98, 0.02
 
@@ -105,26 +67,17 @@ class Roles(NamedTuple):
     """The label that says what it measured."""
 
 
-def is_an_ending(date: str) -> bool:
-    """Whether a date's name says that it is set or moved after its row was made."""
-    return _ENDING.search(date) is not None
-
-
-def is_a_code(column: str) -> bool:
-    return is_identifier(column) or _CODED.search(column) is not None
-
-
 def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     kinds, own = columns.kinds, columns.own
     filled = [c for c in kinds if profile.levels(c) > 1 and profile.filled(c) >= _LEAST_FILLED]
     dates = [column for column in filled if kinds[column] == "date"]
     later = [column for column in dates if dated and profile.share_later(column) > 0.1]
-    endings = list(filter(is_an_ending, later))
-    recorded = [c for c in later if c in own and (c in endings or not _PLANNED.search(c))]
+    endings = list(filter(names.is_an_ending, later))
+    recorded = [c for c in later if c in own and (c in endings or not names.PLANNED.search(c))]
     ended = max(recorded, key=lambda c: (c in endings, profile.share_later(c)), default=None)
 
     def promise(column: str) -> tuple[int, ...]:
-        by_name = -len(_AMOUNT.findall(column)), not _PRICE.search(column)
+        by_name = -len(names.AMOUNT.findall(column)), not names.PRICE.search(column)
         is_a_flag = kinds[column] == "number" and profile.levels(column) <= 2
         return is_a_flag, column not in columns.wanted, column not in own, *by_name
 
@@ -146,6 +99,7 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
     )
     rates = _rates(numbers, counts, profile, columns) if dated and counts else []
     shared = [column for column in numbers if column in rates or is_shared(column)]
+    shared.sort(key=lambda column: _says_where_or_when(column, profile))
     varying = Part([column for column in numbers if column not in shared], labels)
     reading, reading_kind = _reading(varying, profile, columns)
     if reading and reading_kind:
@@ -160,40 +114,32 @@ def roles_of(profile: Profile, columns: Columns, dated: bool) -> Roles:
         unsafe=[column for column in changed if column not in late],
         shared=shared,
         traits=_traits(ordered, columns),
-        scales=[c for c in ordered if not _is_paid(c) and measures.is_a_scale(profile, c)],
+        scales=[c for c in ordered if not names.is_paid(c) and measures.is_a_scale(profile, c)],
         counts=counts,
         reading=reading,
         reading_kind=reading_kind,
     )
 
 
-def _is_paid(number: str) -> bool:
-    return bool(_MONEY.search(number) or _PRICE.search(number))
-
-
-def _is_added_up(number: str) -> bool:
-    return _is_paid(number) or _READING.fullmatch(number) is not None
-
-
 def _may_count(name: str, columns: Columns) -> bool:
-    return name in columns.own and _is_a_measure(name, columns) and not _is_paid(name)
+    return name in columns.own and _is_a_measure(name, columns) and not names.is_paid(name)
 
 
 def _rates(numbers: list[str], counts: Counts, profile: Profile, columns: Columns) -> list[str]:
-    plain = [c for c in numbers if c not in columns.wanted and not _is_added_up(c)]
+    plain = [c for c in numbers if c not in columns.wanted and not names.is_added_up(c)]
     return [column for column in plain if is_a_rate(profile, column, counts)]
 
 
 def _traits(numbers: list[str], columns: Columns) -> list[str]:
     """Where a row has no amount of its own, a looked-up one stands in, as a film's length does."""
-    if not any(_is_paid(column) for column in numbers if column in columns.own):
+    if not any(names.is_paid(column) for column in numbers if column in columns.own):
         return []
-    return [c for c in numbers if c not in {*columns.own, *columns.wanted} and not _is_paid(c)]
+    return [c for c in numbers if c not in {*columns.own, *columns.wanted} and not names.is_paid(c)]
 
 
 def _named_reading(numbers: Iterable[str], labels: Iterable[str]) -> tuple[str, str] | None:
-    number = next(filter(_READING.fullmatch, numbers), None)
-    kind = next(filter(_READING_KIND.fullmatch, labels), None)
+    number = next(filter(names.READING.fullmatch, numbers), None)
+    kind = next(filter(names.READING_KIND.fullmatch, labels), None)
     return (number, kind) if number and kind else None
 
 
@@ -206,14 +152,19 @@ def _is_shared(number: str, profile: Profile, columns: Columns, dated: bool) -> 
         or measures.counts_days(profile, number)
         or _is_a_standing(number, profile)
     )
-    return is_no_amount or number in columns.of_headers
+    return is_no_amount or number in columns.of_headers or _says_where_or_when(number, profile)
+
+
+def _says_where_or_when(number: str, profile: Profile) -> bool:
+    is_a_clock = names.CLOCK.search(number) and measures.is_a_time_of_day(profile, number)
+    return bool(is_a_clock or names.POSITION.search(number))
 
 
 def _is_a_standing(number: str, profile: Profile) -> bool:
     """Instalments carry over too, and are to be added up."""
-    if _BALANCE.search(number) or _RATE.search(number):
+    if names.BALANCE.search(number) or names.RATE.search(number):
         return True
-    return not _is_added_up(number) and measures.carries_over(profile, number)
+    return not names.is_added_up(number) and measures.carries_over(profile, number)
 
 
 def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | None, str | None]:
@@ -221,7 +172,7 @@ def _reading(varying: Part, profile: Profile, columns: Columns) -> tuple[str | N
     if by_name := _named_reading(*varying):
         return by_name
     own = [c for c in varying.numbers if c in columns.own and c not in columns.wanted]
-    measured = [c for c in own if not _is_paid(c)]
+    measured = [c for c in own if not names.is_paid(c)]
     return measures.panel_reading(profile, measured, varying.labels) or (None, None)
 
 
@@ -236,7 +187,9 @@ def _beside_a_reading(
 
 def _is_the_calendar(column: str, profile: Profile, columns: Columns) -> bool:
     """By its name, or as an id that each day has one of, and that does not come round again."""
-    if columns.kinds[column] == "number" and _CALENDAR.search(column):
+    if columns.kinds[column] == "number" and names.CALENDAR.search(column):
+        return True
+    if (span := names.PARTS_OF_A_TIME.get(column)) and measures.keeps_to(profile, column, *span):
         return True
     is_a_label = is_identifier(column) or columns.kinds[column] == "category"
     if not is_a_label or column in columns.wanted or profile.persistence(column) >= _PASSING:
@@ -249,13 +202,13 @@ def _is_the_calendar(column: str, profile: Profile, columns: Columns) -> bool:
 def _changes_later(column: str, columns: Columns, endings: list[str]) -> bool:
     is_own = column in columns.own
     beside = [ending for ending in endings if (ending in columns.own) == is_own]
-    if _OF_TODAY.search(column) and not is_own and column not in columns.wanted:
+    if names.OF_TODAY.search(column) and not is_own and column not in columns.wanted:
         return True
     if not beside:
         # Asking about a column says that it is known at its row's time.
         may_be_rewritten = (columns.is_updated or not is_own) and column not in columns.wanted
-        return may_be_rewritten and _STATE.search(column) is not None
-    return bool(_STATE.search(column) or _ACCRUED.search(column))
+        return may_be_rewritten and names.STATE.search(column) is not None
+    return bool(names.STATE.search(column) or names.ACCRUED.search(column))
 
 
 def _tells_of_any(column: str, profile: Profile, columns: Columns, dates: list[str]) -> bool:
@@ -269,13 +222,13 @@ def _tells_of_any(column: str, profile: Profile, columns: Columns, dates: list[s
 
 
 def _is_a_measure(name: str, columns: Columns) -> bool:
-    return columns.kinds[name] == "number" and not (name in columns.ids or is_a_code(name))
+    return columns.kinds[name] == "number" and not (name in columns.ids or names.is_a_code(name))
 
 
-def _part(names: list[str], profile: Profile, columns: Columns) -> Part:
+def _part(chosen: list[str], profile: Profile, columns: Columns) -> Part:
     return Part(
-        _different_numbers(profile, [name for name in names if _is_a_measure(name, columns)]),
-        _different_labels(profile, [name for name in names if not _is_a_measure(name, columns)]),
+        _different_numbers(profile, [name for name in chosen if _is_a_measure(name, columns)]),
+        _different_labels(profile, [name for name in chosen if not _is_a_measure(name, columns)]),
     )
 
 

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from basketlift.learners.labelled import Labelled
+from basketlift.learners.preparation.cross_fitting import PARTS, part_of
 from basketlift.learners.preparation.imputation import fit_imputer
 from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import OTHER, Input
 from basketlift.models.preparation.categories import MISSING, Levels, OneHot, TargetMeans
 from basketlift.models.preparation.feature import Feature
 from basketlift.models.preparation.imputation import filled
-from basketlift.models.rows import Array, uniform_hash
+from basketlift.models.rows import Array
 from basketlift.project.training import Treatment
 
 ONE_HOT_LEVELS = 50
 _MOST_ONE_HOT_LEVELS = 1000
 _PRIOR_EXAMPLES = 20
-_CROSS_FITS = 5
 
 
 def _levels(source: Input, data: Labelled, treatment: Treatment, limit: int | None) -> Levels:
@@ -51,23 +51,21 @@ def fit_one_hot(
 
 
 @dataclass(frozen=True)
-class CrossFitted(TargetMeans):
-    """A training row gets the mean of other entities' rows. Its own label would give it away."""
-
+class CrossFittedMeans(TargetMeans):
     without_part: Array = field(kw_only=True)
 
     def training_columns(self, data: Labelled) -> Array:
-        return np.asarray(self.without_part[_part(data), self.codes(data.rows)])
+        return np.asarray(self.without_part[part_of(data.units), self.codes(data.rows)])
 
 
 def fit_target_means(
     source: Input, data: Labelled, treatment: Treatment, style: Style
-) -> tuple[CrossFitted, list[Feature]]:
+) -> tuple[CrossFittedMeans, list[Feature]]:
     found = _levels(source, data, treatment, None)
-    codes, targets, part = found.codes(data.rows), data.targets, _part(data)
+    codes, targets, part = found.codes(data.rows), data.targets, part_of(data.units)
     size = len(found.levels) + 1
     without_part = np.array(
-        [_means(codes[part != p], targets[part != p], size) for p in range(_CROSS_FITS)]
+        [_means(codes[part != p], targets[part != p], size) for p in range(PARTS)]
     )
     titles = [f"mean outcome for its {source.title}"] * targets.shape[1]
     titles.append(f"commonness of its {source.title}")
@@ -75,7 +73,7 @@ def fit_target_means(
     if style.scaled:
         seen = without_part[part, codes]
         centres, spreads = seen.mean(0), np.where(seen.std(0) > 0, seen.std(0), 1)
-    step = CrossFitted(
+    step = CrossFittedMeans(
         source.column,
         found.imputer,
         found.levels,
@@ -96,7 +94,3 @@ def _means(codes: Array, targets: Array, size: int) -> Array:
         for t in targets.T
     ]
     return np.column_stack([*means, counts / len(codes)])
-
-
-def _part(data: Labelled) -> Array:
-    return (uniform_hash(data.units, 1) * _CROSS_FITS).astype(int) % _CROSS_FITS

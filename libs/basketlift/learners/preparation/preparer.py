@@ -6,10 +6,10 @@ from scipy import sparse
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.preparation.categories import (
     ONE_HOT_LEVELS,
-    CrossFitted,
     fit_one_hot,
     fit_target_means,
 )
+from basketlift.learners.preparation.cross_fitting import CrossFitted
 from basketlift.learners.preparation.numbers import fit_numbers, fit_ranges
 from basketlift.learners.preparation.reduction import fit_reduction
 from basketlift.learners.preparation.selection import informative, select

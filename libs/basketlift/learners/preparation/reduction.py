@@ -1,4 +1,4 @@
-"""Fits the reduction of a sparse group: levels pooled and merged, then selected or factored."""
+"""Fits the reduction of a sparse group: levels pooled, merged, selected, factored or scored."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from basketlift.learners.labelled import Labelled
 from basketlift.learners.linkage import Pair, merged_groups
+from basketlift.learners.preparation.affinity import fit_affinity
 from basketlift.learners.preparation.selection import informative, select
 from basketlift.learners.preparation.style import Style
 from basketlift.models.inputs import OTHER, Input
@@ -27,7 +28,7 @@ def fit_reduction(
     joined = (level_homes[:, None] * measures + np.arange(measures)).ravel()
     cells, homes = np.unique(joined, return_inverse=True)
     step = Reduced(source.column, homes, "log2" if style.scaled or settings.svd else "plain")
-    if style.ranges and not settings.svd:
+    if settings.affinity or (style.ranges and not settings.svd):
         step = replace(step, scale="flags")
     totals = step.transform(data.rows)
     chosen = informative(totals)
@@ -36,6 +37,10 @@ def fit_reduction(
     places = np.full(len(cells), DROPPED, np.int32)
     places[chosen] = np.arange(len(chosen))
     step = replace(step, homes=places[homes])
+    if settings.affinity and len(chosen):
+        title = f"affinity by {source.levels_of or source.title}"
+        scores = [Feature(title, step.column, source.group)] * data.targets.shape[1]
+        return fit_affinity(step, totals[:, chosen], data), scores
     if settings.svd and len(chosen):
         count = min(settings.svd, len(chosen), len(data))
         factors = randomized_svd(totals[:, chosen], count, random_state=seed)[2].T
