@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from basketlift.features import examples, splits
-from basketlift.features.auto.planning import AutoPlan
+from basketlift.features.auto.planning import AutoPlan, _topic
 from basketlift.features.building import as_inputs, with_features
 from basketlift.features.planning import Planner
 from basketlift.project.loading import load_project
@@ -228,3 +228,15 @@ def test_an_affinity_leaves_the_labels_own_events_to_their_groups(
     (group,) = (each for each in groups if getattr(each, "affinity", False))
     expected = np.sum(items % 20 != 3) if is_set_apart else 9000
     assert table.where(group.where or "true").count() == expected
+
+
+@pytest.mark.parametrize(
+    ("condition", "name"),
+    [
+        ("category = 'DOG FOODS'", "dog_foods"),
+        ("species = 'PP'", "species_pp"),
+        ("category != 'DOG FOODS'", "matching"),
+    ],
+)
+def test_the_labels_events_are_named_for_what_they_are(condition, name):
+    assert _topic(condition) == name

@@ -127,7 +127,7 @@ class EventTables:
         target, wanted = self.target, set(self.wanted(route))
         if not (isinstance(target, EventTarget) and wanted and (sql := target.any or target.none)):
             return {}
-        if reads_the_clock(sql) or wanted & {*roles.unsafe, *roles.late.columns}:
+        if reads_the_clock(sql) or wanted & {*target.exclude, *roles.unsafe, *roles.late.columns}:
             return {}
         events = self.planner.training_events(
             self._located(route).events(self.planner.tables, self.plan)
