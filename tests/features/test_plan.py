@@ -30,8 +30,10 @@ def test_a_plan_of_format_1_opens_whole(released):
     for name, group in json.loads(plan.to_json())["groups"].items():
         for each in group["inputs"]:
             each.pop("measure_kinds", None)
+            assert not each.get("reduction", {}).pop("affinity", False)
         assert not group["settings"].pop("via", None)
         assert group["settings"].pop("scaled", True)
+        assert not group["settings"].pop("affinity", False)
         filled = {field: value for field, value in data["groups"][name].items() if value}
         assert {field: group[field] for field in filled} == filled
 
