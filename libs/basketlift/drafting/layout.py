@@ -60,6 +60,7 @@ class Layout:
     def __init__(self, sketches: Sequence[Sketch]) -> None:
         self.links = find_links([sketch for sketch in sketches if sketch.rows])
         self._made: dict[str, DraftTable] = {}
+        self._outliving: dict[Sketch, bool] = {}
         self.tables = {sketch.name: self._table(sketch) for sketch in sketches}
 
     def link_of(self, column: Column) -> Link | None:
@@ -170,7 +171,10 @@ class Layout:
 
     def _outlives_its_date(self, sketch: Sketch) -> bool:
         """Whether other tables tell of its rows on many days, as sales do of customers."""
-        return any(share_varying(days, rows) > 0.5 for days, rows in self._mentions(sketch))
+        if sketch not in self._outliving:
+            shares = (share_varying(days, rows) for days, rows in self._mentions(sketch))
+            self._outliving[sketch] = any(share > 0.5 for share in shares)
+        return self._outliving[sketch]
 
     def _mentions(self, sketch: Sketch) -> Iterator[tuple[Codes, Codes]]:
         """For each dated table that reaches this one: its rows' days, and the rows they reach."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from basketlift.engine.columns import as_label, condition, named
@@ -109,8 +110,8 @@ class EventTables:
         """Where one column says what another measured: a condition for each common measurement."""
         if (column := reached.roles.reading_kind) is None:
             return {}
-        events = self._located(reached.route).events(self.planner.tables, self.plan)
-        levels = self.planner.training_events(events).select(as_label(events, column).alias("name"))
+        events = self._training_events(reached.route)
+        levels = events.select(as_label(events, column).alias("name"))
         counted = levels.dropna().groupBy("name").count().orderBy(F.desc("count"), "name")
         is_text = kind_of(events, column) == "category"
         return {
@@ -129,9 +130,7 @@ class EventTables:
             return {}
         if reads_the_clock(sql) or wanted & {*target.exclude, *roles.unsafe, *roles.late.columns}:
             return {}
-        events = self.planner.training_events(
-            self._located(route).events(self.planner.tables, self.plan)
-        )
+        events = self._training_events(route)
         share = events.agg(F.avg(condition(events, sql, "target").cast("int"))).collect()[0][0]
         sql += "\n" * ("--" in sql)  # A comment ends with its line.
         return {"where": f"NOT coalesce({sql}, false)"} if share < _FEW_OF_THE_EVENTS else {}
@@ -154,11 +153,12 @@ class EventTables:
         group.locate(self.project, self.plan, self.planner.tables)
         return group
 
-    def _profile(self, route: Route) -> Profile:
+    def _training_events(self, route: Route) -> DataFrame:
         events = self._located(route).events(self.planner.tables, self.plan)
-        return profile_of(
-            self.planner.training_events(events), list(self._kinds(route)), self._entities
-        )
+        return self.planner.training_events(events)
+
+    def _profile(self, route: Route) -> Profile:
+        return profile_of(self._training_events(route), list(self._kinds(route)), self._entities)
 
     def _roles(self, route: Route, profile: Profile) -> Roles:
         table, links = self.project.tables[route.table], self.routes.links

@@ -39,9 +39,8 @@ def fit_affinity(step: Reduced, flags: Matrix, data: Labelled) -> Affinity:
     units, entity, examples = np.unique(data.units, return_inverse=True, return_counts=True)
     together = sparse.csr_matrix((np.ones(len(data)), (entity, np.arange(len(data)))))
     held, outcomes = (together @ flags).sign(), together @ data.targets / examples[:, None]
-    others = [part_of(units) != part for part in range(PARTS)]
-    weights = _weights(held, outcomes)
-    without_part = np.array([_weights(held[each], outcomes[each]) for each in others])
+    weights, part = _weights(held, outcomes), part_of(units)
+    without_part = np.array([_weights(held[part != p], outcomes[part != p]) for p in range(PARTS)])
     spreads = (flags @ weights).std(0)
     weights, without_part = (w / np.where(spreads > 0, spreads, 1) for w in (weights, without_part))
     offsets = np.ravel(flags.mean(0)) @ (weights - without_part)
